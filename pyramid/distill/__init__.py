@@ -1,0 +1,1 @@
+"""Turning messages into atoms, and atoms into scenarios and personas."""

@@ -1,0 +1,5 @@
+"""Errors that callers are expected to catch and show."""
+
+
+class PyramidError(Exception):
+    """Something the user can put right. The message says what, where and what to do."""

@@ -1,0 +1,1 @@
+"""Local models. Nothing heavy is imported until a model is asked for."""

@@ -1,0 +1,17 @@
+"""Stated limits on input. Each is generous, and input past it is refused before any work is done."""
+
+from pyramid.errors import PyramidError
+
+MESSAGE_CHARACTERS = 16_000_000
+STATEMENT_CHARACTERS = 10_000
+QUERY_CHARACTERS = 100_000
+NAME_CHARACTERS = 1_000
+DOCUMENT_BYTES = 4_000_000
+NESTING_DEPTH = 100
+
+
+def check_length(text: str, limit: int, what: str) -> None:
+    if len(text) > limit:
+        raise PyramidError(
+            f"{what} has {len(text):,} characters; the limit is {limit:,}. Shorten or split it."
+        )

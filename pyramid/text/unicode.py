@@ -1,0 +1,20 @@
+"""Making any string storable, and telling scripts apart."""
+
+import re
+
+# Han, kana and hangul: scripts whose words are not set apart by spaces, or carry their particles along.
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+_HAS_CJK = re.compile(f"[{CJK}]")
+
+
+def well_formed(text: str) -> str:
+    """Replace half characters (lone surrogates), which no database or stream accepts."""
+    try:
+        text.encode("utf-8")
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+def has_cjk(text: str) -> bool:
+    return not text.isascii() and _HAS_CJK.search(text) is not None
