@@ -86,3 +86,141 @@ class Statement:
     valid_until: datetime | None = None
     # The earlier message whose words completed this one, such as the question it answers.
     prompted_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """The words behind an item: `quote` is the message's `text[start:end]`."""
+
+    message: str
+    external_id: str | None
+    conversation: str
+    role: str
+    speaker: str
+    at: datetime
+    quote: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Atom:
+    """One typed statement that stands alone."""
+
+    id: str
+    text: str
+    type: str
+    status: str
+    sources: tuple[Source, ...]
+    subject: str
+    valid_from: datetime
+    valid_until: datetime | None
+    recorded_at: datetime
+    superseded_by: str | None
+    pinned: bool
+    # "extracted" from a message, "remembered", "reported" by an agent, or "typed" into a file.
+    origin: str
+    # The extractor and its model, the reporting agent, or "person".
+    made_by: str
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One result of `recall`. A scenario or persona hit is one line of that file, under its atom's id."""
+
+    id: str
+    text: str
+    type: str | None
+    status: str
+    sources: tuple[Source, ...]
+    layer: str
+    score: float
+    subject: str | None = None
+    # Such as "personas/user.md:12", for a hit that is a line of a file.
+    location: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """One step in an atom's history."""
+
+    at: datetime
+    action: str
+    by: str
+    status: str
+    superseded_by: str | None
+    # The L0 entry that caused it, and the file it was made in.
+    message: str | None
+    file: str | None
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Two current atoms that may not both hold."""
+
+    id: str
+    older: Atom
+    newer: Atom
+    reason: str
+    # "open", or how it ended: "supersede", "retain", "annotate", or "lapsed" when a side ceased to hold.
+    status: str
+    note: str | None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """An item, the words below it and what rests on it."""
+
+    id: str
+    layer: str
+    text: str
+    status: str
+    sources: tuple[Source, ...]
+    # For an atom or a line, the atom; for a message, every atom that rests on it.
+    atoms: tuple[Atom, ...]
+    # Every line that shows those atoms.
+    locations: tuple[str, ...]
+    # The cited messages and the turns around them.
+    messages: tuple[Message, ...]
+    replaces: tuple[Atom, ...] = ()
+    history: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What `forget` or `prune` removed or, in a dry run, would remove."""
+
+    messages: tuple[str, ...]
+    # Messages that stay, with some of their words blacked out.
+    redacted: tuple[str, ...]
+    atoms: tuple[str, ...]
+    # Atoms that lose a source but stand on other evidence, and hand corrections of atoms that go.
+    kept: tuple[str, ...]
+    files: tuple[str, ...]
+    # Files, backups and exports that may still hold the words.
+    not_cleaned: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Imported:
+    added: int
+    already_known: int
+    problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True)
+class Synced:
+    """The files whose edits were read, and those that need a person's attention."""
+
+    files: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True)
+class Version:
+    """A file as it once was."""
+
+    number: int
+    at: datetime
+    by: str
+    text: str

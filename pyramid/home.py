@@ -1,0 +1,84 @@
+"""Where a space keeps its files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyramid.errors import PyramidError
+from pyramid.settings import Settings, load_settings
+from pyramid.text.names import WINDOWS_DEVICES, make_id, slug
+
+DEFAULT_SPACE = "default"
+FOLDERS = {"persona": "personas", "scenario": "scenarios"}
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the templates inside the package; a checkout has them beside it.
+_TEMPLATES = (_PACKAGE / "_templates", _PACKAGE.parent / "templates")
+
+
+@dataclass(frozen=True)
+class Layout:
+    home: Path
+    space: str
+    settings: Settings
+
+    @property
+    def root(self) -> Path:
+        return self._within(self.home)
+
+    @property
+    def db(self) -> Path:
+        if not self.settings.db_dir:
+            return self.root / "db"
+        return self._within(self.home / Path(self.settings.db_dir).expanduser())
+
+    @property
+    def seal_key(self) -> Path:
+        file = self.settings.seal_key_file
+        return self.home / Path(file).expanduser() if file else self.db / "seal.key"
+
+    def template(self, name: str) -> str:
+        folder = next(each for each in (self.home / "templates", *_TEMPLATES) if (each / name).is_file())
+        return (folder / name).read_text(encoding="utf-8-sig", errors="replace")
+
+    def create(self) -> None:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.db.is_dir():
+                if not (self.home / ".gitignore").exists():
+                    (self.home / ".gitignore").write_text(self.template("gitignore"), encoding="utf-8")
+                for folder in FOLDERS.values():
+                    (self.root / folder).mkdir(parents=True, exist_ok=True)
+                self.db.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+            raise PyramidError(f"{error.filename} can't be used for a home: {reason}.") from None
+
+    def _within(self, base: Path) -> Path:
+        return base if self.space == DEFAULT_SPACE else base / "spaces" / self.space
+
+
+def find_layout(home: str | os.PathLike[str] | None, space: str, settings: Mapping[str, object]) -> Layout:
+    folder = home or os.environ.get("PYRAMID_HOME")
+    if not folder:
+        from platformdirs import user_data_dir
+
+        folder = user_data_dir("memory-pyramid", appauthor=False)
+    path = Path(folder).expanduser().absolute()
+    return Layout(path, _space_folder(space), load_settings(path, settings))
+
+
+def _space_folder(space: str) -> str:
+    if not isinstance(space, str) or not re.fullmatch(r"\w[\w .@+-]{0,79}", space) or space[-1] in " .":
+        raise PyramidError(
+            f'"{space}" can\'t name a space. Use up to 80 letters, digits, spaces and . _ - @ +, '
+            "starting with a letter or digit."
+        )
+    if space.isascii() and space == space.lower() and not WINDOWS_DEVICES.fullmatch(space.split(".")[0]):
+        return space
+    # File systems that ignore case or Unicode form would merge "Ana" and "ana"; the suffix keeps them apart.
+    return make_id(f"{slug(space)}~", space)

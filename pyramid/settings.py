@@ -1,0 +1,80 @@
+"""Settings: `config.toml`, overridden by `PYRAMID_*` variables, then by arguments."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from pyramid.errors import PyramidError
+from pyramid.text.decoding import sniff_encoding
+
+_SWITCHES = {"1": True, "true": True, "yes": True, "on": True}
+_SWITCHES |= {"0": False, "false": False, "no": False, "off": False}
+
+
+@dataclass(frozen=True)
+class Settings:
+    db_dir: str = ""
+    durable: bool = False
+    mask_secrets: bool = True
+    seal_key_file: str = ""
+    embedding_model: str = "all-MiniLM-L6-v2"
+    owner_names: tuple[str, ...] = ()
+    refresh_messages: int = 5
+    idle_seconds: int = 5
+    message_retention_days: int = 0
+    atom_retention_days: int = 0
+
+
+def load_settings(home: Path, arguments: Mapping[str, object]) -> Settings:
+    names = [field.name for field in fields(Settings)]
+    file = home / "config.toml"
+    given = [(name, value, str(file)) for name, value in _read(file).items()]
+    for name in names:
+        if value := os.environ.get(variable := f"PYRAMID_{name.upper()}"):
+            given.append((name, value, variable))
+    given += [(name, value, "settings") for name, value in arguments.items()]
+    values: dict[str, Any] = {}
+    for name, value, where in given:
+        if name not in names:
+            raise PyramidError(f'{where}: there is no setting "{name}". The settings are {", ".join(names)}.')
+        values[name] = _convert(name, value, where)
+    return Settings(**values)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        return {}
+    import tomllib
+
+    try:
+        data = file.read_bytes()
+        encoding = sniff_encoding(data)
+        return tomllib.loads(data[len(encoding.mark) :].decode(encoding.codec))
+    except (OSError, ValueError, RecursionError) as error:
+        raise PyramidError(f"{file} can't be read as TOML: {error}") from None
+
+
+def _convert(name: str, value: object, where: str) -> object:
+    default, text = getattr(Settings, name), str(value).strip()
+    if isinstance(default, bool):
+        if text.lower() in _SWITCHES:
+            return _SWITCHES[text.lower()]
+        expected = "true or false"
+    elif isinstance(default, int):
+        if text.isdecimal() and len(text) <= 6:
+            return int(text)
+        expected = "a whole number from 0 to 999999"
+    elif isinstance(default, tuple):
+        items = value.split(",") if isinstance(value, str) else value
+        if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
+            return tuple(item.strip() for item in items if item.strip())
+        expected = "a list of names"
+    elif isinstance(value, str | Path):
+        return text
+    else:
+        expected = "text"
+    raise PyramidError(f'{where}: "{name}" is {value!r}; it must be {expected}.')

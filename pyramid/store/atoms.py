@@ -1,0 +1,253 @@
+"""L1: atoms, their citations and their history."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from typing import Any
+
+from pyramid.store.database import IN_LIST, Database, Row, as_list
+from pyramid.store.rows import Cause, Citation, StoredAtom
+from pyramid.text.names import make_id, slug
+from pyramid.text.times import micros, now
+
+_FIELDS = tuple(field.name for field in fields(StoredAtom))
+_TIMES = ("first_said", "last_said", "valid_from", "recorded_at", "changed_at", "valid_until", "stated_until")
+_SWITCHES = ("personal", "pinned", "prose")
+
+
+@dataclass(frozen=True)
+class AtomFilter:
+    types: Sequence[str] | None = None
+    subjects: Sequence[str] | None = None
+    status: str | None = None
+    as_of: datetime | None = None
+    known_at: datetime | None = None
+    changed_since: datetime | None = None
+    seqs: Sequence[int] | None = None
+
+
+class Atoms:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def free_id(self, *seed: object) -> str:
+        id = make_id("a", *seed)
+        while self.db.value("SELECT 1 FROM atoms WHERE id = ?", id) or self.erased([id]):
+            id = make_id("a", id)
+        return id
+
+    def save(self, atom: StoredAtom, action: str, cause: Cause) -> StoredAtom:
+        """Store an atom together with the step of history that explains its new state."""
+        atom = replace(atom, changed_at=now())
+        atom = self.put(atom if atom.seq else replace(atom, recorded_at=atom.changed_at))
+        change = {
+            "atom": atom.id,
+            "at_us": micros(atom.changed_at),
+            "action": action,
+            **vars(cause),
+            "status": atom.status,
+            "superseded_by": atom.superseded_by,
+            "valid_until": atom.valid_until and atom.valid_until.isoformat(),
+            "until_us": atom.valid_until and micros(atom.valid_until),
+        }
+        self.db.insert("changes", change)
+        return atom
+
+    def put(self, atom: StoredAtom) -> StoredAtom:
+        row = {
+            name: value.isoformat() if name in _TIMES and value else value
+            for name, value in vars(atom).items()
+        }
+        row |= {
+            "subject_key": slug(atom.subject),
+            "owner_key": slug(atom.owner),
+            "strength": atom.strength,
+            "said_us": micros(atom.last_said),
+            # A plan for next month holds from when it is told.
+            "from_us": micros(min(atom.valid_from, atom.first_said)),
+            "until_us": atom.valid_until and micros(atom.valid_until),
+            "changed_us": micros(atom.changed_at),
+        }
+        return replace(atom, seq=self.db.insert("atoms", row, "REPLACE"))
+
+    def file_under(self, ids: Iterable[str], scenario: str | None) -> None:
+        self.db.run(f"UPDATE atoms SET scenario = ? WHERE id {IN_LIST}", scenario, as_list(ids))
+
+    def remove(self, ids: Sequence[str]) -> None:
+        listed = as_list(ids)
+        for table, column in (
+            *(("atoms", "id"), ("sources", "atom"), ("changes", "atom")),
+            *(("atom_keys", "atom"), ("conflicts", "older"), ("conflicts", "newer")),
+        ):
+            self.db.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", listed)
+        self.db.run("INSERT OR IGNORE INTO erased_atoms SELECT value FROM json_each(?)", listed)
+
+    def erased(self, ids: Iterable[str]) -> set[str]:
+        return set(self.db.column(f"SELECT id FROM erased_atoms WHERE id {IN_LIST}", as_list(ids)))
+
+    def one(self, id: str) -> StoredAtom | None:
+        return next(iter(self._where("id = ?", id)), None)
+
+    def get(self, ids: Iterable[str | None]) -> dict[str, StoredAtom]:
+        return {atom.id: atom for atom in self._where(f"id {IN_LIST}", as_list(ids))}
+
+    def select(self, wanted: AtomFilter) -> list[StoredAtom]:
+        sql, values = _query("a.*, s.status AS s1, s.superseded_by AS s2, s.valid_until AS s3", wanted)
+        rows = self.db.rows(f"{sql} ORDER BY a.from_us, a.seq", *values)
+        return [
+            _atom({**dict(row), "status": row["s1"], "superseded_by": row["s2"], "valid_until": row["s3"]})
+            for row in rows
+        ]
+
+    def select_seqs(self, wanted: AtomFilter) -> list[int]:
+        sql, values = _query("a.seq", wanted)
+        return self.db.column(sql, *values)
+
+    def strongest(self, owners: Sequence[str], type: str, limit: int) -> list[StoredAtom]:
+        """A person's weightiest and latest atoms of a type: all that a persona could show."""
+        where = "owner_key = ? AND status = 'current' AND personal = 1 AND type = ? ORDER BY"
+        found = {
+            atom.id: atom
+            for owner in owners
+            for order in ("strength", "said_us")
+            for atom in self._where(f"{where} {order} DESC LIMIT ?", owner, type, limit)
+        }
+        return list(found.values())
+
+    def pinned(self) -> list[StoredAtom]:
+        return self._where("pinned = 1 AND +status = 'current' ORDER BY seq")
+
+    def typed_in(self, document: str) -> list[StoredAtom]:
+        return self._where("typed_in = ? AND status = 'current' ORDER BY seq", document)
+
+    def in_scenario(self, document: str) -> list[StoredAtom]:
+        return self._where("scenario = ? ORDER BY seq", document)
+
+    def scenario_size(self, document: str) -> int:
+        return int(self.db.value("SELECT count(*) FROM atoms WHERE scenario = ?", document))
+
+    def scenario_sizes(self, owners: Sequence[str]) -> dict[str, int]:
+        sql = (
+            f"SELECT scenario, count(*) FROM atoms WHERE owner_key {IN_LIST} AND scenario NOT NULL GROUP BY 1"
+        )
+        return {row[0]: row[1] for row in self.db.rows(sql, as_list(owners))}
+
+    def unfiled(self) -> list[StoredAtom]:
+        return self._where("scenario IS NULL AND NOT prose AND status != 'retracted' ORDER BY said_us, seq")
+
+    def owned_by(self, owners: Sequence[str]) -> list[StoredAtom]:
+        return self._where(f"owner_key {IN_LIST} ORDER BY said_us, seq", as_list(owners))
+
+    def replaced_by(self, ids: Iterable[str]) -> list[StoredAtom]:
+        return self._where(f"superseded_by {IN_LIST}", as_list(ids))
+
+    def counts(self) -> dict[str, int]:
+        return {row[0]: row[1] for row in self.db.rows("SELECT status, count(*) FROM atoms GROUP BY 1")}
+
+    def _where(self, condition: str, *values: object) -> list[StoredAtom]:
+        return [_atom(row) for row in self.db.rows(f"SELECT * FROM atoms WHERE {condition}", *values)]
+
+    def set_keys(self, atom: StoredAtom, keys: Iterable[str]) -> None:
+        self.db.run("DELETE FROM atom_keys WHERE atom = ?", atom.id)
+        rows = [(key, micros(atom.last_said), atom.id) for key in keys]
+        self.db.run_many("INSERT INTO atom_keys (key, said_us, atom) VALUES (?, ?, ?)", rows)
+
+    def sharing_keys(self, keys: Iterable[str], said: datetime, limit: int) -> list[StoredAtom]:
+        """For each key, the atoms said nearest before and after a time, so the cost stays flat."""
+        ids: set[str] = set()
+        for key in keys:
+            for side in ("<= ? ORDER BY said_us DESC, rowid DESC", "> ? ORDER BY said_us"):
+                sql = f"SELECT atom FROM atom_keys WHERE key = ? AND said_us {side} LIMIT ?"
+                ids.update(self.db.column(sql, key, micros(said), limit))
+        return list(self.get(ids).values())
+
+    def cite(self, citation: Citation) -> None:
+        row = {**vars(citation), "said": citation.said.isoformat(), "recorded_us": micros(now())}
+        self.db.insert("sources", row, "INSERT OR IGNORE")
+
+    def uncite(self, citation: Citation) -> None:
+        sql = "DELETE FROM sources WHERE atom = ? AND message = ? AND start = ?"
+        self.db.run(sql, citation.atom, citation.message, citation.start)
+
+    def citations(self, atoms: Iterable[str], known_at: datetime | None = None) -> dict[str, list[Citation]]:
+        """By atom, in the order they were said."""
+        found: dict[str, list[Citation]] = {id: [] for id in atoms}
+        for citation in self._citations("atom", found):
+            found[citation.atom].append(citation)
+        if known_at is not None:
+            sql = f"SELECT atom, message FROM sources WHERE atom {IN_LIST} AND recorded_us <= ?"
+            known = {tuple(row) for row in self.db.rows(sql, as_list(found), micros(known_at))}
+            found = {
+                id: [c for c in each if (id, c.message) in known] or each[:1] for id, each in found.items()
+            }
+        return found
+
+    def citing(self, messages: Iterable[str]) -> list[Citation]:
+        return self._citations("message", messages)
+
+    def prompted_by(self, messages: Iterable[str]) -> list[Citation]:
+        return self._citations("prompted_by", messages)
+
+    def _citations(self, column: str, ids: Iterable[str]) -> list[Citation]:
+        rows = self.db.rows(f"SELECT * FROM sources WHERE {column} {IN_LIST} ORDER BY rowid", as_list(ids))
+        citations = [
+            Citation(
+                *(row["atom"], row["message"], row["start"], row["end"], row["wording"], row["origin"]),
+                said=datetime.fromisoformat(row["said"]),
+                prompted_by=row["prompted_by"],
+            )
+            for row in rows
+        ]
+        return sorted(citations, key=lambda citation: citation.said)
+
+    def history(self, id: str) -> list[Row]:
+        return self.db.rows("SELECT * FROM changes WHERE atom = ? ORDER BY seq", id)
+
+    def last_change(self) -> int:
+        return int(self.db.value("SELECT seq FROM sqlite_sequence WHERE name = 'changes'") or 0)
+
+    def changes_after(self, seq: int, limit: int = -1) -> list[Row]:
+        """Each row has `seq`, `atom` and `document`."""
+        return self.db.rows(
+            "SELECT seq, atom, document FROM changes WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit
+        )
+
+
+def _query(columns: str, wanted: AtomFilter) -> tuple[str, list[object]]:
+    # `s` is the atom's state: today's, or the one its history shows at `known_at`.
+    values: list[object] = []
+    if wanted.known_at is None:
+        tables, columns, s = "atoms a", columns.replace("s.", "a."), "a"
+    else:
+        tables = "atoms a JOIN changes s ON s.seq = (SELECT max(seq) FROM changes WHERE atom = a.id AND at_us <= ?)"
+        values.append(micros(wanted.known_at))
+        s = "s"
+    conditions = ["1"]
+    for column, allowed in (("type", wanted.types), ("subject_key", wanted.subjects), ("seq", wanted.seqs)):
+        if allowed is not None:
+            conditions.append(f"a.{column} {IN_LIST}")
+            values.append(as_list(allowed))
+    if wanted.as_of is not None:
+        conditions.append(f"a.from_us <= ? AND ({s}.until_us IS NULL OR {s}.until_us > ?)")
+        values += [micros(wanted.as_of)] * 2
+    if wanted.as_of is not None and wanted.status == "current":
+        # What held then may have been superseded since; what was retracted never held.
+        conditions.append(f"{s}.status != 'retracted'")
+    elif wanted.status is not None:
+        conditions.append(f"{s}.status = ?")
+        values.append(wanted.status)
+    if wanted.changed_since is not None:
+        conditions.append("a.changed_us >= ?")
+        values.append(micros(wanted.changed_since))
+    return f"SELECT {columns} FROM {tables} WHERE {' AND '.join(conditions)}", values
+
+
+def _atom(row: Row) -> StoredAtom:
+    values: dict[str, Any] = {name: row[name] for name in _FIELDS}
+    for name in _TIMES:
+        values[name] = values[name] and datetime.fromisoformat(values[name])
+    for name in _SWITCHES:
+        values[name] = bool(values[name])
+    return StoredAtom(**values)

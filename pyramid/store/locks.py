@@ -1,0 +1,45 @@
+"""Locks between threads and processes, which the system releases when their holder dies."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pyramid.errors import PyramidError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+WAIT_SECONDS = 300.0
+_POLL_SECONDS = 0.005
+
+
+class LockBusyError(PyramidError):
+    pass
+
+
+class Lock:
+    """Re-entrant within a thread."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._local = threading.local()
+
+    @contextmanager
+    def held(self, wait: float = WAIT_SECONDS) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock: BaseFileLock = self._local.__dict__.setdefault("lock", FileLock(self._path))
+        try:
+            lock.acquire(timeout=wait, poll_interval=_POLL_SECONDS)
+        except Timeout:
+            raise LockBusyError(f"Another process has held {self._path} for {wait:g} seconds.") from None
+        except OSError as error:
+            raise PyramidError(f"{self._path} can't be locked: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()

@@ -1,0 +1,240 @@
+"""L0: messages, their seals, and the record of what was erased."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pyramid.records import Message
+from pyramid.store.database import IN_LIST, Database, Row, as_list
+from pyramid.text.names import make_id
+from pyramid.text.times import micros, now
+
+BLACKOUT = "█"
+_PAGE = 500
+_SEALED_MESSAGE = (
+    *("seq", "id", "conversation", "external_id", "role", "speaker"),
+    *("kind", "at", "at_us", "recorded_us", "text"),
+)
+_SEALED_ERASURE = ("message", "message_seq", "identity", "start", "end", "at_us")
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Words to erase: a span of a message or, with no span, all of it."""
+
+    message: str
+    start: int | None = None
+    end: int | None = None
+    identity: str | None = None
+
+
+def identity_of(conversation: str, external_id: str | None) -> str | None:
+    if external_id is None:
+        return None
+    return hashlib.sha256(json.dumps([conversation, external_id]).encode()).hexdigest()[:32]
+
+
+def black_out(text: str, start: int, end: int) -> str:
+    """The length stays, so the spans that other atoms cite stay true."""
+    return text[:start] + BLACKOUT * len(text[start:end]) + text[end:]
+
+
+class Messages:
+    def __init__(self, db: Database, key: bytes) -> None:
+        self.db = db
+        self._key = key
+
+    def add(self, message: Message, recorded_us: int | None = None) -> tuple[Message | None, bool]:
+        """The stored message and whether it is new; None if it was erased before. An empty id is assigned."""
+        with self.db.transaction():
+            known = self.db.row(
+                "SELECT * FROM messages WHERE id = ? OR (conversation = ? AND external_id = ?)",
+                *(message.id, message.conversation, message.external_id),
+            )
+            if known:
+                return _message(known), False
+            identity = identity_of(message.conversation, message.external_id)
+            cuts = self.db.rows(
+                "SELECT * FROM erasures WHERE message = ? OR identity = ?", message.id, identity
+            )
+            for cut in cuts:
+                if cut["start"] is None:
+                    return None, False
+                message = replace(message, text=black_out(message.text, cut["start"], cut["end"]))
+            message = replace(message, id=message.id or self._free_id(identity))
+            row: dict[str, object] = {
+                **vars(message),
+                "seq": self.last_seq() + 1,
+                "at": message.at.isoformat(),
+                "at_us": micros(message.at),
+                "recorded_us": recorded_us or micros(now()),
+            }
+            self.db.insert("messages", {**row, "seal": self._message_seal(row)})
+        return message, True
+
+    def _free_id(self, identity: str | None) -> str:
+        id = make_id("m", identity) if identity else make_id("m")
+        taken = "SELECT 1 FROM messages WHERE id = ?1 UNION ALL SELECT 1 FROM erasures WHERE message = ?1"
+        while self.db.value(taken, id):
+            id = make_id("m")
+        return id
+
+    def last_seq(self) -> int:
+        return int(self.db.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'") or 0)
+
+    def count(self, conversation: str | None = None) -> int:
+        if conversation is None:
+            return int(self.db.value("SELECT count(*) FROM messages"))
+        return int(self.db.value("SELECT count(*) FROM messages WHERE conversation = ?", conversation))
+
+    def get(self, ids: Iterable[str]) -> dict[str, Message]:
+        rows = self.db.rows(f"SELECT * FROM messages WHERE id {IN_LIST}", as_list(ids))
+        return {row["id"]: _message(row) for row in rows}
+
+    def by_seq(self, seqs: Iterable[int]) -> dict[int, Message]:
+        rows = self.db.rows(f"SELECT * FROM messages WHERE seq {IN_LIST}", as_list(seqs))
+        return {row["seq"]: _message(row) for row in rows}
+
+    def seqs(self, ids: Iterable[str]) -> dict[str, int]:
+        return {
+            r[0]: r[1] for r in self.db.rows(f"SELECT id, seq FROM messages WHERE id {IN_LIST}", as_list(ids))
+        }
+
+    def after(self, seq: int, limit: int, last: int | None = None) -> dict[int, Message]:
+        sql = "SELECT * FROM messages WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
+        return {row["seq"]: _message(row) for row in self.db.rows(sql, seq, last or 2**62, limit)}
+
+    def every(self) -> Iterator[tuple[Message, int]]:
+        """Each message with the time it was recorded, in order of arrival."""
+        return ((_message(row), row["recorded_us"]) for row in self._every_row())
+
+    def _every_row(self) -> Iterator[Row]:
+        seq = 0
+        while rows := self.db.rows("SELECT * FROM messages WHERE seq > ? ORDER BY seq LIMIT ?", seq, _PAGE):
+            yield from rows
+            seq = rows[-1]["seq"]
+
+    def log(self, conversation: str | None, limit: int | None, offset: int) -> list[Message]:
+        where, values = ("", ()) if conversation is None else ("WHERE conversation = ?", (conversation,))
+        sql = f"SELECT * FROM messages {where} ORDER BY at_us, seq LIMIT ? OFFSET ?"
+        return [_message(row) for row in self.db.rows(sql, *values, -1 if limit is None else limit, offset)]
+
+    def matching(
+        self,
+        conversation: str | None = None,
+        said_by: datetime | None = None,
+        recorded_by: datetime | None = None,
+        speakers: Sequence[str] | None = None,
+    ) -> dict[int, str]:
+        """The ids, by sequence number, of the messages that pass every filter given."""
+        filters = {
+            "conversation = ?": conversation,
+            "at_us <= ?": said_by and micros(said_by),
+            "recorded_us <= ?": recorded_by and micros(recorded_by),
+            f"speaker {IN_LIST}": None if speakers is None else as_list(speakers),
+        }
+        given = {sql: value for sql, value in filters.items() if value is not None}
+        rows = self.db.rows(f"SELECT seq, id FROM messages WHERE {' AND '.join(given) or 1}", *given.values())
+        return {row[0]: row[1] for row in rows}
+
+    def speakers(self) -> list[str]:
+        return self.db.column("SELECT DISTINCT speaker FROM messages")
+
+    def before(self, id: str, count: int) -> list[Message]:
+        """The turns that lead up to a message in its conversation, nearest first."""
+        return self._beside(id, "<", "DESC", count)
+
+    def following(self, id: str, count: int) -> list[Message]:
+        return self._beside(id, ">", "ASC", count)
+
+    def _beside(self, id: str, side: str, order: str, count: int) -> list[Message]:
+        here = self.db.row("SELECT conversation, at_us, seq FROM messages WHERE id = ?", id)
+        if here is None:
+            return []
+        # Two lookups, because a conversation whose messages share one time would make a single one a scan.
+        sql = "SELECT * FROM messages WHERE conversation = ? AND "
+        rows = self.db.rows(f"{sql} at_us = ? AND seq {side} ? ORDER BY seq {order} LIMIT ?", *here, count)
+        rows += self.db.rows(
+            f"{sql} at_us {side} ? ORDER BY at_us {order}, seq {order} LIMIT ?", *here[:2], count - len(rows)
+        )
+        return [_message(row) for row in rows]
+
+    def erase(self, cuts: Iterable[Cut]) -> None:
+        """Remove the words and record that they went, also for messages that this home never held."""
+        with self.db.transaction():
+            for cut in cuts:
+                row = self.db.row("SELECT * FROM messages WHERE id = ?", cut.message)
+                recorded = "SELECT 1 FROM erasures WHERE message = ? AND start IS ? AND end IS ?"
+                if self.db.value(recorded, cut.message, cut.start, cut.end):
+                    continue
+                record: dict[str, object] = {
+                    **vars(cut),
+                    "message_seq": row and row["seq"],
+                    "identity": identity_of(row["conversation"], row["external_id"]) if row else cut.identity,
+                    "at_us": micros(now()),
+                }
+                self.db.insert("erasures", {**record, "seal": self._seal(record, _SEALED_ERASURE)})
+                if cut.start is None or cut.end is None:
+                    self.db.run("DELETE FROM messages WHERE id = ?", cut.message)
+                elif row:
+                    text = black_out(row["text"], cut.start, cut.end)
+                    # Resealing a row that was already altered would hide the alteration.
+                    intact = row["seal"] == self._message_seal(row)
+                    seal = self._message_seal({**dict(row), "text": text}) if intact else row["seal"]
+                    self.db.run(
+                        "UPDATE messages SET text = ?, seal = ? WHERE id = ?", text, seal, cut.message
+                    )
+
+    def erasures(self, after: int = 0) -> dict[int, Cut]:
+        rows = self.db.rows("SELECT * FROM erasures WHERE seq > ? ORDER BY seq", after)
+        return {row["seq"]: Cut(row["message"], row["start"], row["end"], row["identity"]) for row in rows}
+
+    def erased_seqs(self, after: int) -> list[int]:
+        sql = "SELECT DISTINCT message_seq FROM erasures WHERE seq > ? AND message_seq IS NOT NULL"
+        return self.db.column(sql, after)
+
+    def last_erasure(self) -> int:
+        return int(self.db.value("SELECT max(seq) FROM erasures") or 0)
+
+    def tampering(self, seen_seq: int) -> Iterator[str]:
+        """Rows whose seal fails, and numbers up to `seen_seq` or the last one that nothing accounts for."""
+        accounted = set()
+        for row in self.db.rows("SELECT * FROM erasures"):
+            if row["seal"] != self._seal(row, _SEALED_ERASURE):
+                yield f"The erasure record of {row['message']} was altered outside the product."
+            elif row["start"] is None:
+                accounted.add(row["message_seq"])
+        last = max(seen_seq, self.last_seq())
+        for row in self._every_row():
+            accounted.add(row["seq"])
+            if row["seal"] != self._message_seal(row):
+                yield f"Message {row['id']} was altered outside the product."
+        for seq in range(1, last + 1):
+            if seq not in accounted:
+                yield f"Message number {seq} was removed outside the product."
+
+    def _message_seal(self, row: Row) -> str:
+        return self._seal(row, _SEALED_MESSAGE)
+
+    def _seal(self, row: Row, columns: Sequence[str]) -> str:
+        content = json.dumps([row[column] for column in columns], default=repr).encode()
+        return hmac.digest(self._key, content, "sha256")[:16].hex()
+
+
+def _message(row: Row) -> Message:
+    at = datetime.fromisoformat(row["at"])
+    return Message(
+        row["id"],
+        row["text"],
+        row["role"],
+        row["speaker"],
+        row["conversation"],
+        at,
+        row["external_id"],
+        row["kind"],
+    )

@@ -1,0 +1,151 @@
+"""The schema of the two files that hold what can't be rebuilt. Add a migration; never edit a released one."""
+
+from __future__ import annotations
+
+from sqlite_utils import Database, Migrations
+
+messages = Migrations("messages")
+memory = Migrations("memory")
+
+
+@messages()
+def first_messages_schema(db: Database) -> None:
+    db.create_table("meta", {"key": str, "value": str}, pk="key")
+    # AUTOINCREMENT never reuses a number, so a gap with no erasure record shows a removed message.
+    db.execute(
+        """CREATE TABLE messages (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+            conversation TEXT NOT NULL, external_id TEXT, role TEXT NOT NULL, speaker TEXT NOT NULL,
+            kind TEXT NOT NULL, at TEXT NOT NULL, at_us INTEGER NOT NULL, recorded_us INTEGER NOT NULL,
+            seal TEXT NOT NULL, text TEXT NOT NULL)"""
+    )
+    db.table("messages").create_index(["conversation", "external_id"], unique=True)
+    db.table("messages").create_index(["conversation", "at_us"])
+    db.table("messages").create_index(["at_us"])
+    # A row with no span erased the whole message. `identity` is a hash of its conversation and external id.
+    erasures = db.create_table(
+        "erasures",
+        {
+            "seq": int,
+            "message": str,
+            "message_seq": int,
+            "identity": str,
+            "start": int,
+            "end": int,
+            "at_us": int,
+            "seal": str,
+        },
+        pk="seq",
+    )
+    erasures.create_index(["message"])
+    erasures.create_index(["identity"])
+    db.execute("PRAGMA user_version = 1")
+
+
+@memory()
+def first_memory_schema(db: Database) -> None:
+    db.create_table("meta", {"key": str, "value": str}, pk="key")
+    _atoms(db)
+    _documents(db)
+    db.create_table(
+        "jobs",
+        {"id": int, "first": int, "last": int, "attempts": int, "lease_us": int, "failed": int, "error": str},
+        pk="id",
+    )
+    db.execute("PRAGMA user_version = 1")
+
+
+def _atoms(db: Database) -> None:
+    db.execute(
+        """CREATE TABLE atoms (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, text TEXT NOT NULL,
+            type TEXT NOT NULL, subject TEXT NOT NULL, subject_key TEXT NOT NULL,
+            owner TEXT NOT NULL, owner_key TEXT NOT NULL, personal INTEGER NOT NULL,
+            origin TEXT NOT NULL, made_by TEXT NOT NULL, weight REAL NOT NULL, mentions INTEGER NOT NULL,
+            strength REAL NOT NULL, status TEXT NOT NULL, pinned INTEGER NOT NULL, superseded_by TEXT,
+            first_said TEXT NOT NULL, last_said TEXT NOT NULL, said_us INTEGER NOT NULL,
+            valid_from TEXT NOT NULL, from_us INTEGER NOT NULL,
+            valid_until TEXT, until_us INTEGER, stated_until TEXT,
+            recorded_at TEXT NOT NULL, changed_at TEXT NOT NULL, changed_us INTEGER NOT NULL,
+            scenario TEXT, typed_in TEXT, section TEXT, prose INTEGER NOT NULL)"""
+    )
+    atoms = db.table("atoms")
+    for columns in (
+        ["owner_key", "status", "personal", "type", "strength"],
+        ["owner_key", "status", "personal", "type", "said_us"],
+        ["owner_key", "scenario"],
+        ["subject_key"],
+        ["scenario"],
+        ["typed_in"],
+        ["pinned"],
+        ["superseded_by"],
+        ["changed_us"],
+    ):
+        atoms.create_index(columns)
+    db.create_table(
+        "sources",
+        {
+            "atom": str,
+            "message": str,
+            "start": int,
+            "end": int,
+            "wording": str,
+            "origin": str,
+            "said": str,
+            "prompted_by": str,
+            "recorded_us": int,
+        },
+        pk=("atom", "message", "start"),
+    )
+    db.table("sources").create_index(["message"])
+    db.table("sources").create_index(["prompted_by"])
+    db.execute(
+        """CREATE TABLE changes (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT, atom TEXT NOT NULL, at_us INTEGER NOT NULL,
+            action TEXT NOT NULL, by TEXT NOT NULL, message TEXT, document TEXT,
+            status TEXT NOT NULL, superseded_by TEXT, valid_until TEXT, until_us INTEGER)"""
+    )
+    db.table("changes").create_index(["atom"])
+    keys = db.create_table("atom_keys", {"key": str, "said_us": int, "atom": str})
+    keys.create_index(["key", "said_us"])
+    keys.create_index(["atom"])
+    db.create_table("erased_atoms", {"id": str}, pk="id")
+    conflicts = db.create_table(
+        "conflicts",
+        {"id": str, "older": str, "newer": str, "reason": str, "resolution": str, "note": str, "at_us": int},
+        pk="id",
+    )
+    conflicts.create_index(["older"])
+    conflicts.create_index(["newer"])
+
+
+def _documents(db: Database) -> None:
+    db.create_table(
+        "documents",
+        {
+            "id": str,
+            "kind": str,
+            "path": str,
+            "key": str,
+            "title": str,
+            "language": str,
+            "aliases": str,
+            "hidden": str,
+            "hash": str,
+            "version": int,
+            "stale": int,
+            "problem": str,
+        },
+        pk="id",
+    ).create_index(["kind", "key"])
+    db.create_table(
+        "versions",
+        {"document": str, "number": int, "marker": int, "by": str, "at_us": int, "text": str, "lines": str},
+        pk=("document", "number"),
+    )
+    # Where each atom stands in the files as they are now.
+    lines = db.create_table(
+        "lines", {"document": str, "atom": str, "number": int, "role": str, "hold": str, "text": str}
+    )
+    lines.create_index(["document"])
+    lines.create_index(["atom"])

@@ -1,0 +1,148 @@
+"""What the store keeps beyond the public records."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+
+PERSON = "person"
+PRODUCT = "pyramid"
+
+# Saying a thing twice should lift it past a one-off of slightly higher weight, but not past a core fact.
+_REPEAT_BONUS = 0.15
+
+
+@dataclass(frozen=True)
+class StoredAtom:
+    id: str
+    text: str
+    type: str
+    subject: str
+    # The person who said it, on whose persona it may go if it is personal.
+    owner: str
+    personal: bool
+    origin: str
+    made_by: str
+    weight: float
+    first_said: datetime
+    last_said: datetime
+    valid_from: datetime
+    recorded_at: datetime
+    changed_at: datetime
+    valid_until: datetime | None = None
+    # The end that the words themselves gave, which `valid_until` returns to if a supersession is undone.
+    stated_until: datetime | None = None
+    mentions: int = 1
+    status: str = "current"
+    pinned: bool = False
+    superseded_by: str | None = None
+    # Ids of documents: the scenario that shows it, and the file it was typed into, under `section`.
+    scenario: str | None = None
+    typed_in: str | None = None
+    section: str | None = None
+    # A paragraph rather than a list item. It is searchable, but gets no link and is shown nowhere else.
+    prose: bool = False
+    seq: int | None = None
+
+    @property
+    def strength(self) -> float:
+        return self.weight + _REPEAT_BONUS * math.log2(max(self.mentions, 1))
+
+    @property
+    def is_current(self) -> bool:
+        return self.status == "current"
+
+
+@dataclass(frozen=True)
+class Citation:
+    """An atom's tie to a span. `wording` is what that span alone supports, should the others be erased."""
+
+    atom: str
+    message: str
+    start: int
+    end: int
+    wording: str
+    origin: str
+    said: datetime
+    prompted_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Who or what changed an atom, through which L0 entry and in which document."""
+
+    by: str
+    message: str | None = None
+    document: str | None = None
+
+
+@dataclass(frozen=True)
+class StoredConflict:
+    id: str
+    older: str
+    newer: str
+    reason: str
+    resolution: str | None = None
+    note: str | None = None
+
+
+class Stale(IntEnum):
+    NO = 0
+    # Just edited, so perhaps still open in an editor: it waits for news from elsewhere or for `process`.
+    LATER = 1
+    NOW = 2
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    kind: str
+    # Relative to the space, with forward slashes.
+    path: str
+    # A persona's person or a scenario's topic.
+    key: str
+    title: str
+    language: str = "en"
+    aliases: tuple[str, ...] = ()
+    # Keys of lines that a person removed without retracting an atom.
+    hidden: tuple[str, ...] = ()
+    # Of the file's bytes when it was last read or written.
+    hash: str | None = None
+    version: int = 0
+    stale: Stale = Stale.NO
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    """What one block of a document stands for."""
+
+    # What regeneration knows it by: an atom's id, or "index:", "history:" or "footnote:" and an id.
+    key: str
+    atom: str | None
+    # "item" or "prose" (an atom); "index", "history" or "footnote" (about one); "kept" (a person's, inert).
+    role: str
+    # "generated"; "pasted" from another file, "placed" or "typed" by a person.
+    hold: str
+    # The part of the page it belongs to, whatever a person has renamed the heading to.
+    slot: str = ""
+    # The Markdown that was generated for it.
+    written: str = ""
+    text: str = ""
+    section: str = ""
+    number: int = 0
+    last: int = 0
+
+
+@dataclass(frozen=True)
+class StoredVersion:
+    document: str
+    number: int
+    # The generated version that this text is, or was edited from.
+    marker: int | None
+    by: str
+    at: datetime
+    text: str
+    lines: tuple[Line, ...]

@@ -1,0 +1,66 @@
+"""Masking API keys, tokens and private keys before they are stored."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+MASK = "[secret masked]"
+
+# Each pattern runs only if one of its lower-case cues occurs, which keeps ordinary text far inside the
+# write budget. Where a pattern has a group, only the group is masked.
+_KEY = r"[A-Za-z0-9_-]"
+_NOT_INSIDE = r"(?<![A-Za-z0-9])"
+_PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
+    (
+        ("private key",),
+        r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?:(?!-----)[\s\S]){0,20000}+-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+        r"|(?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]{16,})*+)",
+    ),
+    (
+        ("sk-",),
+        rf"{_NOT_INSIDE}sk-(?:(?:proj|ant|svcacct|admin|or)-|(?={_KEY}{{0,80}}[A-Z0-9])){_KEY}{{20,}}",
+    ),
+    (("sk-",), rf"{_NOT_INSIDE}sk-[a-z]{{20,}}"),
+    (("k_live_", "k_test_"), rf"{_NOT_INSIDE}[sr]k_(?:live|test)_[A-Za-z0-9]{{16,}}"),
+    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}"),
+    (("github_pat_", "glpat-", "pypi-age"), rf"(?:github_pat_|glpat-|pypi-AgE){_KEY}{{20,}}"),
+    (
+        ("hf_", "npm_", "gsk_", "xai-", "whsec_"),
+        rf"{_NOT_INSIDE}(?:hf_|npm_|gsk_|xai-|whsec_)[A-Za-z0-9]{{28,}}",
+    ),
+    (("akia", "asia"), rf"{_NOT_INSIDE}(?:AKIA|ASIA)[A-Z0-9]{{16}}(?![A-Za-z0-9])"),
+    (("aiza", "ya29."), rf"(?:AIza|ya29\.){_KEY}{{30,}}"),
+    (("xox", "xapp-"), rf"{_NOT_INSIDE}(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{{10,}}"),
+    (("hooks.slack.com",), r"hooks\.slack\.com/services/([A-Za-z0-9/]{20,})"),
+    (("sg.",), rf"{_NOT_INSIDE}SG\.{_KEY}{{20,80}}\.{_KEY}{{20,}}"),
+    (("eyj",), rf"(?<!{_KEY})eyJ{_KEY}{{8,}}+\.eyJ{_KEY}{{4,}}+\.{_KEY}{{8,}}"),
+    (("bearer",), r"(?i:bearer)[ \t]+((?=[\w.~+/-]{0,80}\d)[A-Za-z0-9_.~+/-]{15,}[A-Za-z0-9_~+/-]=*)"),
+    (("authorization",), r"(?i:authorization)[\"']?: ?[\"']?(?i:basic|token) ([A-Za-z0-9+/_-]{12,}=*)"),
+    (("://",), r"://[^\s/:@]{0,100}:([^\s/@\[]{3,200})@"),
+    (
+        ("key", "token", "secret", "passw", "密码", "密钥"),
+        r"(?i:(?:api|access|secret|private|auth|account)[ _-]?key|token|secret|password|passwd|密码|密钥)"
+        r"[\"']?(?:[ \t]{0,3}[=:：是][ \t]{0,3}| is )[\"']?"
+        r"((?=[!-~]{0,80}\d)(?=[!-~]{0,80}[A-Za-z])[A-Za-z0-9_+/@#%^!*~-]{8,}+=*+)(?![(\[]|\.\w)",
+    ),
+)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def mask_secrets(text: str) -> str:
+    lowered = text.lower()
+    for cues, pattern in _PATTERNS:
+        if any(cue in lowered for cue in cues):
+            text = _compiled(pattern).sub(_masked, text)
+    return text
+
+
+def _masked(match: re.Match[str]) -> str:
+    start, end = match.span(match.lastindex or 0)
+    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
