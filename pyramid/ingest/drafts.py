@@ -1,0 +1,55 @@
+"""What every format's reader produces: a record, before it is dated and given its identity."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyramid.text.unicode import well_formed
+
+
+class BadInput(Exception):
+    """A record or a file cannot be used. Whoever catches this adds the file and the line."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A `Problem` that does not know its file yet."""
+
+    line: int | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Part:
+    """One voice in a record: a "user" record can hold typed words and a tool's output."""
+
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Draft:
+    line: int
+    role: str
+    parts: tuple[Part, ...]
+    speaker: str | None = None
+    conversation: str | None = None
+    id: str | None = None
+    # The time as it was written, and what the file calls it.
+    at: object = None
+    at_field: str = "at"
+    # The conversation's own time, as written.
+    began: object = None
+    # Tells apart the lists of one file that name no conversation.
+    group: int = 0
+    # False where a copy of the record may carry another time.
+    time_identifies: bool = True
+    # True where the id is the user's own choice, which they will look for in `external_id`.
+    keeps_id: bool = False
+
+
+def shown(value: object) -> str:
+    """A value quoted for a message: short, on one line and printable."""
+    text = str(value)
+    text = "".join(c if c.isprintable() else " " for c in well_formed(text[:60]))
+    return f'"{text}…"' if len(str(value)) > 60 else f'"{text}"'
