@@ -1,0 +1,1 @@
+"""Reading Chinese, without a word segmenter: clauses, their subjects, and their wording."""

@@ -1,0 +1,1 @@
+"""Reading English: clauses, their subjects, and their wording in the third person."""

@@ -1,0 +1,111 @@
+"""Words that point elsewhere: resolved from the same message when that is clear, and otherwise fatal."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from pyramid.distill.extraction.english.subjects import NAME, RELATION
+from pyramid.distill.extraction.english.verbs import AUXILIARIES, main_verb
+from pyramid.distill.extraction.wordlists import ENGLISH
+
+_PERSON = re.compile(
+    rf"\b(?:[Mm]y|[Oo]ur|(?:have|adopted|got) an?) (?P<relation>(?:[\w-]+ )??{RELATION})\b(?!'s (?!name))"
+    rf"(?:(?:,| named| called|'s name is| is called| is named)? (?P<name>{NAME}))?"
+)
+_THING = re.compile(
+    r"^(?:I (?:\w+ )?(?:bought|got|have|own|adopted|drive) an? (?:new )?|[Mm]y )(?P<thing>[a-z]+)(?= is\b| last\b| yesterday|$)"
+)
+_PLACE = re.compile(rf"\b(?:in|to|at|visited) (?P<place>{NAME})")
+_TIME_WORD = r"(?:morning|afternoon|evening|week|weekend|month|year|past|coming|spring|summer|fall|autumn|winter|days|\w+day|January|February|March|April|May|June|July|August|September|October|November|December)"
+_PROJECT = r"(?:project|repo|repository|codebase|team|app|service|machine)"
+_POINTER = re.compile(
+    rf"""\b(?:it|its|them|they|their|he|she|him|his|her|those|here|such|both|the\ same|the\ other\ one|so(?=$)
+    |(?:this|these)(?!\ (?:{_TIME_WORD}|{_PROJECT})\b)|there(?!\ (?:is|are|was|were)\b)
+    |that(?=$|,|\ (?:one|way|too|kind|sort|type|much|stuff|before|in|for|with|to|at|on|as|when|a\ lot|every|all)\b)
+    |(?:(?<=^)|(?<=\bof\ )|(?<=\bto\ )|(?<=\bfor\ )|(?<=\bwith\ )|(?<=\babout\ )|(?<=\blike\ )|(?<=\bon\ )
+        |(?<=\bin\ )|(?<=\bat\ )|(?<=\blove\ )|(?<=\bfrom\ )|(?<=\bdo\ )|(?<=\btry\ ))that
+    |(?:one|ones|some|any)(?=$|\ (?:too|yet|before|for|in|last|yesterday|myself)\b))\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# A pronoun after a noun and then a link points at that noun: "I bought a bike and ride it daily".
+_ANTECEDENT = re.compile(
+    r"(?:\b(?:a|an|the|[Mm]y|[Oo]ur|The|two|three|\w{3,}[^s\W]s)\b|(?<=\s)[A-Z]\w).*\b(?:and|but|because|when|since|who|that|so|to|until|before|after|if|while)\b"
+)
+_OWN_PERSON = re.compile(rf"\b{RELATION}\b|\b(?!I\b|My\b|We\b|The\b)[A-Z]\w+ \w")
+_LITERAL = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”')
+_STUB = (
+    ENGLISH["prepositions"] - {"out", "up", "off", "over", "around", "in", "on", "before"}
+    | AUXILIARIES
+    | {"not", "and", "but", "a", "the", "my"}
+)
+
+
+@dataclass(frozen=True)
+class Referents:
+    """What "she", "it" and "there" would mean in the next clause."""
+
+    person: str | None = None
+    thing: str | None = None
+    place: str | None = None
+
+
+def referents(text: str, before: Referents) -> Referents:
+    people = {
+        f"my {match['relation'].removeprefix('new ')}" + (f" {match['name']}" if match["name"] else "")
+        for match in _PERSON.finditer(text)
+    }
+    words = text.split()
+    verb = main_verb(words)
+    if (
+        verb
+        and re.fullmatch(r"[A-Z]\w+ [A-Z]\w+", name := " ".join(words[:verb]))
+        and not people
+        and words[0] not in ("My", "The", "Our")
+    ):
+        people = {name}
+    # With two people in play, or a stranger's name, a pronoun is no longer clear.
+    person = next(iter(people)) if len(people) == 1 else None
+    if not people and not re.search(r"\b(?:with|met|saw|and|told) (?:an? |[A-Z])", text):
+        person = before.person
+    thing, places = _THING.match(text), _PLACE.findall(text)
+    return Referents(
+        person, f"my {thing['thing']}" if thing else None, places[0] if len(places) == 1 else None
+    )
+
+
+def resolved(text: str, known: Referents) -> str:
+    if known.person and (match := re.match(r"(?i)(?:(s?he|they)|his|her|their)\b", text)):
+        plural = (
+            known.person.endswith(("s", "children"))
+            and not known.person.endswith("ss")
+            and known.person.islower()
+        )
+        if plural == (match[0].lower() in ("they", "their")):
+            owner = re.sub(f" {NAME}$", "", known.person) if " name " in text else known.person
+            return (owner if match[1] else owner + ("'" if plural else "'s")) + text[match.end() :]
+    if known.thing and (match := re.match(r"(?i)it(?= is (?:an? |called |named ))|(its)(?= name)", text)):
+        return known.thing + ("'s" if match[1] else "") + text[match.end() :]
+    if known.place:
+        return re.sub(
+            r"\b((?:live|work|stud|stay|teach)\w*|grew up|born) there\b",
+            lambda match: f"{match[1]} in {known.place}",
+            text,
+        )
+    return text
+
+
+def dangles(text: str) -> bool:
+    """Whether the clause leans on something that it doesn't name."""
+    text = _LITERAL.sub("Title", text)
+    if text.rsplit(" ", 1)[-1] in _STUB and not re.search(r"\b(?:that|what|who|where|as|than|\w+ I) ", text):
+        return True
+    for match in _POINTER.finditer(text):
+        word, before = match[0].lower(), text[: match.start()]
+        if before and match[0][0].isupper():
+            continue
+        if word in ("he", "she", "him", "his", "her", "their", "its") and _OWN_PERSON.search(before):
+            continue
+        if word in ("this", "these", "those", "here") or not _ANTECEDENT.search(before):
+            return True
+    return False
