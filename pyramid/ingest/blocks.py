@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyramid.ingest.drafts import BadInput, Part
-from pyramid.ingest.fields import is_missing
+from pyramid.ingest.fields import is_missing, plain
 from pyramid.ingest.harness import split_user_text
 
-_TEXT_BLOCKS = ("text", "input_text", "output_text", "audio_transcription", "refusal", "")
+_TEXT_BLOCKS = frozenset(
+    map(plain, ("text", "input_text", "output_text", "audio_transcription", "refusal", ""))
+)
 
 
 def as_dict(value: object) -> dict[str, Any]:
@@ -45,7 +47,7 @@ def _block_parts(block: object, role: str) -> list[Part]:
     if not isinstance(block, dict):
         return content_parts(block, role) if isinstance(block, str) else []
     kind = str(block.get("type") or block.get("content_type") or "")
-    if kind in _TEXT_BLOCKS:
+    if plain(kind) in _TEXT_BLOCKS:
         text = block.get("text") or block.get("refusal")
         return content_parts(text, role) if isinstance(text, str) and not block.get("thought") else []
     if kind == "document":

@@ -75,7 +75,11 @@ def read_claude(chat: dict[str, Any], line: int) -> Iterator[Draft | Fault]:
         raise BadInput('"chat_messages" must be a list.')
     name = name_in(chat.get("uuid"), "uuid")
     began = chat.get("created_at")
-    for number, message in enumerate(chat["chat_messages"] or [], 1):
+    messages = chat["chat_messages"] or []
+    abandoned = _abandoned(messages, chat.get("current_leaf_message_uuid"))
+    for number, message in enumerate(messages, 1):
+        if str(as_dict(message).get("uuid")) in abandoned:
+            continue
         try:
             if not isinstance(message, dict) or not message.get("sender"):
                 raise BadInput('it has no "sender".')
@@ -87,6 +91,18 @@ def read_claude(chat: dict[str, Any], line: int) -> Iterator[Draft | Fault]:
             continue
         at = message.get("created_at")
         yield Draft(line, role, merged(parts, role), None, name, id, at, "created_at", began)
+
+
+def _abandoned(messages: list[Any], current: object) -> set[str]:
+    """The ids of messages that an edit or a retry replaced. Older exports do not say which they are."""
+    nodes = {str(m.get("uuid")): {"parent": m.get("parent_message_uuid")} for m in map(as_dict, messages)}
+    parents = [node["parent"] for node in nodes.values()]
+    # Links that do not form one tree say nothing sure, and a guess would lose messages.
+    if not all(parents[1:]) or not set(map(str, parents[1:])) & nodes.keys():
+        return set()
+    if len({str(parent) for parent in parents} - nodes.keys()) > 1:
+        return set()
+    return nodes.keys() - _live_branch(nodes, current)
 
 
 def _claude_parts(message: dict[str, Any], role: str) -> list[Part]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -42,7 +43,7 @@ _NOT_A_LETTER = re.compile(r"\(.*\)|[\W_]+")
 
 @lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
-    return _NOT_A_LETTER.sub("", name).casefold()
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def plain(name: str) -> str:

@@ -14,10 +14,10 @@ _UNIQUE_ID_CHARACTERS = 20
 
 
 def digest(*fields: str) -> str:
-    """A hash of the fields that does not depend on line ends or on how accents are encoded."""
+    """A hash of the fields that does not depend on white space or on how accents are encoded."""
     state = hashlib.sha256()
     for text in fields:
-        text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").strip())
+        text = unicodedata.normalize("NFC", " ".join(text.split()))
         data = text.encode("utf-8", "surrogatepass")
         state.update(b"%d:%b" % (len(data), data))
     return state.hexdigest()[:24]

@@ -62,7 +62,8 @@ class _Scanner:
             if first == "[":
                 yield from self._list(None)
             elif first != "{":
-                if first not in "#/":
+                # Comments, and the code fence that comes along when JSON is copied from a chat.
+                if first not in "#/`":
                     yield Fault(line, 'this is not a JSON object. Write {"content": "..."} on each line.')
                 self._skip_to("\n")
             elif wrapper := self._wrapper():

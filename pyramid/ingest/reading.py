@@ -27,7 +27,7 @@ from pyramid.text.unicode import well_formed
 FORMATS: tuple[str, ...] = (*JSON_FORMATS, "csv", "transcript")
 
 # A "[" alone is not enough: a transcript's lines may start with a time in brackets.
-_JSON_START = re.compile(r'\s*(?:(?:#|//).*\n\s*)*(?:\{|\[\s*(?:[\[\]{"]|$))')
+_JSON_START = re.compile(r'\s*(?:(?:#|//|```).*+\n\s*+)*+(?:\{|\[\s*(?:[\[\]{"]|$))')
 _JSON_LINE = re.compile(r'^\{\s*"[^"\n]+"\s*:.*\}\s*$', re.MULTILINE)
 _UNKNOWN = (
     'the format is not recognised. Expected JSON messages, a table with a "content" column, '
@@ -153,7 +153,7 @@ def _read_format(
 def _detect(head: str, named: bool) -> str:
     if _JSON_START.match(head) or not head.strip():
         return "json"
-    if find_header(head):
+    if (header := find_header(head)) and (named or header.is_of_a_chat):
         return "csv"
     # JSON Lines under a title, or with the first record cut off.
     top = [line for line in head.split("\n", 20)[:20] if line.strip()]

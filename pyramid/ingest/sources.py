@@ -127,6 +127,9 @@ def _walk(top: Path) -> list[Entry | Problem]:
             path = Path(folder, name)
             if _skipped(name) or (is_export and _BESIDE_AN_EXPORT.fullmatch(name)):
                 continue
+            # Codex lists every prompt here a second time.
+            if name == "history.jsonl" and "sessions" in folders:
+                continue
             try:
                 if path.is_file():
                     found.append(Entry(path, False, path.stat().st_size))

@@ -12,7 +12,7 @@ from typing import IO
 
 from pyramid.ingest.characters import RECORD_CHARACTERS, lines
 from pyramid.ingest.drafts import BadInput, Draft, Fault
-from pyramid.ingest.fields import field_of
+from pyramid.ingest.fields import field_of, plain
 from pyramid.ingest.messages import read_message
 
 _DELIMITERS = ",;\t|"
@@ -20,7 +20,9 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\s,;]*$', re.IGNORECASE)
 # Room for a title, notes and empty rows above the header.
 _LINES_BEFORE_HEADER = 30
 _LONGEST_HEADER = 20_000
-_RULE = re.compile(r"[-:=\s]*")
+_RULE = re.compile(r"[-:=\s]*|```\w*\s*")
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0")
+_NOT_A_NAME = re.compile(r"^[^{]*\}|\{[^}]*$|^[^\W\d][\w ]{0,40}: \S+ ")
 NO_HEADER = 'no header row names the column of text. Call that column "content", "text" or "message".'
 
 
@@ -30,6 +32,13 @@ class Header:
     delimiter: str
     names: list[str]
 
+    @property
+    def is_of_a_chat(self) -> bool:
+        """Whether the columns alone show a conversation. Any table may have a "name" and a "value"."""
+        telling = [name for name in self.names if plain(name) not in ("name", "value", "body", "parts")]
+        fields = set(map(field_of, telling))
+        return "content" in fields and bool(fields & {"role", "speaker", "conversation", "at"})
+
 
 def find_header(head: str) -> Header | None:
     delimiters = _DELIMITERS
@@ -37,6 +46,8 @@ def find_header(head: str) -> Header | None:
     for number, line in enumerate(head.split("\n")[:_LINES_BEFORE_HEADER], 1):
         if match := _SEPARATOR_LINE.match(line):
             delimiters = match[1]
+            continue
+        if line.startswith("```"):
             continue
         options = [Header(number, mark, _names(line, mark)) for mark in delimiters if mark != '"']
         best = max(options, key=lambda header: len(_fields(header)), default=None)
@@ -55,6 +66,9 @@ def _names(line: str, delimiter: str) -> list[str]:
 
 
 def _fields(header: Header) -> set[str]:
+    # A sentence or a line of code can list "text" and "name" between commas too.
+    if any(_NOT_A_NAME.search(name[:100]) for name in header.names):
+        return set()
     # "Me: ssage" and "Ana: text" are not names of columns.
     return {field for name in header.names if (field := field_of(name)) and ": " not in name}
 
@@ -68,7 +82,7 @@ def read_table(text: IO[str], header: Header) -> Iterator[Draft | Fault]:
             yield row
             continue
         line, cells = row
-        # Empty rows, a rule under the header, and the header again where files were joined.
+        # Empty rows, a rule or a code fence, and the header again where files were joined.
         if _RULE.fullmatch("".join(cells)) or [cell.strip() for cell in cells] == header.names:
             continue
         if len(cells) > len(header.names) and "".join(cells[width:]).strip():
@@ -79,6 +93,10 @@ def read_table(text: IO[str], header: Header) -> Iterator[Draft | Fault]:
             )
             continue
         record = {name: cell.strip() for name, cell in reversed(list(zip(header.names, cells, strict=False)))}
+        for name, cell in record.items():
+            # Data frames write 17 as 17.0 in a column that has gaps.
+            if field_of(name) == "id" and (match := _WHOLE_NUMBER.fullmatch(cell)):
+                record[name] = match[1]
         try:
             if not any(field_of(name) == "content" for name in record):
                 raise BadInput(f"the row has {len(cells)} of the header's {width} cells, and no text.")
