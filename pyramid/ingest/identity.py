@@ -11,6 +11,8 @@ from pyramid.ingest.drafts import Draft
 
 # An id this long is taken to be unique anywhere, as a UUID is. A shorter one may be a row number.
 _UNIQUE_ID_CHARACTERS = 20
+# Keeps a very long conversation within about 25 MB. Past it, the chain is no longer started afresh.
+_REMEMBERED_TIMES = 200_000
 
 
 def digest(*fields: str) -> str:
@@ -32,7 +34,7 @@ class Thread:
     # Whether the name is sure to mean this conversation alone, so that short ids are safe within it.
     is_distinct: bool
     _chain: str = field(default="", init=False)
-    _span: tuple[datetime, datetime] | None = field(default=None, init=False)
+    _times: set[str] = field(default_factory=set, init=False)
 
     def identify(self, draft: Draft, written: datetime | None) -> str:
         """The record's id. `written` is its own time as the file gives it."""
@@ -44,26 +46,25 @@ class Thread:
         if self.name is None and draft.role != "system":
             # A system prompt opens many conversations, so the name waits for the message after it.
             self.name, self.is_distinct = f"chat-{digest(link, draft.id or '')[:16]}", is_timed
+        self._chain = link
+        if draft.id and (draft.keeps_id or self.is_distinct or len(draft.id) >= _UNIQUE_ID_CHARACTERS):
+            return draft.id
         if written is not None and is_timed and self._is_new_time(written):
             # No earlier message can be mistaken for this one. Starting the chain afresh means that
             # repairing a record, or trimming the log, leaves the ids after it as they were.
+            self._chain = digest(_either_way_round(written), *words)
             link = digest(_wall_clock(written).isoformat(), *words)
-        self._chain = link
-        if draft.id is None:
-            return link
-        if draft.keeps_id or self.is_distinct or len(draft.id) >= _UNIQUE_ID_CHARACTERS:
-            return draft.id
-        return f"{draft.id}~{link}"
+        return f"{draft.id}~{link}" if draft.id else link
 
     def name_so_far(self) -> str:
         return self.name or f"chat-{digest(self._chain)[:16]}"
 
     def _is_new_time(self, written: datetime) -> bool:
-        moment = _wall_clock(written)
-        earliest, latest = self._span or (moment, moment)
-        is_new = self._span is None or not earliest <= moment <= latest
-        self._span = (min(earliest, moment), max(latest, moment))
-        return is_new
+        moment = _either_way_round(written)
+        if moment in self._times or len(self._times) >= _REMEMBERED_TIMES:
+            return False
+        self._times.add(moment)
+        return True
 
 
 def _wall_clock(written: datetime) -> datetime:

@@ -55,3 +55,13 @@ def test_trimming_spaces_in_an_editor_adds_nothing(files):
 
 def test_id_that_a_data_frame_turned_into_a_decimal_is_the_same_id(files):
     assert files.read("id,text\n17.0,Hi\n").keys == files.read("id,text\n17,Hi\n").keys
+
+
+def test_log_trimmed_at_the_start_adds_nothing(files):
+    records = [{"conversation": "c", "content": "Hi", "at": f"2026-03-{day}T10:00Z"} for day in (10, 11, 12)]
+    assert files.read(records[1:]).keys < files.read(records).keys
+
+
+def test_same_words_on_mirrored_dates_are_two_messages(files):
+    records = [{"content": "Hi", "at": f"2026-{date}T10:00Z"} for date in ("03-04", "04-03", "04-03")]
+    assert len(files.read(records).keys) == 3
