@@ -26,7 +26,7 @@ _LONGEST_TOKEN = 16
 _DECODER = json.JSONDecoder(strict=False)
 _GAP = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_TOKEN = re.compile(rf'{_STRING}|["\[\]{{}}]', re.DOTALL)
+_TOKEN = re.compile(rf'{_STRING}|[\[{{]+|["\]}}]', re.DOTALL)
 _KEY = re.compile(rf"[\s,]*({_STRING})\s*:\s*")
 _TOO_DEEP = f"the JSON is nested more than {NESTING_DEPTH} levels deep, which is the limit."
 _CUT_SHORT = "the file ends in the middle of the JSON. What came before was read; is the copy complete?"
@@ -215,7 +215,7 @@ class _Scanner:
                     return
                 continue
             self._advance(match.end())
-            depth += (match[0] in "[{") - (match[0] in "]}")
+            depth += len(match[0]) if match[0][0] in "[{" else -(match[0] in "]}")
             if depth <= 0:
                 return
 

@@ -104,3 +104,9 @@ def test_unrelated_json_is_not_stored_as_prose(files):
 )
 def test_json_reads_the_same_however_it_was_saved(files, saved):
     assert files.read(saved).messages == files.read([{"content": "Hi"}]).messages
+
+
+def test_array_on_one_line_is_read_past_an_item_that_is_nested_too_deep(files):
+    result = files.read('[{"content": "one"}, ' + "[" * 5000 + "]" * 5000 + ', {"content": "two"}]')
+    assert result.texts == ["one", "two"]
+    assert ["nested" in problem.reason for problem in result.problems] == [True]
