@@ -1,46 +1,130 @@
-"""Messages in, statements out: propose by rules, then resolve dates."""
+"""Messages in, statements out: rules propose clauses, the classifier judges them, and dates are resolved."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pyramid.distill.extraction.candidates import LIKELY, Form
+from pyramid.distill.extraction.candidates import Candidate, Form
 from pyramid.distill.extraction.cues import IDENTITY, atom_type, cued_label
 from pyramid.distill.extraction.languages import resolve_dates
 from pyramid.distill.extraction.proposals import propose
+from pyramid.models.catalog import DEFAULT_MODEL
 from pyramid.records import Message, Statement
 
 if TYPE_CHECKING:
+    from pyramid.distill.extraction.classifier import Judgement
     from pyramid.models.embedder import Embedder
+
+# Raise these when the rules or the weights change, so that atoms say which version made them.
+RULES_VERSION = 1
+CLASSIFIER_VERSION = 1
+MODEL_DIMENSIONS = 384
+
+# The log-odds that a clause needs. Above even, since junk costs more than a miss; set by reading output.
+KEEP_ABOVE = 0.6
+# How long each kind of statement tends to matter. The order is what counts: the persona ranks by it.
+DURABILITY = {
+    IDENTITY: 1.0,
+    "instruction": 0.95,
+    "relationship": 0.8,
+    "decision": 0.7,
+    "preference": 0.68,
+    "fact": 0.62,
+    "goal": 0.58,
+    "commitment": 0.55,
+    "learning": 0.5,
+    "artifact": 0.5,
+    "event": 0.45,
+    "error": 0.4,
+    "context": 0.38,
+    "observation": 0.32,
+}
+# The share of its weight that a clause has however doubtful it is: a doubtful home equals a sure outing.
+_DOUBTFUL_SHARE = 0.4
+# Wording that names a type multiplies its odds by this: enough to settle a close call, and no more.
+_CUE_ODDS = 4.0
+_IMPERSONAL = frozenset(DURABILITY) - {IDENTITY, "instruction", "relationship", "preference"}
+_LABELS = {
+    Form.SELF: frozenset(DURABILITY) - {"instruction"},
+    Form.CIRCLE: frozenset(DURABILITY) - {IDENTITY, "instruction"},
+    Form.TEAM: _IMPERSONAL | {"preference"},
+    Form.WORLD: _IMPERSONAL,
+    Form.ORDER: frozenset({"instruction"}),
+    Form.CORRECTION: frozenset({"fact"}),
+}
 
 
 class Extractor:
+    """Turns people's messages into statements. Without the default model it judges by wording alone."""
+
     def __init__(self, embedder: Embedder | None) -> None:
-        self.name = "rules-1"
+        fits = embedder is not None and (embedder.name, embedder.dimensions) == (
+            DEFAULT_MODEL,
+            MODEL_DIMENSIONS,
+        )
+        self._embedder = embedder if fits else None
+        self.name = (
+            f"rules-{RULES_VERSION}+classifier-{CLASSIFIER_VERSION}+{DEFAULT_MODEL if fits else 'ngrams'}"
+        )
 
     def extract(self, turns: Sequence[tuple[Message, Message | None]]) -> list[Statement]:
-        found = []
-        for message, previous in turns:
-            for each in propose(message, previous):
-                label = "instruction" if each.form is Form.ORDER else cued_label(each.said)
-                if each.lean < LIKELY and (label is None or each.lean < 0):
-                    continue
-                dated = resolve_dates(each.text, message.at)
-                weight = 0.9 if label in (IDENTITY, "instruction") else 0.5
-                found.append(
-                    Statement(
-                        message,
-                        each.start,
-                        each.end,
-                        dated.text,
-                        atom_type(label or "fact"),
-                        each.subject,
-                        each.personal,
-                        weight,
-                        dated.valid_from,
-                        dated.valid_until,
-                        each.prompted_by,
-                    )
-                )
-        return found
+        """Each turn is a message and the one before it in its conversation. Only role `user` is read."""
+        proposed = [
+            (message, candidate)
+            for message, previous in turns
+            if message.role == "user"
+            for candidate in propose(message, previous)
+        ]
+        if not proposed:
+            return []
+        # Imported here because it loads NumPy.
+        from pyramid.distill.extraction.classifier import judge
+
+        judgements = judge([candidate.said for _, candidate in proposed], self._embedder)
+        return [
+            _statement(message, candidate, judgements[candidate.said])
+            for message, candidate in proposed
+            if _odds(candidate, judgements[candidate.said]) > KEEP_ABOVE
+        ]
+
+
+def _odds(candidate: Candidate, judgement: Judgement) -> float:
+    if candidate.form is Form.ORDER:
+        # An imperative that reads like any other type is a task: "Deploy the API on port 80".
+        return min(judgement.keep, _logit(judgement.labels["instruction"])) + candidate.lean
+    return judgement.keep + candidate.lean
+
+
+def _logit(probability: float) -> float:
+    margin = 1e-6
+    return math.log((probability + margin) / (1 - probability + margin))
+
+
+def _statement(message: Message, candidate: Candidate, judgement: Judgement) -> Statement:
+    cued = cued_label(candidate.said)
+    shares = {
+        label: share * (_CUE_ODDS if label == cued else 1)
+        for label, share in judgement.labels.items()
+        if label in _LABELS[candidate.form]
+    }
+    if candidate.form is Form.WORLD:
+        # "Ada was born in London" is a plain fact, though it would be identity if said of oneself.
+        shares["fact"] += judgement.labels[IDENTITY] + judgement.labels["relationship"]
+    durability = sum(DURABILITY[label] * share for label, share in shares.items()) / sum(shares.values())
+    certainty = (1 + math.tanh(_odds(candidate, judgement) / 4)) / 2
+    dated = resolve_dates(candidate.text, message.at)
+    return Statement(
+        message,
+        candidate.start,
+        candidate.end,
+        dated.text,
+        atom_type(max(shares, key=shares.__getitem__)),
+        candidate.subject,
+        candidate.personal,
+        round(durability * (_DOUBTFUL_SHARE + (1 - _DOUBTFUL_SHARE) * certainty), 2),
+        dated.valid_from,
+        dated.valid_until,
+        candidate.prompted_by,
+    )
