@@ -44,6 +44,34 @@ class Candidate:
         return self.form in (Form.SELF, Form.CIRCLE, Form.ORDER)
 
 
+@dataclass(frozen=True)
+class Setting:
+    """Who is talking to whom, and how. It shifts the odds for whole kinds of clause."""
+
+    speaker: str
+    # The person spoken to, if it is a person and not an agent.
+    listener: str | None
+    # Whether the message is a single sentence, or a list of them: then a plain fact is its whole point.
+    terse: bool
+
+    def world_lean(self, *, flat: bool, anchored: bool) -> float:
+        """A `flat` clause neither praises nor exclaims. An `anchored` one holds a name, a number or a path."""
+        factual = flat and anchored
+        if self.listener:
+            # Between friends, "the game" or "the trip" is one that both know of, and the clause won't say which.
+            return (LIKELY if self.terse else UNLIKELY / 2) if factual else 2 * UNLIKELY
+        if self.terse:
+            return SURE if factual else LIKELY if flat else UNLIKELY
+        return LIKELY / 2 if factual else UNLIKELY
+
+    def order_lean(self, *, standing: bool) -> float:
+        """A `standing` order says so: "always", "from now on"."""
+        if self.listener:
+            # Between friends, an imperative is advice or encouragement.
+            return 2 * UNLIKELY
+        return 2 * LIKELY if standing else 0.0
+
+
 def display_name(speaker: str, *, chinese: bool = False) -> str:
     if speaker == OWNER:
         return "用户" if chinese else "User"

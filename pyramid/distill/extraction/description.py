@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pyramid.distill.extraction.candidates import Form
-from pyramid.distill.extraction.chinese import reading as chinese
+from pyramid.distill.extraction.chinese import grammar as chinese
 from pyramid.distill.extraction.cues import atom_type, cued_label
 from pyramid.distill.extraction.english import subjects
 from pyramid.distill.extraction.english.tidy import filler_length, tidy

@@ -103,7 +103,7 @@ def _logit(probability: float) -> float:
 
 
 def _statement(message: Message, candidate: Candidate, judgement: Judgement) -> Statement:
-    cued = cued_label(candidate.said)
+    cued = cued_label(candidate.said) or ("fact" if candidate.form is Form.WORLD else None)
     shares = {
         label: share * (_CUE_ODDS if label == cued else 1)
         for label, share in judgement.labels.items()

@@ -22,4 +22,4 @@ def is_chinese(text: str) -> bool:
 
 
 def resolve_dates(text: str, at: datetime) -> Dated:
-    return (chinese_dates if is_chinese(text) else english_dates).resolve(text, at)
+    return chinese_dates.resolve(text, at) if is_chinese(text) else english_dates.resolve(text, at)

@@ -30,7 +30,8 @@ _FOREIGN_LINE = re.compile(
     r"""^(?:[ ]{0,3}(?:>|\$[ ]|\#|//|\||@@|[+-]{3}|</?\w|[{}])
     |(?:[ ]{4}|\t)(?![ \t]*(?:[-*•]|\d+[.)]|(?:I|My|We)\b))
     |[ \t]*(?:\[?\d{4}-\d\d-\d\d[T ]\d|\[?\d\d:\d\d:\d\d|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b
-        |Traceback|File[ ]"|[\w.]*(?:Error|Exception):|(?:def|class|import|const|let|var|func|fn)[ ]\w+[ ]?[(=:.]
+        |Traceback|File[ ]"|[\w.]*(?:Error|Exception):|(?:def|class|import|const|let|var|func|fn)
+            [ ]\w+[ ]?[(=:.]
         |[\w.\[\]]+[ ]?[+:]?=[ ]?\S|(?:SELECT|INSERT|UPDATE)[ ])
     |.*(?:[{}]|\);)[ \t\r]*$).*""",
     re.MULTILINE | re.VERBOSE,
@@ -46,7 +47,7 @@ _HANDOVER = re.compile(
     |\b(?:wrote|writes|said|says|reads|replied|texted|posted|sent|asked|say)(?:\ (?:me|us|this|back)){{0,2}}:
     |^(?:from|subject|to|cc):\ |^dear\ [^\n]{{1,40}}[,:]\s|^-+\ ?(?:forwarded|original)\ message
     |^(?:hi|hello)\ [^\n.!?]{{1,30}},\r?\n(?=[\s\S]*^(?:best|regards|kind\ regards|sincerely|cheers)\b)
-    |(?:^|(?<=[.!?,]\ ))(?:let's\ |please\ |now\ )?{ENGLISH.any_of("make_believe")}\b
+    |(?:^|(?<=[.!?,]\ ))(?:i\ want\ (?:you\ )?to\ |let's\ |please\ |now\ )?{ENGLISH.any_of("make_believe")}\b
     |{CHINESE.any_of("text_tasks")}[^：:\n。]{{0,30}}[：:\n]|(?:写道|说|如下|原文|邮件|短信)[：:]
     |{CHINESE.any_of("make_believe")}""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
@@ -108,6 +109,8 @@ def _past_marker(text: str, position: int) -> int:
 
 def _continues(text: str, end: re.Match[str]) -> bool:
     """Whether this mark belongs to an abbreviation, an initial or a name such as "Yahoo!"."""
+    if re.search("《[^》]*$", text[max(0, end.start() - 30) : end.start()]):
+        return True
     following = text[end.end() : end.end() + 12].lstrip(" ")
     word = _LAST_WORD.search(text[max(0, end.start() - 20) : end.start()])
     if end[0][0] not in ".!" or not word or not following:

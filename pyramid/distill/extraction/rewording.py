@@ -6,7 +6,7 @@ import re
 from datetime import datetime
 
 from pyramid.distill.extraction.candidates import Form, display_name
-from pyramid.distill.extraction.chinese import reading as chinese
+from pyramid.distill.extraction.chinese import grammar as chinese
 from pyramid.distill.extraction.english.person import as_sentence, in_third_person, speaks_of_self
 from pyramid.distill.extraction.english.subjects import subject_of
 from pyramid.distill.extraction.english.tidy import spelled_out
@@ -14,11 +14,10 @@ from pyramid.distill.extraction.languages import is_chinese, resolve_dates
 from pyramid.distill.extraction.prose import SENTENCE_CHARACTERS, split_sentences
 
 _CHINESE_SELF = re.compile("(?<!自)我|咱们")
-_TITLE = re.compile("《[^》]*》|“[^”]*”")
 
 
 def standalone(text: str, speaker: str, at: datetime) -> str:
-    """`text` in the third person, with its dates written out. With neither to change, it is returned as is."""
+    """`text` in the third person, with its dates written out. With neither, it is returned as is."""
     pieces, position = [], 0
     for start, sentence in split_sentences(text):
         if len(sentence) <= SENTENCE_CHARACTERS:
@@ -38,7 +37,7 @@ def _english(sentence: str, speaker: str) -> str:
 
 
 def _chinese(sentence: str, speaker: str) -> str:
-    if not _CHINESE_SELF.search(_TITLE.sub("", sentence)):
+    if not _CHINESE_SELF.search(chinese.TITLE.sub("", sentence)):
         return sentence
     about = chinese.subject_of(sentence, speaker)
     name = "团队" if about and about[0] is Form.TEAM else display_name(speaker, chinese=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
+from pyramid.distill.extraction.english.dates import WHEN
 from pyramid.distill.extraction.english.tidy import filler_length, is_announced, tidy
 from pyramid.distill.extraction.english.verbs import (
     AUXILIARIES,
@@ -18,14 +19,17 @@ from pyramid.distill.extraction.wordlists import ENGLISH
 
 _JOINT = re.compile(
     r"""\ ?;\ |\ [-–]{1,2}\ |\ ?—\ ?|(?<=[a-z])[-:]\ |\.{2,}\ ?
-    |(?:\ ?,)?\ (?P<word>and|but|so|although|though|yet|plus|because|which)(?:\ (?:then|also|so|yet))?\ |\ ?,\ 
-    |\ (?=(?:(?:can|could|would|do|are|have)\ you|(?:what|how)\ (?:about|do|are|should|can)\ (?:you|u|i))\b)""",
+    |(?:\ ?,)?\ (?P<word>and|but|so|although|even\ though|though|yet|plus|because|which)
+        (?:\ (?:then|also|so|yet))?\ |\ ?,[ ]
+    |\ (?=(?:(?:can|could|would|do|are|have)\ you|what\ (?:is|are)\ your?
+        |(?:what|how)\ (?:about|do|are|should|can)\ (?:you|u|i))\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SUBJECT = r"(?:i|im|ive|we|you|it|its|s?he|they|that|this|there)\b"
 _NEW_CLAUSE = re.compile(
     rf"(?:(?:now|then|lately|recently|sometimes|currently|today|yesterday|these days|maybe|hopefully"
-    rf"|(?:last|next|this) \w+),? )?(?:(?:i|im|ive|we|s?he|they)\b(?! ?[.!?]*$)|{_SUBJECT}(?:'| (?P<verb>\w+)))",
+    rf"|(?:last|next|this) \w+),? )?"
+    rf"(?:(?:i|im|ive|we|s?he|they)\b(?! ?[.!?]*$)|{_SUBJECT}(?:'| (?P<verb>\w+)))",
     re.IGNORECASE,
 )
 QUESTION = re.compile(
@@ -40,7 +44,8 @@ _REQUEST = re.compile(
 _SUBORDINATE = re.compile(rf"{ENGLISH.any_of('subordinators')}\b", re.IGNORECASE)
 _FRONTED = re.compile(rf"{ENGLISH.any_of('prepositions', 'fronted')}\b|\w+ \w+ ago\b", re.IGNORECASE)
 _REASON = re.compile(
-    r"(?:since|because|as|given(?: that)?|now that|although|even though) (?=i(?:'m|'ve| am| have| live| work| do)|my \w+ is|we )",
+    r"(?:since|because|as|given(?: that)?|now that|although|even though) "
+    r"(?=i(?:'m|'ve| am| have| live| work| do)|my \w+ is|we )",
     re.IGNORECASE,
 )
 _ROLE = re.compile(
@@ -52,7 +57,7 @@ _OPEN_CLAUSE = re.compile(
     r"\b(?:if|whether|when|that|who|where|says?|said|told|thinks?|thought|dreamt|dreamed|wish)\b",
     re.IGNORECASE,
 )
-_REPORTING = re.compile(r"\b(?:if|says|said|thinks|claims|dreamt|dreamed|wish)\b", re.IGNORECASE)
+_REPORTING = re.compile(r"\b(?:if|says|said|thinks|think(?! I)|claims|dreamt|dreamed|wish)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,13 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
     if _SUBORDINATE.match(left) and "," not in left:
         return None
     if not _is_clause(whole):
-        is_noise = not word and opens and not _FRONTED.match(left) and not re.match(r"(?i)my |our ", left)
+        # Before a name, a comma may be inside a longer one: "Washington, D.C. is".
+        in_name = (
+            right[:1].isupper() and not _NEW_CLAUSE.match(right) and not re.match("My |Our |The ", right)
+        )
+        is_noise = (
+            not word and opens and not (in_name or _FRONTED.match(left) or re.match(r"(?i)my |our ", left))
+        )
         return (None, "") if is_noise or (asks and not word) else None
     if word == "which":
         return (current, "it ") if "," in joint[0] else None
@@ -116,15 +127,31 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
         return (current, "") if re.match(r"(?i)(?:it|its|they|that|you)\b", right) else None
     if word == "so" and re.match(r"(?i)(?:that|i can|i could|we can)\b", right):
         return None
-    if opens:
+    if (
+        opens
+        or (word == "so" and re.match(r"(?i)(?:no|don't|do not|please) ", right))
+        or (word == "but" and _SUBORDINATE.match(right))
+    ):
         return current, ""
     if word in ("and", "but", "so", "") and (lead := _shared_subject(whole, right, word)):
         return current, lead
     if asks and (word != "and" or QUESTION.match(right) or right.lower().startswith("please")):
         return current, ""
-    if re.match(r"(?i)(?:always|never) ", right) and re.match(r"(?i)always|never", left):
+    second_order = re.match(r"(?i)(?:always|never) (\w+) ", right)
+    if second_order and second_order[1] in BASES and re.match(r"(?i)always|never", left):
         return current, ""
-    return (current, "") if re.fullmatch(r" ?[;—] ?| [-–]+ |- ", joint[0]) and len(left.split()) > 3 else None
+    return (
+        (current, "")
+        if re.fullmatch(r" ?[;—] ?| [-–]+ |- ", joint[0]) and len(left.split()) > 3 and not _is_aside(right)
+        else None
+    )
+
+
+def _is_aside(text: str) -> bool:
+    """A list after a dash says what the words before it meant: "I have two hobbies - chess and rowing"."""
+    return re.fullmatch(
+        r"(?:[\w' ]{2,25}, )*[\w' ]{2,25},? (?:and|or) [\w' ]{2,25}[.!]*", text
+    ) is not None and not _is_clause(text)
 
 
 def _inside_brackets(before: str) -> bool:
@@ -133,9 +160,14 @@ def _inside_brackets(before: str) -> bool:
 
 def _is_clause(text: str) -> bool:
     words = text.split()
+    if WHEN.fullmatch(text) or re.match(r"(?i)(?:last|next) ", text) and len(words) < 4:
+        return False
     if re.search(r"\b(?:I|[Ww]e|[Yy]ou|[Tt]hey) \w", text) or main_verb(words) is not None:
         return True
     verb = next((word.lower() for word in words if not is_adverb(word)), "")
+    if len(words) > 1 and words[1].istitle() and is_past(verb):
+        # "United Kingdom"
+        return False
     return len(words) > 1 and (verb in BASES or verb == "been" or is_past(verb))
 
 

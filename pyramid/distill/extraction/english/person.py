@@ -66,7 +66,7 @@ def _is_pronoun(tokens: list[str], index: int) -> bool:
         numeral = (
             before.istitle()
             and before.lower() not in ENGLISH["fronted"]
-            and (after in ("", "is", "of", "died") or (index == 2 and after == "was"))
+            and (after in ("", "is", "of", "de", "died") or (index == 2 and after == "was"))
         )
         return not numeral and not (index and after.istitle())
     if token == "mine":

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from pyramid.distill.extraction.candidates import LIKELY, SURE, UNLIKELY, Candidate, Form, display_name
-from pyramid.distill.extraction.english import references
+from pyramid.distill.extraction.candidates import (
+    LIKELY,
+    SURE,
+    UNLIKELY,
+    Candidate,
+    Form,
+    Setting,
+    display_name,
+)
+from pyramid.distill.extraction.english import phrasing, references
 from pyramid.distill.extraction.english.clauses import clauses
 from pyramid.distill.extraction.english.dates import WHEN
 from pyramid.distill.extraction.english.person import as_sentence, in_third_person, speaks_of_self
-from pyramid.distill.extraction.english.subjects import NAME, is_order, subject_of
+from pyramid.distill.extraction.english.subjects import is_order, subject_of
 from pyramid.distill.extraction.english.tidy import filler_length, tidy
-from pyramid.distill.extraction.english.verbs import AUXILIARIES, is_adverb, is_past
 from pyramid.distill.extraction.wordlists import ENGLISH
 
 _YOU = re.compile(r"\b(?:you|your|yours|yourself|ya|y'all)\b|^Your?\b")
-_UNREAL = re.compile(rf"\b{ENGLISH.any_of('unreal')}\b")
+_UNREAL = re.compile(rf"\b{ENGLISH.any_of('unreal')}\b|^(?i:{ENGLISH.any_of('supposing')})\b")
 _EVALUATIVE = re.compile(rf"\b{ENGLISH.any_of('evaluative')}\b")
-_RECIPROCAL = re.compile(
-    r"^[Ww]e (?:all|both|met|can|could|should|must|need|have to)\b|\b(?:each other|together)\b"
-)
+_RECIPROCAL = re.compile(r"^[Ww]e (?:all|both|are all|can|could|should|must|need|have to)\b|\beach other\b")
 _STANDING = re.compile(rf"\b{ENGLISH.any_of('standing_leads', 'standing_words')}\b", re.IGNORECASE)
 _ONE_OFF = re.compile(rf"\b{ENGLISH.any_of('one_off')}\b", re.IGNORECASE)
 _WISH = re.compile(
@@ -29,160 +34,125 @@ _WISH = re.compile(
 _POLITE_ORDER = re.compile(
     r"(?i)(?:can|could|would) you (?:please )?(?=always|never|stop \w+ing|.* from now on)"
 )
+_PROPOSAL = re.compile(r"(?i)let's (?=(?:go with|use|stick (?:with|to)|switch to|settle on) \w)")
 _CORRECTION = re.compile(
     r"(?i)(?:(?:sorry|oops|no|wait|actually|correction|my bad|I meant?|make that|it's|it is|that's)[,:.!]? )+"
     r"(?P<change>(?:[\w:.]+ ){0,3}[\w:.]+,? not (?:[\w:.]+ ){0,3}[\w:]+)[.!]*"
 )
-_NAMING = re.compile(
-    rf"(?:(?i:(?:please |you can |just )*(?P<call>call me|I go by))|I am) (?P<name>{NAME}|[a-z]+)"
+# The pronouns in a title are nobody's: "Here I Go Again was written in 1982."
+_TITLED = re.compile(
+    r"(?=.{0,40}\b(?:I|We|You) [A-Z])(?P<title>(?:[A-Z][a-z']* )+[A-Z][a-z']+) (?:was|is) [^?]+$"
 )
 _ANCHOR = re.compile(r"(?<=[\s(\"-])[^\W\d_a-z]|\d|`|\w[_/.]\w|^\w+[A-Z]")
-_FRONTED = re.compile(r"(?P<front>[^,]{2,40}?),? (?P<subject>I|[Ww]e|[Mm]y) (?P<rest>.+)")
+# How the thing being asked for should be is part of a task, and not yet true of anything.
+_SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to)\b")
+# Where an afterthought starts. If only that leans on something unnamed, the words before it still stand.
+_AFTERTHOUGHT = re.compile(
+    r", (?=\w+ing |like |such |especially |which |so |but |and |this time )|,? (?=(?:because|since|while|so that) )"
+    r"| (?=and (?:\w+ing|\w+ed|love|like|enjoy|have|it|they|cannot|do|am) |its my |it is (?:my|so|a) )"
+)
 
 
 @dataclass
 class Reader:
     """Reads one message's sentences in order, remembering what its pronouns could mean."""
 
-    speaker: str
-    listener: str | None
-    # Whether the message is a single sentence, or a list of them: then a plain fact is its whole point.
-    terse: bool
-    known: references.Referents = references.Referents()
+    setting: Setting
+    known: references.Referents = field(default_factory=references.Referents)
 
     def read(self, offset: int, sentence: str) -> list[Candidate]:
         end = offset + len(sentence)
-        if (
-            (fix := _CORRECTION.fullmatch(sentence))
-            and not subject_of(tidy(fix["change"]), self.speaker)
-            and not re.search(r"(?i)\b(?:I|im|my|it|that|you)\b", fix["change"])
-        ):
-            text = f"Correction: {fix['change']}."
-            return [Candidate(offset, end, fix["change"], text, self.speaker, Form.CORRECTION, SURE)]
+        if change := _bare_correction(sentence):
+            text = f"Correction: {change}."
+            return [Candidate(offset, end, change, text, self.setting.speaker, Form.CORRECTION, SURE)]
+        if self.setting.terse and (work := _TITLED.match(sentence)):
+            lean = self.setting.world_lean(flat=True, anchored=True)
+            return [Candidate(offset, end, sentence, as_sentence(sentence), work["title"], Form.WORLD, lean)]
         if polite := _POLITE_ORDER.match(sentence, filler_length(sentence)):
             order = self.candidate(tidy(sentence[polite.end() :]), offset, end)
             return [order] if order else []
         found = []
         for clause in clauses(sentence):
-            words = sentence[clause.start : clause.end]
-            text = references.resolved(tidy(clause.lead + words, self.listener), self.known)
+            words = sentence[clause.start : clause.end].rstrip()
+            text = references.resolved(tidy(clause.lead + words, self.setting.listener), self.known)
             self.known = references.referents(text, self.known)
-            start, stop = offset + clause.start, offset + clause.start + len(words.rstrip())
-            for part in _introduced(text):
-                if candidate := self.candidate(part, start, stop, plain=not sentence.endswith("!")):
-                    found.append(replace(candidate, lean=candidate.lean + LIKELY * clause.announced))
+            start = offset + clause.start
+            corrects = re.search(r"(?i)\bactually\W*$", sentence[: clause.start]) is not None
+            for part in phrasing.introduced(text):
+                plain = not sentence.endswith("!")
+                if found_one := self.candidate(part, start, start + len(words), plain, corrects):
+                    found.append(replace(found_one, lean=found_one.lean + LIKELY * clause.announced))
         return found
 
-    def candidate(self, text: str, start: int, end: int, *, plain: bool = True) -> Candidate | None:
-        name = display_name(self.speaker)
+    def candidate(
+        self, text: str, start: int, end: int, plain: bool = True, corrects: bool = False
+    ) -> Candidate | None:
+        """`plain` is false for an exclamation, and `corrects` is true after an opening "Actually"."""
+        speaker = self.setting.speaker
+        name = display_name(speaker)
         if len(text.split()) < 2:
             return None
-        if naming := _naming(text):
-            if naming.endswith(f" {self.speaker}"):
-                return None
-            return Candidate(
-                start,
-                end,
-                naming,
-                as_sentence(in_third_person(naming, name)),
-                self.speaker,
-                Form.SELF,
-                LIKELY,
-            )
-        wish = _WISH.match(text)
-        order = text[wish.end() :] if wish else text
-        if is_order(order) and not _has_dropped_subject(text):
+        if naming := phrasing.naming(text):
+            worded = as_sentence(in_third_person(naming, name))
+            is_news = not naming.endswith(f" {speaker}")
+            return Candidate(start, end, naming, worded, speaker, Form.SELF, LIKELY) if is_news else None
+        if _PROPOSAL.match(text) and _ANCHOR.search(text):
+            text = _PROPOSAL.sub("we decided to ", text)
+        order = text[wish.end() :] if (wish := _WISH.match(text)) else text
+        if is_order(order) and not phrasing.has_dropped_subject(text):
             return self._order(order, start, end)
-        text = _subject_first(f"I {text[0].lower()}{text[1:]}" if _has_dropped_subject(text) else text)
-        literal = re.sub(r'"[^"]*"', "", text)
-        if _YOU.search(literal) or _UNREAL.search(literal) or references.dangles(text):
-            return None
-        anchored = _ANCHOR.search(text) is not None
-        about = subject_of(text, self.speaker, guess=self.terse and anchored)
+        text = _standing_part(phrasing.plainly(text))
+        about = subject_of(text, speaker, guess=self.setting.terse and bool(_ANCHOR.search(text)))
         if about is None:
             return None
         form, subject = about
-        lean = 0.0
-        if form is Form.WORLD:
-            factual = anchored and plain and not _EVALUATIVE.search(text)
-            lean = (SURE if self.terse else LIKELY / 2) if factual else 0.0 if self.terse else UNLIKELY
-            return Candidate(start, end, text, as_sentence(text), subject, form, lean)
-        if form is not Form.TEAM and re.match("[Ww]e ", text):
-            if _RECIPROCAL.search(text):
-                return None
-            lean = UNLIKELY / 2
-        worded = in_third_person(text, "The team" if form is Form.TEAM else name)
-        return Candidate(start, end, text, as_sentence(worded), subject, form, lean)
+        if form is Form.SELF and _RECIPROCAL.search(text):
+            return None
+        worded = phrasing.with_adverb(text, "actually") if corrects else text
+        if form is not Form.WORLD:
+            worded = in_third_person(worded, "The team" if form is Form.TEAM else name)
+        return Candidate(start, end, text, as_sentence(worded), subject, form, self._lean(text, form, plain))
+
+    def _lean(self, text: str, form: Form, plain: bool) -> float:
+        if form is not Form.WORLD:
+            # An unexplained "we" may be the speaker and the listener.
+            return UNLIKELY / 2 if form is Form.SELF and re.match("[Ww]e ", text) else 0.0
+        if _SPECIFYING.search(text):
+            return 2 * UNLIKELY
+        anchored = _ANCHOR.search(WHEN.sub("", text)) is not None
+        flat = plain and not _EVALUATIVE.search(text)
+        return self.setting.world_lean(
+            flat=flat, anchored=anchored or text.split()[0].lower() in ENGLISH["given_names"]
+        )
 
     def _order(self, text: str, start: int, end: int) -> Candidate | None:
         text = re.sub(r"(?i)\bplease,? |,? please$", "", text)
-        standing = _STANDING.search(text)
+        standing = _STANDING.search(text) is not None
         if _ONE_OFF.search(text) or (references.dangles(text) and not standing):
             return None
         if re.search(r"(?i)\b(?:do|use|say|try|forget) (?:it|that|this)(?: again)?$", text):
             return None
-        worded = in_third_person(text, display_name(self.speaker)) if speaks_of_self(text) else text
-        # Between friends, an imperative is advice or encouragement.
-        lean = UNLIKELY if self.listener else LIKELY if standing else UNLIKELY / 2
-        return Candidate(start, end, text, as_sentence(worded), self.speaker, Form.ORDER, lean)
+        speaker = self.setting.speaker
+        worded = in_third_person(text, display_name(speaker)) if speaks_of_self(text) else text
+        lean = self.setting.order_lean(standing=standing)
+        return Candidate(start, end, text, as_sentence(worded), speaker, Form.ORDER, lean)
 
 
-def _naming(text: str) -> str | None:
-    match = _NAMING.fullmatch(text)
-    if not match or match["name"].lower() in ENGLISH["not_names"]:
+def _bare_correction(sentence: str) -> str | None:
+    """ "Tuesday, not Monday", from "Sorry, Tuesday, not Monday"."""
+    fix = _CORRECTION.fullmatch(sentence)
+    if not fix or re.search(r"(?i)\b(?:I|im|my|it|that|you|but|why|just|really)\b", fix["change"]):
         return None
-    if match["call"]:
-        return f"I go by {match['name']}"
-    describes = re.search(r"(?:ese|ish|ian|can|ist|ing|ed)$", match["name"])
-    is_name = match["name"].istitle() and (
-        not describes or match["name"].lower() in ENGLISH["names_like_adjectives"]
-    )
-    return f"my name is {match['name']}" if is_name else None
+    return None if subject_of(tidy(fix["change"]), "") else fix["change"]
 
 
-def _introduced(text: str) -> list[str]:
-    """ "I am Sam, a nurse" says two things."""
-    match = re.fullmatch(rf"((?:I am|[Mm]y name is) {NAME}),? (?:and )?(an? .+|from .+)", text)
-    return [match[1], f"I am {match[2]}"] if match else [text]
-
-
-def _has_dropped_subject(text: str) -> bool:
-    """Diary style: "Just moved to Lisbon", "Been running a lot"."""
-    words = [word for word in text.split() if not is_adverb(word)]
-    if len(words) < 3 or words[1] in AUXILIARIES:
-        return False
-    first = words[0].lower()
-    if first in ("been", "am"):
-        return True
-    followed = words[1] in ENGLISH["determiners"] | ENGLISH["prepositions"] or words[1].endswith("ing")
-    return (
-        is_past(first)
-        and first not in ENGLISH["not_diary_verbs"]
-        and (followed or is_adverb(text.split()[0]))
-    )
-
-
-def _subject_first(text: str) -> str:
-    """Move an opening time behind the subject, so that statements about one person start alike."""
-    text = re.sub(r"^I (?:think|guess) I will ", "I will probably ", text)
-    match = _FRONTED.fullmatch(text)
-    if not match:
-        return text
-    front, subject, rest = match["front"][0].lower() + match["front"][1:], match["subject"], match["rest"]
-    if is_adverb(front) and " " not in front and front != "lately" and subject.lower() != "my":
-        verb, _, others = rest.partition(" ")
-        follows = verb in ("am", "are", "was", "will", "can") or (
-            (verb == "have" and is_past(others.split(" ")[0])) or others.startswith("been")
-        )
-        return f"{subject} {verb} {front} {others}" if follows else f"{subject} {front} {rest}"
-    if WHEN.fullmatch(front) or front in ENGLISH["fronted"]:
-        if re.search(r",|\b(?:that|who|which|because|when|and)\b", rest):
-            return f"{front}, {subject.lower() if subject != 'I' else subject} {rest}"
-        return f"{subject} {rest} {front}"
-    if (
-        re.match(rf"(?:{ENGLISH.any_of('prepositions', 'fronted')})\b", front)
-        and subject == "I"
-        and "," not in text
-    ):
-        return f"{front}, I {rest}"
-    return text
+def _standing_part(text: str) -> str:
+    """The clause, or failing that its part before an afterthought, if it is real and complete. Else ""."""
+    if _UNREAL.search(re.sub(r'"[^"]*"', "", text)):
+        return ""
+    cuts = [cut.start() for cut in _AFTERTHOUGHT.finditer(text)]
+    for part in (text[:cut] for cut in [len(text), *reversed(cuts)]):
+        is_whole = part == text or (len(part.split()) > 3 and part.count('"') % 2 == 0)
+        if is_whole and not _YOU.search(re.sub(r'"[^"]*"', "", part)) and not references.dangles(part):
+            return part
+    return ""

@@ -14,15 +14,16 @@ _PERSON = re.compile(
     rf"(?:(?:,| named| called|'s name is| is called| is named)? (?P<name>{NAME}))?"
 )
 _THING = re.compile(
-    r"^(?:I (?:\w+ )?(?:bought|got|have|own|adopted|drive) an? (?:new )?|[Mm]y )(?P<thing>[a-z]+)(?= is\b| last\b| yesterday|$)"
+    r"^(?:I (?:\w+ )?(?:bought|got|have|own|adopted|drive) an? (?:new )?|[Mm]y )"
+    r"(?P<thing>[a-z]+)(?= is\b| last\b| yesterday|$)"
 )
 _PLACE = re.compile(rf"\b(?:in|to|at|visited) (?P<place>{NAME})")
-_TIME_WORD = r"(?:morning|afternoon|evening|week|weekend|month|year|past|coming|spring|summer|fall|autumn|winter|days|\w+day|January|February|March|April|May|June|July|August|September|October|November|December)"
-_PROJECT = r"(?:project|repo|repository|codebase|team|app|service|machine)"
+_AT_HAND = ENGLISH.any_of("periods", "workplaces")
 _POINTER = re.compile(
     rf"""\b(?:it|its|them|they|their|he|she|him|his|her|those|here|such|both|the\ same|the\ other\ one|so(?=$)
-    |(?:this|these)(?!\ (?:{_TIME_WORD}|{_PROJECT})\b)|there(?!\ (?:is|are|was|were)\b)
-    |that(?=$|,|\ (?:one|way|too|kind|sort|type|much|stuff|before|in|for|with|to|at|on|as|when|a\ lot|every|all)\b)
+    |(?:this|these)(?!\ (?:\w+day|{_AT_HAND})\b)|there(?!\ (?:is|are|was|were)\b)
+    |that(?=$|,|\ (?:one|way|too|kind|sort|type|much|stuff|before
+        |in|for|with|to|at|on|as|when|a\ lot|every|all)\b)
     |(?:(?<=^)|(?<=\bof\ )|(?<=\bto\ )|(?<=\bfor\ )|(?<=\bwith\ )|(?<=\babout\ )|(?<=\blike\ )|(?<=\bon\ )
         |(?<=\bin\ )|(?<=\bat\ )|(?<=\blove\ )|(?<=\bfrom\ )|(?<=\bdo\ )|(?<=\btry\ ))that
     |(?:one|ones|some|any)(?=$|\ (?:too|yet|before|for|in|last|yesterday|myself)\b))\b""",
@@ -30,9 +31,19 @@ _POINTER = re.compile(
 )
 # A pronoun after a noun and then a link points at that noun: "I bought a bike and ride it daily".
 _ANTECEDENT = re.compile(
-    r"(?:\b(?:a|an|the|[Mm]y|[Oo]ur|The|two|three|\w{3,}[^s\W]s)\b|(?<=\s)[A-Z]\w).*\b(?:and|but|because|when|since|who|that|so|to|until|before|after|if|while)\b"
+    r"(?:\b(?:a|an|the|[Mm]y|[Oo]ur|The|two|three|\w{3,}[^s\W]s)\b|(?<=\s)[A-Z]\w)"
+    r".*\b(?:and|but|because|when|since|who|that|so|to|until|before|after|if|while)\b"
 )
 _OWN_PERSON = re.compile(rf"\b{RELATION}\b|\b(?!I\b|My\b|We\b|The\b)[A-Z]\w+ \w")
+_PLURAL = re.compile(r"\b(?:people|children|(?!always|sometimes|this)[a-z]{2,}[^\Wsu]s)\b")
+# Only the words before the clause could finish it: "So am I", "I go twice a year".
+_ELLIPTICAL = re.compile(
+    r"(?i)^(?:(?:so|neither|nor) )?(?:am|do|did|have|was) I\b"
+    r"|^mine |^I (?:think|guess) (?:\S+ ?){1,2}$|\b(?:for|about|of|to|with|in) (?:it|them)$"
+    r"|\b(?:read|saw|watched|got|bought|love|like|loved|tried) that \w+$| a (?:few|couple)$"
+    r"|^I (?:\w+ly |do not |just )?(?:go|went|play|started|tried|won|lost|use|watch|like|love|got|finished)"
+    r"(?:$| (?:once|twice|every|a lot|all the time|sometimes|when|often|last|yesterday)\b)"
+)
 _LITERAL = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”')
 _STUB = (
     ENGLISH["prepositions"] - {"out", "up", "off", "over", "around", "in", "on", "before"}
@@ -98,6 +109,8 @@ def resolved(text: str, known: Referents) -> str:
 def dangles(text: str) -> bool:
     """Whether the clause leans on something that it doesn't name."""
     text = _LITERAL.sub("Title", text)
+    if _ELLIPTICAL.search(text):
+        return True
     if text.rsplit(" ", 1)[-1] in _STUB and not re.search(r"\b(?:that|what|who|where|as|than|\w+ I) ", text):
         return True
     for match in _POINTER.finditer(text):
@@ -105,6 +118,8 @@ def dangles(text: str) -> bool:
         if before and match[0][0].isupper():
             continue
         if word in ("he", "she", "him", "his", "her", "their", "its") and _OWN_PERSON.search(before):
+            continue
+        if word in ("them", "their", "they") and _PLURAL.search(before):
             continue
         if word in ("this", "these", "those", "here") or not _ANTECEDENT.search(before):
             return True

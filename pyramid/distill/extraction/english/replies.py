@@ -17,6 +17,7 @@ _YES_OR_NO = re.compile(
     re.IGNORECASE,
 )
 _CLOSED = re.compile(r"(do|did|are|were|have|can) you ((?:ever |still )?)(.+)", re.IGNORECASE)
+_OWNING = re.compile(r"(?:do you have|have you got) (?:any )?((?:\w+ )?\w+(?:s|children))", re.IGNORECASE)
 _OFFER = re.compile(
     r"\b(?:me|us|I|we|want|need|know|think|mean|mind|sure|ready|ok|okay|there|agree|understand|see|questions?"
     r"|anything|else|help|like to|interested|remember|heard|tried|considered|thought|looking|plans?)\b"
@@ -37,27 +38,36 @@ def in_full(question: str, reply: str) -> str | None:
     question = tidy(question)
     question = re.split(r", (?:and |but |so )?(?=(?:what|where|which|who|how|do|are|have) )", question)[-1]
     question = question[filler_length(question) :]
+    if re.search(r" (?:while|when|if|because) ", question):
+        return None
     question = re.sub(r", [A-Z]\w+$| (?:these days|then|exactly|currently)$", "", question)
     if "?" in reply:
         return None
-    if " or " not in question and (polar := _YES_OR_NO.match(tidy(reply))):
-        return _closed(question, agrees=bool(polar["yes"]))
+    polar = None if " or " in question else _YES_OR_NO.match(tidy(reply))
+    if polar and not polar["yes"]:
+        return _closed(question, agrees=False)
+    answer = _short_answer(tidy(reply)[polar.end() :] if polar else reply)
+    if answer and (owned := _OWNING.fullmatch(question)) and not _OFFER.search(owned[1]):
+        is_count = answer.isdigit() or answer in ENGLISH.pairs("counts")
+        if is_count or polar or " any " in question:
+            return f"I have {answer} {owned[1]}" if is_count else f"I have {owned[1]} ({answer})"
+    if polar:
+        return _closed(question, agrees=True)
+    return _open(question, answer) if answer else None
+
+
+def _short_answer(reply: str) -> str | None:
+    """The reply as a phrase to put into a sentence, if it is one."""
     answer = tidy(reply[filler_length(reply) :])
     answer = re.sub(r"(?i)^(?:(?:it|that) (?:is|was|would be)|probably|definitely|mostly|just) ", "", answer)
     words = answer.split()
     if not 0 < len(words) <= REPLY_WORDS or _NO_ANSWER.search(answer) or main_verb(words) is not None:
         return None
-    if words[0].lower() in ENGLISH["request_verbs"]:
+    if words[0].lower() in ENGLISH["request_verbs"] or re.search(r"\S (?:my|me|we)\b", answer):
         return None
-    if words[0].lower() in ENGLISH["prepositions"] | ENGLISH["determiners"] | {
-        "two",
-        "three",
-        "four",
-        "last",
-        "next",
-    } and not (words[0] == "The" and words[-1].istitle()):
-        answer = answer[0].lower() + answer[1:]
-    return _open(question, answer)
+    ordinary = ENGLISH["prepositions"] | ENGLISH["determiners"] | {*ENGLISH.pairs("counts"), "last", "next"}
+    is_title = words[0] == "The" and words[-1].istitle()
+    return answer[0].lower() + answer[1:] if words[0].lower() in ordinary and not is_title else answer
 
 
 def _mine(text: str) -> str:
@@ -70,6 +80,9 @@ def _closed(question: str, *, agrees: bool) -> str | None:
         return None
     auxiliary = {"are": "am", "were": "was"}.get(match[1].lower(), match[1].lower())
     rest, still = _mine(match[3]), match[2] == "still "
+    if not agrees and auxiliary in ("have", "did") and not rest.startswith("got"):
+        # What someone merely hasn't done is endless, and was the asker's topic.
+        return None
     if not agrees:
         return f"I {auxiliary} not {rest}" + (" any more" if still else "")
     rest = re.sub(r"\bany ", "", rest)

@@ -65,8 +65,10 @@ def subject_of(text: str, speaker: str, *, guess: bool = False) -> tuple[Form, s
         return Form.TEAM, " ".join(["the team's", *main.split()[1:verb]]) if verb else TEAM
     if re.match(r"[Ww]e ", main):
         return Form.SELF, speaker
-    words = main.split()
-    verb = main_verb(words, guess=guess)
+    words = re.sub(r"(?i)^(?:it )?turn(?:s|ed) out,? (?:that )?", "", main).split()
+    verb = (
+        main_verb(words, guess=guess) if words and words[0].lower() not in ENGLISH["not_subjects"] else None
+    )
     if verb is None:
         return None
     phrase = " ".join(words[:verb]).rstrip(",")

@@ -15,8 +15,10 @@ _SPELLING = re.compile(rf"(?<![\w/.'`-]){alternatives(_SPELLINGS)}(?![\w/'`-]|\.
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will"}
 _FILLER = re.compile(
     rf"""(?:[\s,.!:;*_~–—-]|{EMOJI.pattern}
-    |(?:hey|hi|hello|thanks|thank\ you|wow|congrats)(?:\ there)?,?\ (?-i:(?!I\b|My\b|We\b)[A-Z][a-z]+)(?=[,!]|\ I\b)
+    |(?:hey|hi|hello|thanks|thank\ you|wow|congrats)(?:\ there)?,?[ ]
+        (?-i:(?!I\b|My\b|We\b)[A-Z][a-z]+)(?=[,!]|\ I\b)
     |{ENGLISH.any_of("filler", "announcements")}(?![\w'-])(?!\ (?:is|was|are|has)\b)
+    |(?:speaking\ of|talking\ of|as\ for|back\ to)\ [^,.?!]{{1,40}},
     |{ENGLISH.any_of("soft_filler")}(?=\ ?[,!:]|\ [-–—]|\ (?:i|im|my|we)\b))*""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -56,7 +58,10 @@ def spelled_out(text: str) -> str:
     text = re.sub(r"(?<=\w)(?:n't|'m|'re|'ve|'ll)\b", lambda match: _ENDINGS[match[0]], text)
     text = re.sub(r"\b(I|[Ww]e|[Ss]?[Hh]e|[Tt]hey|[Yy]ou)'d(?= (\w+)|)", _had_or_would, text)
     text = re.sub(r"(?i)\b(it|that|there|here|s?he|what|who|where|how|name)'s(?= (\w+)|)", _has_or_is, text)
-    text = re.sub(r"(?<=\w)'s(?= (?:been|got|a|an|the|not|so|really) )", _after_noun, text)
+    text = re.sub(r"(?<=\w)'s(?= (?:been|got|a|an|the|not|so|really|mostly|always|my) )", _after_noun, text)
+    text = re.sub(
+        r"(?<=\w)'s(?= (?:going|getting|turning|coming|moving|having|doing|been) )", _after_noun, text
+    )
     return re.sub(r"\b(I|[Ww]e) have got (?=an? |two |three |\d|to )", r"\1 have ", text)
 
 
@@ -76,7 +81,7 @@ def _had_or_would(match: re.Match[str]) -> str:
 
 
 def _has_or_is(match: re.Match[str]) -> str:
-    return match[1] + (" has" if match[2] in ("been", "got", "had") else " is")
+    return match[1] + (" has" if match[2] in ENGLISH["perfect_participles"] else " is")
 
 
 def _after_noun(match: re.Match[str]) -> str:
