@@ -53,12 +53,14 @@ class Setting:
     listener: str | None
     # Whether the message is a single sentence, or a list of them: then a plain fact is its whole point.
     terse: bool
+    # Whether the message asks for something to be made: then its other orders are terms of that task.
+    tasked: bool
 
     def world_lean(self, *, flat: bool, anchored: bool) -> float:
-        """A `flat` clause neither praises nor exclaims. An `anchored` one holds a name, a number or a path."""
+        """A `flat` clause neither praises nor exclaims. An `anchored` one holds a name, number or path."""
         factual = flat and anchored
         if self.listener:
-            # Between friends, "the game" or "the trip" is one that both know of, and the clause won't say which.
+            # Between friends, "the game" or "the trip" is one that both know of, and goes unnamed.
             return (LIKELY if self.terse else UNLIKELY / 2) if factual else 2 * UNLIKELY
         if self.terse:
             return SURE if factual else LIKELY if flat else UNLIKELY
@@ -69,7 +71,7 @@ class Setting:
         if self.listener:
             # Between friends, an imperative is advice or encouragement.
             return 2 * UNLIKELY
-        return 2 * LIKELY if standing else 0.0
+        return 1.5 * LIKELY if standing else 4 * UNLIKELY if self.tasked else 0.0
 
 
 def display_name(speaker: str, *, chinese: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""Is a clause worth keeping, and what kind is it? Two linear heads, trained by scripts/extraction/train.py."""
+"""Is a clause worth keeping, and what kind is it? The weights come from scripts/extraction/train.py."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pyramid.distill.extraction.candidates import Candidate, Form
+from pyramid.distill.extraction.candidates import LIKELY, Candidate, Form
 from pyramid.distill.extraction.cues import IDENTITY, atom_type, cued_label
 from pyramid.distill.extraction.languages import resolve_dates
 from pyramid.distill.extraction.proposals import propose
@@ -94,7 +94,9 @@ def _odds(candidate: Candidate, judgement: Judgement) -> float:
     if candidate.form is Form.ORDER:
         # An imperative that reads like any other type is a task: "Deploy the API on port 80".
         return min(judgement.keep, _logit(judgement.labels["instruction"])) + candidate.lean
-    return judgement.keep + candidate.lean
+    # Who someone is can be said in very few words, which give the classifier little to go on.
+    is_identity = candidate.form is Form.SELF and cued_label(candidate.said) == IDENTITY
+    return judgement.keep + candidate.lean + LIKELY * is_identity
 
 
 def _logit(probability: float) -> float:

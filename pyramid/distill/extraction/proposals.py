@@ -13,12 +13,17 @@ from pyramid.distill.extraction.chinese import replies as chinese_replies
 from pyramid.distill.extraction.english import reading as english
 from pyramid.distill.extraction.english import replies as english_replies
 from pyramid.distill.extraction.languages import is_chinese
+from pyramid.distill.extraction.wordlists import ENGLISH
 from pyramid.records import OWNER, Message
 
 # Running prose with more statements about the world than this, and fewer about the speaker, was pasted.
 # People who brief an agent on a project stay under it; the articles and stories that were read did not.
 ARTICLE_STATEMENTS = 6
 
+_TASK = re.compile(
+    rf"(?i)(?:please |can you |could you )?{ENGLISH.any_of('making_verbs')} (?:me |us )?an? "
+    r"|请?(?:帮我|给我)?[写做]一?[个篇份]"
+)
 _KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
 
 
@@ -50,7 +55,12 @@ def _setting(message: Message, other: Message | None, sentences: list[tuple[int,
     gaps = (
         message.text[start + len(text) : following] for (start, text), (following, _) in pairwise(sentences)
     )
-    return Setting(message.speaker, listener, terse=all("\n" in gap for gap in gaps))
+    return Setting(
+        message.speaker,
+        listener,
+        terse=all("\n" in gap for gap in gaps),
+        tasked=any(_TASK.match(text) for _, text in sentences[:1]),
+    )
 
 
 def _reply(setting: Setting, start: int, sentence: str, asker: Message) -> Candidate | None:

@@ -28,7 +28,7 @@ PREDICATE = re.compile(
 )
 
 _PIECE = re.compile(r"(?:《[^》]*》|“[^”]*”|（[^）]*）|\d,\d|[^，,])+")
-_FILLER = re.compile(rf"(?:[\s：:～~]|{CHINESE.any_of('filler', 'announcements')})*")
+_FILLER = re.compile(rf"(?:[\s：:～~]|{EMOJI.pattern}|{CHINESE.any_of('filler', 'announcements')})*")
 _NAMED = re.compile(
     rf"(?P<name>[^\W的也还都就很最不今去每是在有和跟叫]{{2,3}}?)(?={_ADVERB}|是|在|住|喜欢|今年|对|有)"
 )

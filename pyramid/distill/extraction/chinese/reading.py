@@ -25,6 +25,7 @@ _DESCRIBING = ("是", "有", "能", "会", "对", "要", "开", "得了")
 _OWNS = re.compile(rf"有[一两三四五几]?[个只条位].{{0,4}}{RELATION}|过敏|兴趣|是一?[名个位].{{1,6}}[师员生]$")
 # The rest of a thought that began in an earlier clause.
 _TAIL = re.compile("[也还更]?(?:并(?!发)|以(?:确保|便)|让|使得|从而|令我|需要我|讲述|讲的是|然后|再[用把加])")
+_BURDEN = re.compile("^((?:最近|这段时间)(?:工作|学习|身体|睡眠))")
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
 # With no subject at all, these are about the day or the situation: 今天是个好日子.
 _IMPERSONAL = ("是", "有", "能", "会", "要")
@@ -64,6 +65,8 @@ class Reader:
 
     def _with_subject(self, text: str, topic: str | None) -> tuple[str, str | None]:
         """The clause with its subject in place, and the subject that the next clause may borrow."""
+        # What weighs on someone is theirs unless they say otherwise: 最近工作压力很大.
+        text = _BURDEN.sub(r"我\1", text) if topic == "我" else text
         text = re.sub("^(?:作为|身为)(?=一)", "我是", text)
         if self.person:
             text = re.sub("^[他她](?!们)", self.person, text)
@@ -103,7 +106,9 @@ class Reader:
             worded = grammar.in_third_person(text.replace("请你", "请"), name)
             return Candidate(start, end, text, worded, speaker, Form.ORDER, lean)
         about = None if _dangles(text) else grammar.subject_of(text, speaker)
-        if about is None:
+        if about is None or (
+            about[0] is Form.WORLD and grammar.lacks_subject(text) and text[0] in "是还也就都又"
+        ):
             return None
         form, subject = about
         flat, anchored = plain and not _EVALUATIVE.search(text), bool(_ANCHOR.search(text))

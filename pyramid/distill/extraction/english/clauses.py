@@ -18,7 +18,7 @@ from pyramid.distill.extraction.english.verbs import (
 from pyramid.distill.extraction.wordlists import ENGLISH
 
 _JOINT = re.compile(
-    r"""\ ?;\ |\ [-–]{1,2}\ |\ ?—\ ?|(?<=[a-z])[-:]\ |\.{2,}\ ?
+    r"""\ ?;\ |\ [-–]{1,2}\ |\ ?—\ ?|(?<=\w)--(?=\w)|(?<=[a-z])[-:]\ |\.{2,}\ ?
     |(?:\ ?,)?\ (?P<word>and|but|so|although|even\ though|though|yet|plus|because|which)
         (?:\ (?:then|also|so|yet))?\ |\ ?,[ ]
     |\ (?=(?:(?:can|could|would|do|are|have)\ you|what\ (?:is|are)\ your?
@@ -45,7 +45,7 @@ _SUBORDINATE = re.compile(rf"{ENGLISH.any_of('subordinators')}\b", re.IGNORECASE
 _FRONTED = re.compile(rf"{ENGLISH.any_of('prepositions', 'fronted')}\b|\w+ \w+ ago\b", re.IGNORECASE)
 _REASON = re.compile(
     r"(?:since|because|as|given(?: that)?|now that|although|even though) "
-    r"(?=i(?:'m|'ve| am| have| live| work| do)|my \w+ is|we )",
+    r"(?=i(?:'m|'ve| am| have| live| work| do| lost| moved| left| quit)|my \w+ is|we )",
     re.IGNORECASE,
 )
 _ROLE = re.compile(
@@ -160,7 +160,7 @@ def _inside_brackets(before: str) -> bool:
 
 def _is_clause(text: str) -> bool:
     words = text.split()
-    if WHEN.fullmatch(text) or re.match(r"(?i)(?:last|next) ", text) and len(words) < 4:
+    if WHEN.fullmatch(text) or (re.match(r"(?i)(?:last|next) ", text) and len(words) < 4):
         return False
     if re.search(r"\b(?:I|[Ww]e|[Yy]ou|[Tt]hey) \w", text) or main_verb(words) is not None:
         return True

@@ -68,7 +68,8 @@ def resolve(text: str, at: datetime) -> Dated:
             if period is None:
                 return match[0]
             period.end(at)
-        except (ValueError, OverflowError):
+        except (ValueError, OverflowError, KeyError):
+            # No such date, or a letter such as "ı" that matches "i" only when case is ignored.
             return match[0]
         preposition = (match["preposition"] or "").lower()
         if preposition in _ENDING or (preposition == "to" and starts) or (match["span"] and direction > 0):

@@ -13,7 +13,10 @@ _LATER = {
 }
 _AFTER_THEY = {"am": "are", "was": "were"}
 _TOKEN = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”|\w+(?:[\'./@-]\w+)*|.', re.DOTALL)
-_JOINT_SUBJECT = re.compile(r"(?i)^(?:((?:my )?[\w' ]{2,30}?) and (?:I|me)|(?:me|I) and ((?:my )?\w+)) ")
+_JOINT_SUBJECT = re.compile(
+    r"(?i)^(?:((?:my (?:[\w'-]+ ){0,2}|the )?[\w'-]+(?: (?-i:[A-Z])\w+)?) and (?:I|me)"
+    r"|(?:me|I) and ((?:my )?\w+)) "
+)
 _DONE = re.compile(r"\b(?:just|recently|already|once|yesterday|last|ago)\b")
 
 
@@ -33,6 +36,9 @@ def in_third_person(text: str, name: str) -> str:
     pronouns = [index for index in range(len(tokens)) if _is_pronoun(tokens, index)]
     for index in pronouns:
         word = tokens[index].lower()
+        if word not in _LATER:
+            # A repeated word ("I I live") was taken for the verb of the one before.
+            continue
         if named or word.endswith(("self", "selves")):
             tokens[index] = _LATER[word]
             if word == "i" and (verb := _verb_after(tokens, index)):
@@ -68,6 +74,7 @@ def _is_pronoun(tokens: list[str], index: int) -> bool:
             and before.lower() not in ENGLISH["fronted"]
             and (after in ("", "is", "of", "de", "died") or (index == 2 and after == "was"))
         )
+        numeral = numeral or (before.istitle() and before.lower() in ENGLISH["numbered"])
         return not numeral and not (index and after.istitle())
     if token == "mine":
         return before not in ENGLISH["determiners"] | {"coal", "gold"}

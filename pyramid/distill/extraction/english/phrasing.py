@@ -24,7 +24,8 @@ _INTRODUCING = re.compile(
 _HERE = re.compile(r" (?:(?:over|down|up|out) )?here(?= (?:in|at) )")
 # "I sold a print there last week" is still true without the place. "I have lived there for years" is not.
 _UNNAMED_PLACE = re.compile(
-    r"^(I (?:\w+ )?\w+ (?:an? \w[\w -]*|\w+ing)) t?here(?= (?:last|yesterday|about|\w+ \w+ ago))"
+    r"^(I (?:\w+ )?\w+ (?:an? \w[\w -]*|\w+ing)) t?here"
+    r"(?= (?:last|yesterday|about|\w+ \w+ ago))"
 )
 _EMPHATIC = re.compile(r"^(I (?:am|have|like|love|prefer|enjoy) (?:(?!\b(?:to|\w+ing)\b).)*\w) myself$")
 
@@ -32,6 +33,8 @@ _EMPHATIC = re.compile(r"^(I (?:am|have|like|love|prefer|enjoy) (?:(?!\b(?:to|\w
 def plainly(text: str) -> str:
     """The clause without what only framed it, and with its subject first."""
     text = _LOOSE_END.sub("", _FRAME.sub("", text))
+    text = re.sub(r"(?i)^(my \w+),? (?:they|s?he) ", r"\1 ", text)
+    text = re.sub(r"^I remember when (?=I )", "", text)
     if has_dropped_subject(text):
         text = f"I {text[0].lower()}{text[1:]}"
     text = _INTRODUCING.sub(lambda found: f"{found[1]} {'an' if found[2][0] in 'aeiou' else 'a'} ", text)
@@ -67,7 +70,7 @@ def has_dropped_subject(text: str) -> bool:
         return False
     first = words[0].lower()
     if first in ("been", "am"):
-        return first == "am" or words[1].endswith("ing")
+        return first == "am" or words[1].endswith(("ing", "ed"))
     followed = words[1] in ENGLISH["determiners"] | ENGLISH["prepositions"] or words[1].endswith("ing")
     is_diary_verb = is_past(first) and first not in ENGLISH["not_diary_verbs"]
     return is_diary_verb and (followed or is_adverb(text.split()[0]))

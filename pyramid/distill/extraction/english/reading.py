@@ -23,9 +23,14 @@ from pyramid.distill.extraction.english.tidy import filler_length, tidy
 from pyramid.distill.extraction.wordlists import ENGLISH
 
 _YOU = re.compile(r"\b(?:you|your|yours|yourself|ya|y'all)\b|^Your?\b")
-_UNREAL = re.compile(rf"\b{ENGLISH.any_of('unreal')}\b|^(?i:{ENGLISH.any_of('supposing')})\b")
+_UNREAL = re.compile(
+    rf"\b{ENGLISH.any_of('unreal')}\b"
+    rf"|^(?i:{ENGLISH.any_of('supposing')})\b|\bwould\b.* if "
+)
 _EVALUATIVE = re.compile(rf"\b{ENGLISH.any_of('evaluative')}\b")
-_RECIPROCAL = re.compile(r"^[Ww]e (?:all|both|are all|can|could|should|must|need|have to)\b|\beach other\b")
+_RECIPROCAL = re.compile(
+    r"^[Ww]e (?:all|both|are all|(?:are|were) \w+s|can|could|should|must|need|have to)\b|\beach other\b"
+)
 _STANDING = re.compile(rf"\b{ENGLISH.any_of('standing_leads', 'standing_words')}\b", re.IGNORECASE)
 _ONE_OFF = re.compile(rf"\b{ENGLISH.any_of('one_off')}\b", re.IGNORECASE)
 _WISH = re.compile(
@@ -41,8 +46,12 @@ _CORRECTION = re.compile(
 )
 # The pronouns in a title are nobody's: "Here I Go Again was written in 1982."
 _TITLED = re.compile(
-    r"(?=.{0,40}\b(?:I|We|You) [A-Z])(?P<title>(?:[A-Z][a-z']* )+[A-Z][a-z']+) (?:was|is) [^?]+$"
+    r"(?=.{0,40}\b(?:I|We|You) [A-Z])"
+    r"(?P<title>(?:[A-Z][a-z']* (?:the |a |of )?)+[A-Z][a-z']+) (?:was|is) [^?]+$"
 )
+_CHANGE = re.compile(rf"\b{ENGLISH.any_of('changes')}\b")
+# Trying on one of the options that were just offered.
+_MUSING = re.compile(r"I (?:will probably|am sure|think the|am (?:really |particularly )?interested in the) ")
 _ANCHOR = re.compile(r"(?<=[\s(\"-])[^\W\d_a-z]|\d|`|\w[_/.]\w|^\w+[A-Z]")
 # How the thing being asked for should be is part of a task, and not yet true of anything.
 _SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to)\b")
@@ -115,6 +124,10 @@ class Reader:
 
     def _lean(self, text: str, form: Form, plain: bool) -> float:
         if form is not Form.WORLD:
+            if _CHANGE.search(text):
+                return LIKELY
+            if _MUSING.match(text):
+                return UNLIKELY
             # An unexplained "we" may be the speaker and the listener.
             return UNLIKELY / 2 if form is Form.SELF and re.match("[Ww]e ", text) else 0.0
         if _SPECIFYING.search(text):
@@ -128,7 +141,7 @@ class Reader:
     def _order(self, text: str, start: int, end: int) -> Candidate | None:
         text = re.sub(r"(?i)\bplease,? |,? please$", "", text)
         standing = _STANDING.search(text) is not None
-        if _ONE_OFF.search(text) or (references.dangles(text) and not standing):
+        if _ONE_OFF.search(text) or (references.dangles(text) and not (standing and len(text.split()) > 4)):
             return None
         if re.search(r"(?i)\b(?:do|use|say|try|forget) (?:it|that|this)(?: again)?$", text):
             return None

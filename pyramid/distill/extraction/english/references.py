@@ -41,6 +41,7 @@ _ELLIPTICAL = re.compile(
     r"(?i)^(?:(?:so|neither|nor) )?(?:am|do|did|have|was) I\b"
     r"|^mine |^I (?:think|guess) (?:\S+ ?){1,2}$|\b(?:for|about|of|to|with|in) (?:it|them)$"
     r"|\b(?:read|saw|watched|got|bought|love|like|loved|tried) that \w+$| a (?:few|couple)$"
+    r"|\b(?:had|got|have) one (?:done|made)\b|\bto go (?:every|again|back$)"
     r"|^I (?:\w+ly |do not |just )?(?:go|went|play|started|tried|won|lost|use|watch|like|love|got|finished)"
     r"(?:$| (?:once|twice|every|a lot|all the time|sometimes|when|often|last|yesterday)\b)"
 )
@@ -121,6 +122,6 @@ def dangles(text: str) -> bool:
             continue
         if word in ("them", "their", "they") and _PLURAL.search(before):
             continue
-        if word in ("this", "these", "those", "here") or not _ANTECEDENT.search(before):
+        if word in ("this", "these", "those", "here", "them") or not _ANTECEDENT.search(before):
             return True
     return False

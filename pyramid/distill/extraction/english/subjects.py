@@ -69,12 +69,12 @@ def subject_of(text: str, speaker: str, *, guess: bool = False) -> tuple[Form, s
     verb = (
         main_verb(words, guess=guess) if words and words[0].lower() not in ENGLISH["not_subjects"] else None
     )
-    if verb is None:
+    if verb is None or (verb == len(words) - 1 and words[0].lower() in ENGLISH["prepositions"]):
         return None
     phrase = " ".join(words[:verb]).rstrip(",")
     if owned := re.match(r"(?i)(?:(?:one|both|all|two) of )?(?:my|our) (.+)", phrase):
         return _owned(owned[1], speaker)
-    if speaks_of_self(main):
+    if speaks_of_self(text):
         is_person = re.fullmatch(NAME, phrase) and not phrase.endswith("ing")
         if is_person and re.search(rf"\bmy (?:\w+ ){{0,2}}{RELATION}\b", main):
             return Form.CIRCLE, phrase

@@ -25,7 +25,13 @@ def third_person(verb: str) -> str:
     if word in _IRREGULAR_PRESENT:
         return _IRREGULAR_PRESENT[word]
     inflected = word.endswith("ing") or (word.endswith("s") and not word.endswith("ss"))
-    if word in AUXILIARIES or is_past(word) or (inflected and word not in BASES) or not word[-1:].isalpha():
+    if (
+        word in AUXILIARIES
+        or word in ("last", "first")
+        or is_past(word)
+        or (inflected and word not in BASES)
+        or not word[-1:].isalpha()
+    ):
         return verb
     if re.search(r"(?:s|sh|ch|x|z|[^o]o)$", word):
         return word + "es"
