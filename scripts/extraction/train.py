@@ -7,9 +7,12 @@ python scripts/extraction/train.py --check    prints cross-validated figures and
 from __future__ import annotations
 
 import argparse
+import re
+import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -23,12 +26,13 @@ from pyramid.models.catalog import load_embedder
 from pyramid.models.embedder import Vectors
 
 SENTENCES = Path(__file__).parent / "sentences"
+PADDING = tomllib.loads((SENTENCES / "padding.toml").read_text(encoding="utf-8"))
 LABELS = (NOTHING, *DURABILITY)
 SEED = 7
 FOLDS = 5
 # The loss has stopped moving by this many steps of Adam at this rate.
 STEPS, RATE = 150, 0.1
-# Penalties on squared weights, chosen by cross-validation. Unit vectors have small entries, hence the gap.
+# Penalties on squared weights, checked by cross-validation. Unit vectors have small entries, hence the gap.
 NGRAM_PENALTY, EMBEDDING_PENALTY = 0.5, 0.04
 # Real clauses are full of words that training never saw, so each step hides this share of the n-grams.
 DROPOUT = 0.2
@@ -40,6 +44,9 @@ class Example:
     label: str
     # Empty for the head that reads n-grams alone.
     vector: Vectors
+    # A padded copy shares its original's number, so that the two fall in the same fold.
+    number: int
+    is_copy: bool
 
 
 def labelled() -> Iterator[tuple[str, str]]:
@@ -51,6 +58,13 @@ def labelled() -> Iterator[tuple[str, str]]:
                 label = line.strip("[]")
             elif line and not line.startswith("#"):
                 yield line if is_chinese(line) else tidy(line), label
+
+
+def padded(text: str, random: Random) -> str:
+    """The clause as a wordier person would put it. Both sides get the same padding, so it tells nothing."""
+    praise = random.choice(PADDING["praise"])
+    text = re.sub(r"\b(?:a|an) (?=[a-z])", f"{praise} ", text, count=1) if random.random() < 0.5 else text
+    return f"{text} {random.choice(PADDING['endings'])}"
 
 
 def fit(examples: Sequence[Example]) -> Head:
@@ -97,18 +111,27 @@ def _probabilities(scores: Any) -> Any:
 
 
 def cross_validate(examples: Sequence[Example]) -> str:
-    folds = np.random.default_rng(SEED).permutation(len(examples)) % FOLDS
     kept = right = typed = 0
     for fold in range(FOLDS):
-        head = fit([each for each, part in zip(examples, folds, strict=True) if part != fold])
-        for example in (each for each, part in zip(examples, folds, strict=True) if part == fold):
+        head = fit([each for each in examples if each.number % FOLDS != fold])
+        for example in (each for each in examples if each.number % FOLDS == fold and not each.is_copy):
             judgement = head.judge(example.text, example.vector)
             if judgement.keep > KEEP_ABOVE:
                 kept += 1
                 right += example.label != NOTHING
                 typed += example.label == max(judgement.labels, key=judgement.labels.__getitem__)
-    worthy = sum(example.label != NOTHING for example in examples)
+    worthy = sum(each.label != NOTHING and not each.is_copy for each in examples)
     return f"precision {right / kept:.1%}, recall {right / worthy:.1%}, right label {typed / right:.1%}"
+
+
+def all_examples() -> list[Example]:
+    """Every clause, and a padded copy of each English one in the first person. None has a vector yet."""
+    random, clauses = Random(SEED), list(labelled())
+    random.shuffle(clauses)
+    nothing = np.zeros(0, np.float32)
+    found = [Example(text, label, nothing, number, False) for number, (text, label) in enumerate(clauses)]
+    spoken = [each for each in found if re.match("(?:I|We) ", each.text)]
+    return found + [replace(each, text=padded(each.text, random), is_copy=True) for each in spoken]
 
 
 def save(heads: dict[str, Head]) -> None:
@@ -127,14 +150,12 @@ def main() -> None:
     embedder = load_embedder()
     if embedder is None:
         raise SystemExit("Training needs the default embedding model, which could not be loaded.")
-    clauses = list(labelled())
-    english = [(text, label) for text, label in clauses if not is_chinese(text)]
-    vectors = embedder.embed([text for text, _ in english])
-    sets = {
-        "full": [Example(*clause, vector) for clause, vector in zip(english, vectors, strict=True)],
-        "plain": [Example(*clause, np.zeros(0, np.float32)) for clause in clauses],
-    }
-    print(f"{len(clauses):,} clauses, {len(clauses) - len(english):,} of them Chinese")
+    plain = all_examples()
+    english = [each for each in plain if not is_chinese(each.text)]
+    vectors = embedder.embed([each.text for each in english])
+    full = [replace(each, vector=vector) for each, vector in zip(english, vectors, strict=True)]
+    sets = {"full": full, "plain": plain}
+    print(f"{sum(not each.is_copy for each in plain):,} clauses, {len(plain) - len(full):,} of them Chinese")
     if check:
         for name, examples in sets.items():
             print(f"{name}: {cross_validate(examples)}")

@@ -23,7 +23,7 @@ CLASSIFIER_VERSION = 1
 MODEL_DIMENSIONS = 384
 
 # The log-odds that a clause needs. Above even, since junk costs more than a miss; set by reading output.
-KEEP_ABOVE = 0.6
+KEEP_ABOVE = 0.7
 # How long each kind of statement tends to matter. The order is what counts: the persona ranks by it.
 DURABILITY = {
     IDENTITY: 1.0,

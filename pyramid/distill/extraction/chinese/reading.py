@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from pyramid.distill.extraction.candidates import SURE, Candidate, Form, Setting, display_name
+from pyramid.distill.extraction.candidates import LIKELY, SURE, Candidate, Form, Setting, display_name
 from pyramid.distill.extraction.chinese import grammar
 from pyramid.distill.extraction.chinese.grammar import POINTER, RELATION, TITLE
 from pyramid.distill.extraction.wordlists import CHINESE, alternatives
@@ -21,11 +21,12 @@ _ANCHOR = re.compile(r"[A-Za-z\d《]|首都|位于|出生|成立|作者|总部|�
 _EVALUATIVE = re.compile(CHINESE.any_of("evaluative"))
 _EXAMPLE = re.compile("^(?:比如说?|例如|像是?(?=我)|虽然|其实|就是(?=我))")
 # After these verbs the next clause may be about their object: 我去了一座古城，有很多老房子.
-_DESCRIBING = ("是", "有", "能", "会", "对", "要", "开", "得了")
+_DESCRIBING = ("是", "有", "能", "对", "要", "开", "得了")
 _OWNS = re.compile(rf"有[一两三四五几]?[个只条位].{{0,4}}{RELATION}|过敏|兴趣|是一?[名个位].{{1,6}}[师员生]$")
 # The rest of a thought that began in an earlier clause.
 _TAIL = re.compile("[也还更]?(?:并(?!发)|以(?:确保|便)|让|使得|从而|令我|需要我|讲述|讲的是|然后|再[用把加])")
 _BURDEN = re.compile("^((?:最近|这段时间)(?:工作|学习|身体|睡眠))")
+_SPECIFIC = re.compile(rf"(?:喜欢|爱|在[看读学练]|[看读]了).*(?:《|{CHINESE.any_of('pastimes')}.)")
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
 # With no subject at all, these are about the day or the situation: 今天是个好日子.
 _IMPERSONAL = ("是", "有", "能", "会", "要")
@@ -112,7 +113,11 @@ class Reader:
             return None
         form, subject = about
         flat, anchored = plain and not _EVALUATIVE.search(text), bool(_ANCHOR.search(text))
-        lean = self.setting.world_lean(flat=flat, anchored=anchored) if form is Form.WORLD else 0.0
+        lean = (
+            self.setting.world_lean(flat=flat, anchored=anchored)
+            if form is Form.WORLD
+            else LIKELY / 2 * bool(_SPECIFIC.search(text))
+        )
         worded = grammar.in_third_person(
             text, "团队" if form is Form.TEAM and "公司" not in text[:6] else name
         )

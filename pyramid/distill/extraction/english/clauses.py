@@ -29,7 +29,7 @@ _SUBJECT = r"(?:i|im|ive|we|you|it|its|s?he|they|that|this|there)\b"
 _NEW_CLAUSE = re.compile(
     rf"(?:(?:now|then|lately|recently|sometimes|currently|today|yesterday|these days|maybe|hopefully"
     rf"|(?:last|next|this) \w+),? )?"
-    rf"(?:(?:i|im|ive|we|s?he|they)\b(?! ?[.!?]*$)|{_SUBJECT}(?:'| (?P<verb>\w+)))",
+    rf"(?:(?:i|im|ive|we|s?he|they|me and)\b(?! ?[.!?]*$)|{_SUBJECT}(?:'| (?P<verb>\w+)))",
     re.IGNORECASE,
 )
 QUESTION = re.compile(
@@ -101,7 +101,7 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
     asks = bool((QUESTION.match(right) and not re.match("who|which|where", right)) or _REQUEST.match(right))
     asks = asks or bool(QUESTION.match(right) and right.rstrip().endswith("?"))
     opens = _opens_clause(right)
-    if not word and (opens or asks):
+    if not word and (opens or asks or (_REASON.match(left) and _is_clause(right))):
         if role := _ROLE.match(left):
             speaks = asks or re.match(r"(?i)i\b", right)
             return (replace(current, start=current.start + role.end(), lead="I am ") if speaks else None), ""

@@ -18,7 +18,8 @@ _FRAME = re.compile(rf"(?i)^(?:{ENGLISH.any_of('frames')},? (?:that )?)+(?=(?:I|
 _LOOSE_END = re.compile(rf"(?:,? {ENGLISH.any_of('loose_ends')})+$")
 # In a story, "this" introduces something new: "I found this old map".
 _INTRODUCING = re.compile(
-    rf"\b({ENGLISH.any_of('introducing_verbs')}) this (?!(?:one|way|past|last|for|to|in|on|at|with|from|a|an|the"
+    rf"\b({ENGLISH.any_of('introducing_verbs')}) this "
+    r"(?!(?:one|way|past|last|for|to|in|on|at|with|from|a|an|the"
     rf"|and|because|when|after|\w+day|{ENGLISH.any_of('periods', 'shown', 'workplaces')})\b)(?=(\w+) \w)"
 )
 _HERE = re.compile(r" (?:(?:over|down|up|out) )?here(?= (?:in|at) )")
@@ -27,6 +28,12 @@ _UNNAMED_PLACE = re.compile(
     r"^(I (?:\w+ )?\w+ (?:an? \w[\w -]*|\w+ing)) t?here"
     r"(?= (?:last|yesterday|about|\w+ \w+ ago))"
 )
+# A new remark, joined on with a comma or with nothing.
+_RUN_ON = re.compile(
+    rf"(?<=\w)(?:, {ENGLISH.any_of('remarks')}\b"
+    r"|(?<!that)(?<!think)(?<!when)(?<!because)(?<!since)(?<!and)(?<!but) "
+    r"(?:it is|its) (?:so|very|really|actually) ).*"
+)
 _EMPHATIC = re.compile(r"^(I (?:am|have|like|love|prefer|enjoy) (?:(?!\b(?:to|\w+ing)\b).)*\w) myself$")
 
 
@@ -34,6 +41,7 @@ def plainly(text: str) -> str:
     """The clause without what only framed it, and with its subject first."""
     text = _LOOSE_END.sub("", _FRAME.sub("", text))
     text = re.sub(r"(?i)^(my \w+),? (?:they|s?he) ", r"\1 ", text)
+    text = _RUN_ON.sub("", text)
     text = re.sub(r"^I remember when (?=I )", "", text)
     if has_dropped_subject(text):
         text = f"I {text[0].lower()}{text[1:]}"
@@ -94,6 +102,8 @@ def _subject_first(text: str) -> str:
     text = re.sub(r"^I (?:think|guess) I will ", "I will probably ", text)
     match = _FRONTED.fullmatch(text)
     if not match:
+        return text
+    if match["front"].lower() in ENGLISH["subordinators"]:
         return text
     front, subject, rest = match["front"][0].lower() + match["front"][1:], match["subject"], match["rest"]
     if (

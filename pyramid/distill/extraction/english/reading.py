@@ -20,6 +20,7 @@ from pyramid.distill.extraction.english.dates import WHEN
 from pyramid.distill.extraction.english.person import as_sentence, in_third_person, speaks_of_self
 from pyramid.distill.extraction.english.subjects import is_order, subject_of
 from pyramid.distill.extraction.english.tidy import filler_length, tidy
+from pyramid.distill.extraction.english.verbs import tense
 from pyramid.distill.extraction.wordlists import ENGLISH
 
 _YOU = re.compile(r"\b(?:you|your|yours|yourself|ya|y'all)\b|^Your?\b")
@@ -51,13 +52,21 @@ _TITLED = re.compile(
 )
 _CHANGE = re.compile(rf"\b{ENGLISH.any_of('changes')}\b")
 # Trying on one of the options that were just offered.
-_MUSING = re.compile(r"I (?:will probably|am sure|think the|am (?:really |particularly )?interested in the) ")
+_MUSING = re.compile(
+    r"I (?:\w+ly )?(?:will probably|will start with|should|can \w+ my|think the|have (?:actually )?heard"
+    r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)) "
+)
+_NAMED_TASTE = re.compile(r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of) (?!the |how ).*\b[A-Z][a-z]")
+_BARE_TASTE = re.compile(
+    rf"I (?:love|like|enjoy|hate) (?!{ENGLISH.any_of('abstract', 'conversational', 'evaluative')})\w{{4,}}$"
+)
 _ANCHOR = re.compile(r"(?<=[\s(\"-])[^\W\d_a-z]|\d|`|\w[_/.]\w|^\w+[A-Z]")
 # How the thing being asked for should be is part of a task, and not yet true of anything.
 _SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to)\b")
 # Where an afterthought starts. If only that leans on something unnamed, the words before it still stand.
 _AFTERTHOUGHT = re.compile(
-    r", (?=\w+ing |like |such |especially |which |so |but |and |this time )|,? (?=(?:because|since|while|so that) )"
+    r", (?=\w+ing |like |such |especially |which |so |but |and |this time )"
+    r"|,? (?=(?:because|since|while|so that) )"
     r"| (?=and (?:\w+ing|\w+ed|love|like|enjoy|have|it|they|cannot|do|am) |its my |it is (?:my|so|a) )"
 )
 
@@ -128,6 +137,8 @@ class Reader:
                 return LIKELY
             if _MUSING.match(text):
                 return UNLIKELY
+            if _is_specific(text):
+                return LIKELY
             # An unexplained "we" may be the speaker and the listener.
             return UNLIKELY / 2 if form is Form.SELF and re.match("[Ww]e ", text) else 0.0
         if _SPECIFYING.search(text):
@@ -149,6 +160,15 @@ class Reader:
         worded = in_third_person(text, display_name(speaker)) if speaks_of_self(text) else text
         lean = self.setting.order_lean(standing=standing)
         return Candidate(start, end, text, as_sentence(worded), speaker, Form.ORDER, lean)
+
+
+def _is_specific(text: str) -> bool:
+    """Whether it tells of something done at a stated time, or of a taste for something named."""
+    when = WHEN.search(text)
+    dated = when and when[0].lower() not in ("today", "tonight") and tense(text) < 0
+    return bool(
+        (dated and len(WHEN.sub("", text).split()) > 4) or _NAMED_TASTE.match(text) or _BARE_TASTE.match(text)
+    )
 
 
 def _bare_correction(sentence: str) -> str | None:

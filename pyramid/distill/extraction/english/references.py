@@ -38,7 +38,8 @@ _OWN_PERSON = re.compile(rf"\b{RELATION}\b|\b(?!I\b|My\b|We\b|The\b)[A-Z]\w+ \w"
 _PLURAL = re.compile(r"\b(?:people|children|(?!always|sometimes|this)[a-z]{2,}[^\Wsu]s)\b")
 # Only the words before the clause could finish it: "So am I", "I go twice a year".
 _ELLIPTICAL = re.compile(
-    r"(?i)^(?:(?:so|neither|nor) )?(?:am|do|did|have|was) I\b"
+    r"(?i)^(?:(?:so|neither|nor) )?(?:am|do|does|did|have|was) (?:I|my)\b"
+    r"|^(?:since|when|while|until|because|after|before) I [^,]*$|\bthat (?:pic|photo|picture)|^I am yes"
     r"|^mine |^I (?:think|guess) (?:\S+ ?){1,2}$|\b(?:for|about|of|to|with|in) (?:it|them)$"
     r"|\b(?:read|saw|watched|got|bought|love|like|loved|tried) that \w+$| a (?:few|couple)$"
     r"|\b(?:had|got|have) one (?:done|made)\b|\bto go (?:every|again|back$)"

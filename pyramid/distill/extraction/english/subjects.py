@@ -74,6 +74,9 @@ def subject_of(text: str, speaker: str, *, guess: bool = False) -> tuple[Form, s
     phrase = " ".join(words[:verb]).rstrip(",")
     if owned := re.match(r"(?i)(?:(?:one|both|all|two) of )?(?:my|our) (.+)", phrase):
         return _owned(owned[1], speaker)
+    if re.match(r"(?i)\w+ing to ", main) and not speaks_of_self(main):
+        # "Trying to get the roof fixed" has lost its subject.
+        return None
     if speaks_of_self(text):
         is_person = re.fullmatch(NAME, phrase) and not phrase.endswith("ing")
         if is_person and re.search(rf"\bmy (?:\w+ ){{0,2}}{RELATION}\b", main):
