@@ -5,7 +5,15 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from pyramid.distill.extraction.candidates import LIKELY, SURE, Candidate, Form, Setting, display_name
+from pyramid.distill.extraction.candidates import (
+    LIKELY,
+    SURE,
+    UNLIKELY,
+    Candidate,
+    Form,
+    Setting,
+    display_name,
+)
 from pyramid.distill.extraction.chinese import grammar
 from pyramid.distill.extraction.chinese.grammar import POINTER, RELATION, TITLE
 from pyramid.distill.extraction.wordlists import CHINESE, alternatives
@@ -27,6 +35,11 @@ _OWNS = re.compile(rf"有[一两三四五几]?[个只条位].{{0,4}}{RELATION}|�
 _TAIL = re.compile("[也还更]?(?:并(?!发)|以(?:确保|便)|让|使得|从而|令我|需要我|讲述|讲的是|然后|再[用把加])")
 _BURDEN = re.compile("^((?:最近|这段时间)(?:工作|学习|身体|睡眠))")
 _SPECIFIC = re.compile(rf"(?:喜欢|爱|在[看读学练]|[看读]了).*(?:《|{CHINESE.any_of('pastimes')}.)")
+# Hearsay, good intentions, and "a book" or "a problem" that is never named.
+_VAGUE = re.compile(
+    rf"听说过|^我[也还]?会(?:去|试着|尝试|考虑)|(?:一[本部场段些门个项件]|(?:新|重要|上|人生)的)"
+    rf"{CHINESE.any_of('unnamed')}$"
+)
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
 # With no subject at all, these are about the day or the situation: 今天是个好日子.
 _IMPERSONAL = ("是", "有", "能", "会", "要")
@@ -112,16 +125,19 @@ class Reader:
         ):
             return None
         form, subject = about
-        flat, anchored = plain and not _EVALUATIVE.search(text), bool(_ANCHOR.search(text))
-        lean = (
-            self.setting.world_lean(flat=flat, anchored=anchored)
-            if form is Form.WORLD
-            else LIKELY / 2 * bool(_SPECIFIC.search(text))
-        )
+        lean = self._lean(text, form, plain)
         worded = grammar.in_third_person(
             text, "团队" if form is Form.TEAM and "公司" not in text[:6] else name
         )
         return Candidate(start, end, text, worded, subject, form, lean)
+
+    def _lean(self, text: str, form: Form, plain: bool) -> float:
+        if form is Form.WORLD:
+            flat = plain and not _EVALUATIVE.search(text)
+            return self.setting.world_lean(flat=flat, anchored=bool(_ANCHOR.search(text)))
+        if _VAGUE.search(text):
+            return 2 * UNLIKELY
+        return LIKELY / 2 if _SPECIFIC.search(text) else 0.0
 
 
 def _may_borrow(text: str, before: str) -> bool:
