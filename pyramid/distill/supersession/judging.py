@@ -1,0 +1,230 @@
+"""Comparing two claims. Each rule gives a judgement or passes, and the first to give one decides."""
+
+from __future__ import annotations
+
+import re
+
+from pyramid.distill.supersession.claims import Claim, Judgement, Verdict
+from pyramid.distill.supersession.lexicon import pattern, says
+from pyramid.distill.supersession.reading import Reading, read
+from pyramid.distill.supersession.slots import Slot
+from pyramid.distill.supersession.terms import stems, terms
+
+_COMPATIBLE = Judgement(Verdict.COMPATIBLE)
+_SAME = Judgement(Verdict.SAME, "Both say the same thing.")
+_NEW_VALUE = Judgement(Verdict.REPLACES, "The newer gives another value for something that has only one.")
+_ENDED = Judgement(Verdict.REPLACES, "The newer says that this has ended.")
+_OPPOSITE = Judgement(Verdict.REPLACES, "The newer says the opposite.")
+_NEW_NUMBER = Judgement(Verdict.REPLACES, "The newer gives another figure for the same thing.")
+_SWITCHED = Judgement(Verdict.REPLACES, "The newer chooses something else for the same purpose.")
+_DOUBT = Judgement(Verdict.CONFLICT, "They give different values, and neither says that anything changed.")
+
+_ACQUIRED = r"(?:has |have )?(?:bought|got|adopted|started|began|took up|learned|has|owns|is back)\b|买了|养了|开始|有"
+_SWITCH = r"(?:has |have )?(?:switched|migrated|moved|changed|upgraded|converted)(?: over| back)? to\b|改用|换成|换用"
+
+
+def keys(claim: Claim) -> set[str]:
+    """Two claims are only compared if they share a key."""
+    return set(read(claim).keys)
+
+
+def judge(older: Claim, newer: Claim, adjacent: bool = False) -> Judgement:
+    """`adjacent`: the newer was said right after the older, by the same person in the same conversation."""
+    old, new = read(older), read(newer)
+    if old.normal == new.normal:
+        return _SAME
+    if not adjacent and old.keys.isdisjoint(new.keys):
+        return _COMPATIBLE
+    if verdict := _by_frame(old, new):
+        return verdict
+    if new.former or old.former or new.planned:
+        return _COMPATIBLE
+    if old.planned:
+        return _ENDED if _calls_off(old, new) else _COMPATIBLE
+    if verdict := _by_attribute(old, new) or _by_loss(old, new):
+        return verdict
+    if not old.subject.is_same(new.subject):
+        return _COMPATIBLE
+    for rule in (_by_ending, _by_negation, _by_figure, _by_choice):
+        if verdict := rule(old, new):
+            return verdict
+    if adjacent and _corrects(old, new, newer):
+        return Judgement(Verdict.REPLACES, "The newer corrects what was said just before.")
+    return _COMPATIBLE
+
+
+def _by_frame(old: Reading, new: Reading) -> Judgement | None:
+    if not old.frame or not new.frame or old.frame.wording != new.frame.wording:
+        return None
+    ours, theirs = old.frame.value, new.frame.value
+    # "Paris" and "Paris, France" are one value, given in more or less detail.
+    shorter = min(len(ours), len(theirs))
+    return _COMPATIBLE if ours[:shorter] == theirs[:shorter] or new.additive else _NEW_VALUE
+
+
+def _by_attribute(old: Reading, new: Reading) -> Judgement | None:
+    found = None
+    for held in old.slots:
+        for given in new.slots:
+            if held.attribute == given.attribute and held.subject.is_same(given.subject):
+                verdict = _compare_values(held, given, old, new)
+                if verdict and verdict.verdict is Verdict.REPLACES:
+                    return verdict
+                found = verdict or found
+    return found
+
+
+def _compare_values(held: Slot, given: Slot, old: Reading, new: Reading) -> Judgement | None:
+    if held.ended:
+        return None
+    if given.ended:
+        both_end = any(slot.ended and slot.attribute == held.attribute for slot in old.slots)
+        return _ENDED if given.value <= held.value | old.terms and not both_end else None
+    if new.additive or held.value == given.value:
+        return None
+    if held.value < given.value or given.value < held.value:
+        # A title with one more word is a promotion; a place or name with one more is only more exact.
+        return (
+            _NEW_VALUE
+            if held.attribute == "occupation" and new.changed and held.value < given.value
+            else None
+        )
+    if held.attribute in ("home", "employer") and not new.changed and not new.event:
+        # "A bank" may be the named employer, and a country may hold the town.
+        if _is_vague(old, held) != _is_vague(new, given):
+            return None
+    return _DOUBT if (given.doubt or held.doubt) and not new.changed else _NEW_VALUE
+
+
+def _is_vague(reading: Reading, slot: Slot) -> bool:
+    if slot.attribute == "home":
+        return says("region", reading.predicate)
+    return re.search(r"\b(?:at|for) (?:an?|the) |一家", reading.predicate) is not None
+
+
+def _calls_off(old: Reading, new: Reading) -> bool:
+    object_ = new.dropped - {"trip", "plan", "visit"}
+    cancelled = re.search("cancel|called off|取消", new.predicate) is not None
+    return cancelled and bool(object_) and object_ <= old.terms and old.subject.is_same(new.subject)
+
+
+def _by_loss(old: Reading, new: Reading) -> Judgement | None:
+    """A pet that died is no longer kept, and a meeting that was cancelled has no date."""
+    if not new.gone or old.event or old.gone:
+        return None
+    if old.subject.is_same(new.subject):
+        return _ENDED if any(slot.attribute != "name" for slot in old.slots) else None
+    kept = (
+        old.predicate.startswith(("has a", "owns a", "养了一", "有一"))
+        and old.subject.owner == new.subject.owner
+    )
+    named = frozenset(terms(new.subject.name or new.subject.role))
+    return _ENDED if kept and not old.subject.role and named and named <= old.terms else None
+
+
+def _by_ending(old: Reading, new: Reading) -> Judgement | None:
+    if not new.dropped or old.negated:
+        return None
+    if (
+        old.event
+        and not old.slots
+        and not re.match("decided|chose|started|switched|joined|bought", old.predicate)
+    ):
+        return None
+    if not new.dropped <= old.terms:
+        sold_the_kind = any(new.dropped == {kind} for kind, _, _ in old.members)
+        return _ENDED if sold_the_kind and old.predicate.startswith(("has", "owns", "drives")) else None
+    # Leaving a town, or selling a guitar, ends neither the liking nor the playing.
+    if re.match("sold|left|moved|got rid|gave away|graduated|把|卖|离开", new.predicate) and re.match(
+        "like|love|enjoy|play|miss|is from|喜欢|爱", old.predicate
+    ):
+        return None
+    return _ENDED
+
+
+def _by_negation(old: Reading, new: Reading) -> Judgement | None:
+    if old.negated == new.negated or (new.dropped and new.negated):
+        return None
+    if old.negated:
+        denied = old.dropped or old.topic
+        if old.terms == new.terms and old.event == new.event and not old.event:
+            return _OPPOSITE
+        lacked = re.match(r"(?:does not (?:have|own)|has no|cannot|没有)", old.predicate) is not None
+        resumed = pattern(_ACQUIRED).match(new.predicate) and (
+            lacked or new.changed or "start" in new.predicate
+        )
+        if denied and lacked and resumed and denied == {"pet"}:
+            return _OPPOSITE if new.terms & {"cat", "dog", "puppi", "kitten"} else None
+        exact = denied == new.topic and (new.order or (new.changed and not new.event))
+        return (
+            _OPPOSITE
+            if denied and (exact or (resumed and denied <= new.terms and len(new.topic - denied) < 3))
+            else None
+        )
+    if old.event or new.event or not new.topic:
+        return None
+    if new.terms == old.terms or (new.topic == old.topic and (new.changed or new.order)):
+        return _OPPOSITE
+    # A denial covers the narrower statement only if it marks a change: "not on Sundays" leaves other days.
+    return _OPPOSITE if new.changed and new.topic <= old.terms else None
+
+
+def _by_figure(old: Reading, new: Reading) -> Judgement | None:
+    if not old.numbers or not new.numbers or old.numbers <= new.numbers or new.numbers <= old.numbers:
+        return None
+    if old.negated or new.negated or new.additive or ((old.event or new.event) and not new.changed):
+        return None
+    if old.event and not old.changed:
+        return None
+    ignored = stems("figure")
+    ours, theirs = old.topic - old.numbers - ignored, new.topic - new.numbers - ignored
+    # "A 4-year-old" and "a meeting at 3" are one among several; a count or a setting is the only one.
+    if re.match(r"(?:has|owns) an? |有一", new.predicate) and not new.changed:
+        return None
+    if ours and (ours == theirs or (new.changed and theirs and theirs <= ours)):
+        return _NEW_NUMBER
+    return None
+
+
+def _by_choice(old: Reading, new: Reading) -> Judgement | None:
+    if (
+        old.negated
+        or new.negated
+        or new.additive
+        or (old.event and not old.changed and "decided" not in old.predicate)
+    ):
+        return None
+    if old.predicate.startswith("prefers ") and new.predicate.startswith("prefers "):
+        rival = re.search(r" (?:to|over) (.+)", new.predicate)
+        if rival and old.wording[1:] and terms(rival[1])[:1] == old.wording[1:2] != new.wording[1:2]:
+            return _SWITCHED
+    for kind, member, exclusive in sorted(new.members):
+        rivals = {other for other_kind, other, _ in old.members if other_kind == kind}
+        if not rivals or member in rivals:
+            continue
+        if pattern(_SWITCH).match(new.predicate) and not re.match("like|love|hate", old.predicate):
+            return _SWITCHED
+        choosing = new.order or new.changed or new.predicate.startswith(("prefers", "uses", "works"))
+        if choosing and (exclusive or new.changed) and _rest(old) == _rest(new):
+            return _SWITCHED
+    if (
+        new.changed
+        and new.order
+        and len(old.terms ^ new.terms) == 2
+        and old.predicate[:5] == new.predicate[:5] == "call "
+    ):
+        return _SWITCHED
+    return None
+
+
+def _rest(reading: Reading) -> frozenset[str]:
+    """What a choice is about, apart from the thing chosen."""
+    chosen = {term for _, member, _ in reading.members for term in terms(member)}
+    return reading.topic - chosen - stems("choosing")
+
+
+def _corrects(old: Reading, new: Reading, newer: Claim) -> bool:
+    flagged = pattern("correction|actually|sorry|更正|其实").match(newer.text) is not None
+    return (
+        flagged and len(old.terms - new.terms) == 1 and len(old.terms & new.terms) >= len(new.terms) - 1 > 0
+    )

@@ -1,0 +1,162 @@
+"""Everything that the judge needs to know about one claim, worked out once."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from pyramid.distill.supersession.claims import Claim
+from pyramid.distill.supersession.frames import Frame, frame_of
+from pyramid.distill.supersession.lexicon import captured, kinds, listed, pattern, says
+from pyramid.distill.supersession.slots import Slot, endings_of, slots_of
+from pyramid.distill.supersession.subjects import Subject, is_past, person, split
+from pyramid.distill.supersession.terms import is_number, stem, stems, terms, tidy, tokens
+from pyramid.text.names import fold
+
+# Only this much is parsed: a statement is a sentence, and patterns should not run over pasted pages.
+_PARSED_CHARACTERS = 400
+# Enough for the neighbours of a large import, at about 3 kB each.
+_CACHED_READINGS = 8192
+# With the whole statement, a frame and an attribute or two, this keeps a claim to about eight keys.
+_TERM_KEYS = 4
+
+
+@dataclass(frozen=True)
+class Reading:
+    # The whole statement, equal for repeats and close paraphrases.
+    normal: str
+    subject: Subject
+    # The predicate's terms in order, without dates, asides and words of change.
+    wording: tuple[str, ...]
+    terms: frozenset[str]
+    # The terms without light verbs: what the statement is about.
+    topic: frozenset[str]
+    numbers: frozenset[str]
+    # What the statement says no longer holds.
+    dropped: frozenset[str]
+    members: frozenset[tuple[str, str, bool]]
+    slots: tuple[Slot, ...]
+    frame: Frame | None
+    order: bool
+    negated: bool
+    changed: bool
+    additive: bool
+    # Something that happened, which stays true whatever comes later.
+    event: bool
+    # About an earlier time, or only wished for: it says nothing of what holds now.
+    former: bool
+    planned: bool
+    # The subject itself has died or been called off.
+    gone: bool
+    # The predicate as written, for the few rules that look at its verb.
+    predicate: str
+    keys: frozenset[str] = frozenset()
+
+
+def _without(name: str, text: str) -> str:
+    return " ".join(pattern(f"{{{name}}}").sub("", text).split()).strip(" ,，")
+
+
+@lru_cache(maxsize=_CACHED_READINGS)
+def read(claim: Claim) -> Reading:
+    whole = tidy(claim.text)
+    text = _without("opening", whole[:_PARSED_CHARACTERS])
+    order = _is_order(text, claim.type)
+    subject, said = split(text, claim.subject, order=order)
+    said = _without("asides", said)
+    dated = _without("padding", pattern("^always |^请").sub("", said))
+    predicate = _without("when", dated)
+    changed = says("changed", _lowercase_words(whole[:_PARSED_CHARACTERS]))
+    exchanged = pattern("{exchanged}").search(predicate)
+    kept = predicate.replace(exchanged[0], " ") if exchanged else predicate
+    cues = _lowercase_words(kept)
+    negated = says("negated", cues)
+    former, planned = says("former", said), not order and says("planned", _lowercase_words(said))
+    ending = None if negated else pattern("{ending}").search(predicate)
+    wording = terms(pattern("{aversion}").sub("like", kept).replace("讨厌", "喜欢").replace("avoid", "use"))
+    dropped = terms(captured(given_up)) if (given_up := exchanged or ending) else ()
+    slots = endings_of(subject, predicate)
+    if negated:
+        affirmed = pattern(r"\b(?:does not|do not|not|no longer|never) |不再?").sub("", predicate)
+        slots += tuple(replace(each, ended=True) for each in slots_of(subject, affirmed, "", changed=True))
+    else:
+        stated = re.sub(r"(?:, not| instead of|，不是) ?.*", "", dated)
+        slots += slots_of(subject, predicate, stated, changed=changed)
+    reading = Reading(
+        normal=_normal(whole, subject, claim),
+        subject=subject,
+        wording=wording,
+        terms=frozenset(wording),
+        topic=frozenset(wording) - stems("light"),
+        numbers=frozenset(filter(is_number, wording)),
+        dropped=frozenset(dropped) - stems("light"),
+        members=frozenset(kinds()[word] for word in tokens(kept) if word in kinds()),
+        slots=slots,
+        frame=None if order or negated else frame_of(_frame_text(text), person(claim.subject)),
+        order=order,
+        negated=negated or bool(ending and not exchanged),
+        changed=changed or bool(ending) or says("lapsed", said),
+        additive=says("additive", _lowercase_words(said)),
+        event=is_past(predicate.partition(" ")[0].lower())
+        or bool(re.match(r"\d{4}年|[去买看吃跑]了", dated)),
+        former=former,
+        planned=planned,
+        gone=says("gone", predicate),
+        predicate=predicate.lower(),
+    )
+    return replace(reading, keys=_keys(reading))
+
+
+def _lowercase_words(text: str) -> str:
+    """Names are left out, so that "New York" and "No Doubt" are not taken for grammar."""
+    first, _, rest = text.partition(" ")
+    return " ".join([first, *(word for word in rest.split(" ") if not word[:1].isupper())])
+
+
+def _frame_text(text: str) -> str:
+    return re.sub(r" (?:now|currently|these days)\b", "", text)
+
+
+def _is_order(text: str, claim_type: str) -> bool:
+    if pattern(
+        r"(?:always|never|do not|stop|use|keep|answer|reply|avoid) (?![a-z]+[^s]s (?:at|in|to)\b)"
+    ).match(text):
+        return claim_type == "instruction" or text.partition(" ")[2].partition(" ")[0] not in listed("verbs")
+    return claim_type == "instruction" and not pattern("(?:the )?(?:user|team)\\b|the |用户").match(text)
+
+
+def _normal(whole: str, subject: Subject, claim: Claim) -> str:
+    """Word order, tense and every number stay; articles, emphasis and an implied subject do not count."""
+    words = tokens(whole.removeprefix("用户"))
+    skipped = {"a", "an", "the", "really", "very", "currently", "still", "please", "user", "很", "请"}
+    kept = [
+        stem(word) if stem(word) in ("lik", "favourit", "colour") and not word.endswith("ed") else word
+        for word in words
+        # A capital A inside a statement is a label: "Plan A", "vitamin A".
+        if word not in skipped or (word == "a" and " A" in whole)
+    ]
+    owner = subject.owner if not subject.role or subject.owner != "team" else ""
+    return f"{owner}|{' '.join(kept) or fold(claim.text)}"
+
+
+def _keys(reading: Reading) -> frozenset[str]:
+    keys = {"=" + reading.normal}
+    if reading.frame:
+        keys.add("~" + reading.frame.wording)
+    for slot in reading.slots:
+        keys.update(f"{handle}.{slot.attribute}" for handle in slot.subject.handles)
+    # The object tends to come last, and the verb first: both ends are kept.
+    words = [word for word in reading.wording if word in reading.topic and not is_number(word)]
+    ranked = [*sorted(reading.dropped)[:2], *words[:2], *reversed(words)]
+    chosen = list(dict.fromkeys(ranked))[:_TERM_KEYS]
+    chosen += sorted({f"kind {kind}" for kind, _, _ in reading.members})[:1]
+    if reading.predicate.startswith("prefers "):
+        chosen.append("prefer")
+    subject = reading.subject
+    keys.update(f"{subject.name or subject.handles[0]}:{word}" for word in chosen)
+    if subject.role:
+        keys.add(subject.handles[0] + ":")
+    if reading.gone:
+        keys.update(f"{subject.owner}:{word}" for word in terms(f"{subject.role} {subject.name}")[:2])
+    return frozenset(keys)

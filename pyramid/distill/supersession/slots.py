@@ -1,0 +1,140 @@
+"""The attributes that a statement gives a value to, or ends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pyramid.distill.supersession.lexicon import attributes, captured, kinds, listed, pattern, says
+from pyramid.distill.supersession.subjects import SHARED, Subject, label
+from pyramid.distill.supersession.terms import is_number, terms, tokens
+from pyramid.text.unicode import has_cjk
+
+# Nouns that name an attribute which is more often given with a verb.
+_ATTRIBUTE_OF_NOUN = {
+    "name": "name",
+    "名字": "name",
+    "age": "age",
+    "manager": "manager",
+    "major": "major",
+    "employer": "employer",
+    "job": "occupation",
+    "job title": "occupation",
+    "title": "occupation",
+    "location": "home",
+    "city": "home",
+    "phone": "phone",
+    "bank": "bank",
+    "girlfriend": "partner",
+    "boyfriend": "partner",
+    "partner": "partner",
+}
+# More terms than this are a remark about a thing, not its value.
+_VALUE_TERMS = 8
+
+
+@dataclass(frozen=True)
+class Slot:
+    subject: Subject
+    attribute: str
+    value: frozenset[str]
+    # The value holds no longer; an empty one ends whichever held.
+    ended: bool = False
+    # A second value may be an addition, unless the wording says that something changed.
+    doubt: bool = False
+
+
+def slots_of(subject: Subject, predicate: str, dated: str, *, changed: bool) -> tuple[Slot, ...]:
+    """`dated` is the predicate with its dates left in, as a date can be the value."""
+    known = tuple(_known(subject, predicate))
+    return known or tuple(_assigned(subject, dated, changed=changed))
+
+
+def endings_of(subject: Subject, predicate: str) -> tuple[Slot, ...]:
+    return tuple(
+        Slot(subject, attribute.name, frozenset(terms(captured(match))), ended=True)
+        for attribute in attributes()
+        for wording in attribute.ends
+        if (match := wording.match(predicate))
+    )
+
+
+def _known(subject: Subject, predicate: str) -> Iterator[Slot]:
+    for attribute in attributes():
+        match = next(filter(None, (wording.match(predicate) for wording in attribute.holds)), None)
+        if match and (value := frozenset(terms(captured(match)))):
+            # Teams and services move to tools and versions, not only to towns.
+            if attribute.name == "home" and _is_technical(subject, captured(match), predicate):
+                continue
+            yield Slot(subject, attribute.name, value, doubt=attribute.doubt)
+
+
+def _is_technical(subject: Subject, value: str, predicate: str) -> bool:
+    thing = subject.owner == SHARED and bool(subject.role) and "moved" in predicate
+    tool = any(word in kinds() or is_number(word) for word in tokens(value))
+    return thing or tool or says("calendar", value) or value.lower().endswith((" team", " department"))
+
+
+def _assigned(subject: Subject, predicate: str, *, changed: bool) -> Iterator[Slot]:
+    """Values given to a noun: "the deadline is", "moved the standup to", "uses Vim as their editor"."""
+    moved = pattern(r"{setting} (the|their) (.+?) (?:from .+? )?(?:to|until) (.+)").match(predicate)
+    if moved:
+        owner = SHARED if moved[1] == "the" else subject.owner
+        if predicate.startswith("renamed"):
+            yield Slot(Subject(owner, label(moved[2])), "name", frozenset(terms(moved[3])))
+        yield from _valued(Subject(owner, label(moved[2].removesuffix(" back"))), moved[3], changed=True)
+    elif used := pattern(r"(?:uses?|is using|switched to|chose|picked) (.+?) (?:for|as) (.+)").match(
+        predicate
+    ):
+        if changed or not says("additive", predicate):
+            yield Slot(subject, "tool for " + " ".join(terms(used[2])), frozenset(terms(used[1])), doubt=True)
+    elif subject.role and not subject.name and subject.role.rpartition(" ")[2] not in listed("several"):
+        given = pattern(
+            r"(?:{setting}(?: back| up| down| forward)?(?: from .+?)? (?:to|until|for)|(?:is|are|will be)"
+            r"(?: due| scheduled| set| hosted| held| deployed)?(?: on| at| for| in)?|starts (?:at|on)|runs on) (.+)"
+            r"|(?:是|为|在|：|定在|(?:改|换|变|推迟|提前|延期?|调整|涨|降|升级?)[到成为至在]了?)(.+)"
+        ).match(predicate)
+        if given:
+            yield from _valued(subject, given[1] or given[2], changed=changed)
+
+
+def _valued(subject: Subject, wording: str, *, changed: bool) -> Iterator[Slot]:
+    value = frozenset(terms(wording))
+    if not 0 < len(value) <= _VALUE_TERMS * (2 if has_cjk(wording) else 1):
+        return
+    noun = subject.role
+    if noun in _ATTRIBUTE_OF_NOUN and subject.owner != SHARED and _fits(noun, wording):
+        yield Slot(Subject(subject.owner), _ATTRIBUTE_OF_NOUN[noun], value)
+    elif says("single", noun):
+        yield Slot(subject, "value", value)
+    elif shape := _shape(wording):
+        yield Slot(subject, shape, value, doubt=shape == "named" and has_cjk(wording) and not changed)
+
+
+def _fits(noun: str, wording: str) -> bool:
+    """Tells "User's manager is Priya" from "User's manager is kind"."""
+    if noun in ("age", "major", "name", "title", "job title", "名字"):
+        return True
+    if noun == "job":
+        return says("trade", wording)
+    return not wording.islower() and (noun == "phone" or pattern("{name}").fullmatch(wording) is not None)
+
+
+def _shape(wording: str) -> str:
+    """A meeting has a day, an hour and a room at once, so only values of one shape compete."""
+    if says("calendar", wording):
+        return "date"
+    if pattern(r"^\d\d?(?::\d\d|(?::\d\d)? ?[ap]m)|^noon|\d+点").search(wording):
+        return "time"
+    if pattern(r"^\S+[@/]\S+$").search(wording):
+        return "address"
+    if pattern(
+        r"(?:about |around )?[$€£¥+]?\d[\d.,: -]*(?:[a-z%]+|[元万块千])?(?: (?:a|per) \w+)?了?$"
+    ).match(wording):
+        return "amount"
+    if pattern(r"\d+ {name}").fullmatch(wording):
+        return "address"
+    if pattern("{name}").fullmatch(wording):
+        return "named"
+    numbered = pattern(r"([a-z]+) \d\S*").fullmatch(wording)
+    return numbered[1].lower() if numbered else ""
