@@ -35,7 +35,10 @@ TIMED_MESSAGES, BATCH = 10_000, 100
 
 
 def sample(data: Path, name: str) -> list[Turn]:
-    return Random(SEED).sample(turns(data, name, held_out=True), MESSAGES_PER_SET)
+    """The second of two draws. The first was read for faults, which were then fixed, so it is left out."""
+    pool = turns(data, name, held_out=True)
+    spent = {message.text for message, _ in Random(SEED).sample(pool, MESSAGES_PER_SET)}
+    return Random(SEED).sample([turn for turn in pool if turn[0].text not in spent], MESSAGES_PER_SET)
 
 
 def digest(statement: Statement) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -43,8 +44,12 @@ DURABILITY = {
 }
 # The share of its weight that a clause has however doubtful it is: a doubtful home equals a sure outing.
 _DOUBTFUL_SHARE = 0.4
+# Log-odds per unit of durability: an event needs about half a point more than a fact. Set by reading output.
+_KIND_SLOPE = 4.0
 # Wording that names a type multiplies its odds by this: enough to settle a close call, and no more.
 _CUE_ODDS = 4.0
+# A former home or job is history, and ranks as an event does.
+_FORMER = re.compile(r"(?<!am )(?<!get )\bused to\b|^我(?:以前|之前|曾经)")
 _IMPERSONAL = frozenset(DURABILITY) - {IDENTITY, "instruction", "relationship", "preference"}
 _LABELS = {
     Form.SELF: frozenset(DURABILITY) - {"instruction"},
@@ -96,7 +101,10 @@ def _odds(candidate: Candidate, judgement: Judgement) -> float:
         return min(judgement.keep, _logit(judgement.labels["instruction"])) + candidate.lean
     # Who someone is can be said in very few words, which give the classifier little to go on.
     is_identity = candidate.form is Form.SELF and cued_label(candidate.said) == IDENTITY
-    return judgement.keep + candidate.lean + LIKELY * is_identity
+    lasting = sum(DURABILITY[label] * share for label, share in judgement.labels.items())
+    # A doubtful taste is usually worth its place, and a doubtful outing or plan usually isn't.
+    by_kind = _KIND_SLOPE * (min(lasting, DURABILITY["preference"]) - DURABILITY["fact"]) * candidate.personal
+    return judgement.keep + candidate.lean + LIKELY * is_identity + by_kind
 
 
 def _logit(probability: float) -> float:
@@ -115,6 +123,8 @@ def _statement(message: Message, candidate: Candidate, judgement: Judgement) -> 
         # "Ada was born in London" is a plain fact, though it would be identity if said of oneself.
         shares["fact"] += judgement.labels[IDENTITY] + judgement.labels["relationship"]
     durability = sum(DURABILITY[label] * share for label, share in shares.items()) / sum(shares.values())
+    if _FORMER.search(candidate.said):
+        durability = min(durability, DURABILITY["event"])
     certainty = (1 + math.tanh(_odds(candidate, judgement) / 4)) / 2
     dated = resolve_dates(candidate.text, message.at)
     return Statement(

@@ -19,6 +19,9 @@ Read = Callable[..., list[Statement]]
         ("I walk my dog every morning.", ["User walks their dog every morning."]),
         ("I'm Ana, a nurse from Porto.", ["User's name is Ana.", "User is a nurse from Porto."]),
         ("I work as a roofer and can't afford them.", ["User works as a roofer."]),
+        ("that's cool i live in the us", ["User lives in the us."]),
+        ("Which bike suits me, given that I have a bad knee?", ["User has a bad knee."]),
+        ("What's your favourite film? Mine is Alien.", ["User's favourite film is Alien."]),
         ("Been married for 12 years.", ["User has been married for 12 years."]),
         ("Always use pnpm, never npm.", ["Always use pnpm, never npm."]),
         ("我在青禾书店工作，同事叫林小满。", ["用户在青禾书店工作。", "用户的同事叫林小满。"]),
@@ -35,6 +38,7 @@ def test_each_fact_stands_alone(read: Read, said: str, wanted: list[str]) -> Non
     [
         ("I don't work at Acme any more.", "User does not work at Acme any more."),
         ("I no longer eat meat.", "User no longer eats meat."),
+        ("I can't swim, play the piano or drive.", "User cannot swim, play the piano or drive."),
         ("Actually, I live in Linz.", "User actually lives in Linz."),
         ("Now I live in Rome.", "User now lives in Rome."),
         ("I switched from Vim to Emacs.", "User switched from Vim to Emacs."),

@@ -46,7 +46,7 @@ _OWN_SIDE = re.compile(rf"我的.{{0,4}}?{CHINESE.any_of('attributes')}")
 # People often list with plain commas: 我喜欢跑步，游泳和骑车.
 _LISTS = re.compile("喜欢|爱好|包括|比如|例如|擅长|去过")
 _ITEM = re.compile(
-    rf"(?!.*(?:[我你的了是很得让能]|{_ADVERB}))(?:\w{{2,3}}|\w{{2,4}}(?:[、和及]\w{{2,5}})+)等?"
+    rf"(?!.*(?:[我你的了是很得让能]|{_ADVERB}))(?:\w{{2,3}}|[听看读弹打玩写做画]\w{{2,4}}|\w{{2,4}}(?:[、和及]\w{{2,5}})+)等?"
 )
 
 
@@ -112,8 +112,10 @@ def skip(pattern: re.Pattern[str], text: str) -> int:
 
 
 def in_third_person(text: str, name: str) -> str:
-    """The first 我 becomes `name`, and later ones 自己."""
+    """The first 我 becomes `name`, and later ones 自己 where that is clear."""
     named = False
+    # 自己 points at the subject, so in 我的朋友对我很好 it would mean the friend.
+    is_subject = re.match("我们?的", text[skip(TIMES, text) :]) is None
 
     def rename(match: re.Match[str]) -> str:
         nonlocal named
@@ -121,6 +123,8 @@ def in_third_person(text: str, name: str) -> str:
             return match[0]
         was_named, named = named, True
         owns = match[0].endswith("的") or text.startswith(("公司", "家"), match.end())
-        return ("自己" if was_named else name) + "的" * owns
+        return ("自己" if was_named and is_subject else name) + "的" * owns
 
-    return re.sub(rf"{TITLE.pattern}|(?<!自)(?:我们?|咱们)(?:团队|自己)?的?", rename, text) + "。"
+    return (
+        re.sub(rf"{TITLE.pattern}|(?:(?<!自)|(?<=来自))(?:我们?|咱们)(?:团队|自己)?的?", rename, text) + "。"
+    )

@@ -34,12 +34,16 @@ _OWNS = re.compile(rf"有[一两三四五几]?[个只条位].{{0,4}}{RELATION}|�
 # The rest of a thought that began in an earlier clause.
 _TAIL = re.compile("[也还更]?(?:并(?!发)|以(?:确保|便)|让|使得|从而|令我|需要我|讲述|讲的是|然后|再[用把加])")
 _BURDEN = re.compile("^((?:最近|这段时间)(?:工作|学习|身体|睡眠))")
-_SPECIFIC = re.compile(rf"(?:喜欢|爱|在[看读学练]|[看读]了).*(?:《|{CHINESE.any_of('pastimes')}.)")
+_SPECIFIC = re.compile(
+    rf"(?:喜欢|爱|在[看读学练]|[看读学]会?了|感兴趣|名?叫做?).*(?:《|{CHINESE.any_of('pastimes')}.)"
+)
 # Hearsay, good intentions, and "a book" or "a problem" that is never named.
 _VAGUE = re.compile(
     rf"听说过|^我[也还]?会(?:去|试着|尝试|考虑)|(?:一[本部场段些门个项件]|(?:新|重要|上|人生)的)"
-    rf"{CHINESE.any_of('unnamed')}$"
+    rf"{CHINESE.any_of('unnamed')}$|(?:后|的时候)$|沉浸|一家公司"
+    rf"|^我(?!.*(?:每|常|喜欢|习惯|一般|工作|上班|住)).*(?:[去在到]|一[个家场座])[^《]{{0,4}}{CHINESE.any_of('outings')}[^《]{{0,5}}$"
 )
+_FORMERLY = re.compile("我(?:以前|之前|曾经|过去|小时候)")
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
 # With no subject at all, these are about the day or the situation: 今天是个好日子.
 _IMPERSONAL = ("是", "有", "能", "会", "要")
@@ -94,8 +98,12 @@ class Reader:
         if grammar.is_order(text):
             return text, None
         if re.match("我(?![们的家])", rest):
-            return f"我{time}{rest[1:]}", "我"
+            text = f"我{time}{rest[1:]}"
+            # A past time covers the clauses that follow: 我以前住在北京，在银行工作.
+            past = _FORMERLY.match(text)
+            return text, past[0] if past else "我"
         if topic and grammar.lacks_subject(text):
+            topic = "我" if time and _FORMERLY.match(topic) else topic
             return topic + text, topic
         if rest.startswith("我"):
             return text, "我们" if rest.startswith("我们") else "我"
@@ -132,7 +140,7 @@ class Reader:
         return Candidate(start, end, text, worded, subject, form, lean)
 
     def _lean(self, text: str, form: Form, plain: bool) -> float:
-        if form is Form.WORLD:
+        if form is Form.WORLD and not _VAGUE.search(text):
             flat = plain and not _EVALUATIVE.search(text)
             return self.setting.world_lean(flat=flat, anchored=bool(_ANCHOR.search(text)))
         if _VAGUE.search(text):

@@ -21,6 +21,8 @@ _JOINT = re.compile(
     r"""\ ?;\ |\ [-–]{1,2}\ |\ ?—\ ?|(?<=\w)--(?=\w)|(?<=[a-z])[-:]\ |\.{2,}\ ?
     |(?:\ ?,)?\ (?P<word>and|but|so|although|even\ though|though|yet|plus|because|which)
         (?:\ (?:then|also|so|yet))?\ |\ ?,[ ]
+    |(?P<reason>(?:\ ?,)?\ (?:especially\ )?(?:since|as|considering|given\ that|now\ that)\ )(?=(?:i|my)\b)
+    |(?P<run_on>\ )(?=(?-i:i)(?:'m|\ am)\ (?:an?|very|so|really|from)\ )
     |\ (?=(?:(?:can|could|would|do|are|have)\ you|what\ (?:is|are)\ your?
         |(?:what|how)\ (?:about|do|are|should|can)\ (?:you|u|i))\b)""",
     re.IGNORECASE | re.VERBOSE,
@@ -47,6 +49,13 @@ _REASON = re.compile(
     r"(?:since|because|as|given(?: that)?|now that|although|even though) "
     r"(?=i(?:'m|'ve| am| have| live| work| do| lost| moved| left| quit)|my \w+ is|we )",
     re.IGNORECASE,
+)
+# A state of the speaker's, which holds whatever it was given as a reason for.
+_STATE = (
+    r"(?:i(?:'m|'ve| am| have| live| work| signed| recently| just \w+ed)|my (?:\w+ ){1,2}(?:is|are|has))\b"
+)
+_GIVEN = re.compile(
+    rf"(?i)\b(?:since|because|considering(?: that)?|given(?: that)?|, as) ({_STATE}[^,?]*)\?*$"
 )
 _ROLE = re.compile(
     r"(?:as|being) (?=an? (?!result|matter|child|kid|teen|rule|way|start|side|bonus|treat|gift|test))",
@@ -84,13 +93,15 @@ def clauses(sentence: str) -> list[Clause]:
         left, right = sentence[current.start : joint.start()], sentence[next_start:]
         if QUESTION.match(left) and not current.lead:
             # What follows a question may be part of it: "Do you think I'm wrong and I should stop?"
-            return found
+            break
         if cut := _cut(current, left, joint, right):
             before, lead = cut
             if before:
                 found.append(replace(before, end=joint.start()))
             current = Clause(next_start, len(sentence), lead, announced)
     asks = "?" in sentence[-3:] or (QUESTION.match(sentence, current.start) and not current.lead)
+    if asks and (given := _GIVEN.search(sentence, current.start)) and not re.search(r"(?i)\bif\b", sentence):
+        return [*found, Clause(*given.span(1))]
     return found if asks or current.start >= len(sentence) else [*found, current]
 
 
@@ -98,12 +109,25 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
     """If a clause ends at this joint: that clause (None if it is noise), and the lead of the next."""
     word = (joint["word"] or "").lower()
     whole = tidy(current.lead + left)
+    if joint["reason"] or word == "because":
+        is_comparison = re.search(r"(?i)\b(?:as|such|same|ever)\b", left) and word != "because"
+        if (
+            re.match(f"(?i){_STATE}", right)
+            and _is_clause(whole)
+            and not (is_comparison or _REPORTING.search(left))
+        ):
+            return current, ""
+        if joint["reason"]:
+            return None
+    if joint["run_on"]:
+        is_joined = left.split()[-1] in ENGLISH["subordinators"] or _OPEN_CLAUSE.search(left)
+        return (current, "") if re.match(r"(?i)i(?:'m| am) an? \w", left) and not is_joined else None
     asks = bool((QUESTION.match(right) and not re.match("who|which|where", right)) or _REQUEST.match(right))
     asks = asks or bool(QUESTION.match(right) and right.rstrip().endswith("?"))
     opens = _opens_clause(right)
     if not word and (opens or asks or (_REASON.match(left) and _is_clause(right))):
         if role := _ROLE.match(left):
-            speaks = asks or re.match(r"(?i)i\b", right)
+            speaks = asks or re.match(r"(?i)(?:i|my)\b", right)
             return (replace(current, start=current.start + role.end(), lead="I am ") if speaks else None), ""
         if reason := _REASON.match(left):
             return replace(current, start=current.start + reason.end()), ""
@@ -115,7 +139,9 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
             right[:1].isupper() and not _NEW_CLAUSE.match(right) and not re.match("My |Our |The ", right)
         )
         is_noise = (
-            not word and opens and not (in_name or _FRONTED.match(left) or re.match(r"(?i)my |our ", left))
+            (not word or "," in joint[0])
+            and opens
+            and not (in_name or _FRONTED.match(left) or re.match(r"(?i)my |our ", left))
         )
         return (None, "") if is_noise or (asks and not word) else None
     if word == "which":
@@ -198,6 +224,9 @@ def _shared_subject(left: str, right: str, word: str) -> str | None:
     verbs = [each for each in predicate if not is_adverb(each)]
     if len(verbs) < 2 or len(words) < 3 or _OPEN_CLAUSE.search(left):
         return None
+    if not word and re.search(r"\b(?:not|cannot|never|no longer)\b", left) and re.search(r"\bn?or\b", right):
+        # One negation covers the whole list: "I can't swim, ski or skate".
+        return None
     verb = verbs[0].removesuffix("n't")
     if pronoun := re.match(r"(?:[\w ]{1,24},? )??(I|[Ww]e) (.*)", left):
         # After "to" or "will", a bare verb continues the infinitive: "I want to move and work abroad".
@@ -206,6 +235,7 @@ def _shared_subject(left: str, right: str, word: str) -> str | None:
         present = (
             verb in ENGLISH["standing_verbs"]
             and not continues
+            and (word or verb != "like")
             and verbs[1] not in ("is", "are", "was", "and")
         )
         simple_past = is_past(verb) and _is_simple_past(pronoun[2]) and word

@@ -76,6 +76,8 @@ def _is_pronoun(tokens: list[str], index: int) -> bool:
         )
         numeral = numeral or (before.istitle() and before.lower() in ENGLISH["numbered"])
         return not numeral and not (index and after.istitle())
+    if token == "us" and before == "the":
+        return False
     if token == "mine":
         return before not in ENGLISH["determiners"] | {"coal", "gold"}
     return token.islower() or (index == 0 and token != "US")

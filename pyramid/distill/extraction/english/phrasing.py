@@ -78,7 +78,7 @@ def has_dropped_subject(text: str) -> bool:
         return False
     first = words[0].lower()
     if first in ("been", "am"):
-        return first == "am" or words[1].endswith(("ing", "ed"))
+        return first == "am" or words[1] == "to" or words[1].endswith(("ing", "ed"))
     followed = words[1] in ENGLISH["determiners"] | ENGLISH["prepositions"] or words[1].endswith("ing")
     is_diary_verb = is_past(first) and first not in ENGLISH["not_diary_verbs"]
     return is_diary_verb and (followed or is_adverb(text.split()[0]))
@@ -103,7 +103,9 @@ def _subject_first(text: str) -> str:
     match = _FRONTED.fullmatch(text)
     if not match:
         return text
-    if match["front"].lower() in ENGLISH["subordinators"]:
+    if match["front"].lower() in ENGLISH["subordinators"] or (
+        match["front"].endswith("ing") and " " not in match["front"]
+    ):
         return text
     front, subject, rest = match["front"][0].lower() + match["front"][1:], match["subject"], match["rest"]
     if (

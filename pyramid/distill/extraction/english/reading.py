@@ -53,16 +53,22 @@ _TITLED = re.compile(
 _CHANGE = re.compile(rf"\b{ENGLISH.any_of('changes')}\b")
 # Trying on one of the options that were just offered.
 _MUSING = re.compile(
-    r"I (?:\w+ly )?(?:will probably|will start with|should|can \w+ my|think the|have (?:actually )?heard"
+    r"I (?:\w+ly )?(?:will probably|will start with|should|can \w+ my|"
+    r"(?:was|have been) thinking about (?:my|the|how)|think the|have (?:actually )?heard"
     r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)) "
 )
 _NAMED_TASTE = re.compile(r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of) (?!the |how ).*\b[A-Z][a-z]")
 _BARE_TASTE = re.compile(
     rf"I (?:love|like|enjoy|hate) (?!{ENGLISH.any_of('abstract', 'conversational', 'evaluative')})\w{{4,}}$"
 )
+_ERRAND = re.compile(
+    rf"\b{ENGLISH.any_of('errands')}\b"
+    r"|^I (?:ate|had(?! an? | to | my )) .*\b(?:last night|today|this morning)$"
+)
+_GUSHING = re.compile(rf"\b{ENGLISH.any_of('evaluative', 'abstract')}\b")
 _ANCHOR = re.compile(r"(?<=[\s(\"-])[^\W\d_a-z]|\d|`|\w[_/.]\w|^\w+[A-Z]")
 # How the thing being asked for should be is part of a task, and not yet true of anything.
-_SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to)\b")
+_SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to|sounds?)\b")
 # Where an afterthought starts. If only that leans on something unnamed, the words before it still stand.
 _AFTERTHOUGHT = re.compile(
     r", (?=\w+ing |like |such |especially |which |so |but |and |this time )"
@@ -77,6 +83,8 @@ class Reader:
 
     setting: Setting
     known: references.Referents = field(default_factory=references.Referents)
+    # What "mine" means after "What's your favourite book?"
+    asked_for: str | None = None
 
     def read(self, offset: int, sentence: str) -> list[Candidate]:
         end = offset + len(sentence)
@@ -89,10 +97,14 @@ class Reader:
         if polite := _POLITE_ORDER.match(sentence, filler_length(sentence)):
             order = self.candidate(tidy(sentence[polite.end() :]), offset, end)
             return [order] if order else []
+        if favourite := re.search(r"(?i)\byour (favou?rite [a-z]+(?: [a-z]+)?) ?\?", sentence):
+            self.asked_for = favourite[1]
         found = []
         for clause in clauses(sentence):
             words = sentence[clause.start : clause.end].rstrip()
             text = references.resolved(tidy(clause.lead + words, self.setting.listener), self.known)
+            if self.asked_for:
+                text = re.sub(r"(?i)^mine(?= is | are )", f"my {self.asked_for}", text)
             self.known = references.referents(text, self.known)
             start = offset + clause.start
             corrects = re.search(r"(?i)\bactually\W*$", sentence[: clause.start]) is not None
@@ -135,7 +147,11 @@ class Reader:
         if form is not Form.WORLD:
             if _CHANGE.search(text):
                 return LIKELY
-            if _MUSING.match(text):
+            if _MUSING.match(text) or " sounds " in text or _ERRAND.search(text):
+                return 2 * UNLIKELY
+            if not re.search(r"(?i)^(?:my|our|we|me)\b|\bI\b(?!.* (?:is|makes)\b)", text) and _GUSHING.search(
+                text
+            ):
                 return UNLIKELY
             if _is_specific(text):
                 return LIKELY
@@ -165,7 +181,12 @@ class Reader:
 def _is_specific(text: str) -> bool:
     """Whether it tells of something done at a stated time, or of a taste for something named."""
     when = WHEN.search(text)
-    dated = when and when[0].lower() not in ("today", "tonight") and tense(text) < 0
+    dated = (
+        when
+        and not re.search(r"\b(?:news|that|things?|stuff)\b", text)
+        and when[0].lower() not in ("today", "tonight")
+        and tense(text) < 0
+    )
     return bool(
         (dated and len(WHEN.sub("", text).split()) > 4) or _NAMED_TASTE.match(text) or _BARE_TASTE.match(text)
     )

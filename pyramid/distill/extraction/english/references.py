@@ -40,9 +40,15 @@ _PLURAL = re.compile(r"\b(?:people|children|(?!always|sometimes|this)[a-z]{2,}[^
 _ELLIPTICAL = re.compile(
     r"(?i)^(?:(?:so|neither|nor) )?(?:am|do|does|did|have|was) (?:I|my)\b"
     r"|^(?:since|when|while|until|because|after|before) I [^,]*$|\bthat (?:pic|photo|picture)|^I am yes"
-    r"|^mine |^I (?:think|guess) (?:\S+ ?){1,2}$|\b(?:for|about|of|to|with|in) (?:it|them)$"
+    r"|^mine |^I (?:do|am|have|did)(?: not)?(?:,| after all)|\b(?:something|a project)(?: lately)?$"
+    r"|^I (?:think|guess) (?:\S+ ?){1,2}$|\b(?:for|about|of|to|with|in) (?:it|them)$"
     r"|\b(?:read|saw|watched|got|bought|love|like|loved|tried) that \w+$| a (?:few|couple)$"
-    r"|\b(?:had|got|have) one (?:done|made)\b|\bto go (?:every|again|back$)"
+    r"|\b(?:had|got|have) one (?:done|made)\b|\b(?:be|is|was|are) mine$|^I have no idea\b"
+    r"|\b(?:two|three|four|five|\d+|dozen) (?:so far|since|already|stocked)\b|^I do not \w+ yet\b"
+    r"|^I (?:own|run|have|like|love) the \w+$"
+    r"|\b(?:other|local|different|more) (?:options|genres|ones|things)$"
+    r"|\bsomething (?:similar|like)\b|^[Mm]y (?:(?!\b(?:and I|because|when|so)\b).)* him\b"
+    r"|\bto go (?:every|again|back$)"
     r"|^I (?:\w+ly |do not |just )?(?:go|went|play|started|tried|won|lost|use|watch|like|love|got|finished)"
     r"(?:$| (?:once|twice|every|a lot|all the time|sometimes|when|often|last|yesterday)\b)"
 )

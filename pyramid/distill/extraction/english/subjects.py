@@ -72,6 +72,15 @@ def subject_of(text: str, speaker: str, *, guess: bool = False) -> tuple[Form, s
     if verb is None or (verb == len(words) - 1 and words[0].lower() in ENGLISH["prepositions"]):
         return None
     phrase = " ".join(words[:verb]).rstrip(",")
+    has_inner_subject = re.search(r"\b[a-z]+ I\b", phrase) and words[0].lower() not in ENGLISH[
+        "determiners"
+    ] | {
+        "one",
+        "all",
+    }
+    if has_inner_subject or words[verb - 1] in ("that", "who", "which"):
+        # The only verb is in a clause that hangs from a fragment: "Best job since I left school".
+        return None
     if owned := re.match(r"(?i)(?:(?:one|both|all|two) of )?(?:my|our) (.+)", phrase):
         return _owned(owned[1], speaker)
     if re.match(r"(?i)\w+ing to ", main) and not speaks_of_self(main):

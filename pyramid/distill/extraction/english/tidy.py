@@ -18,6 +18,9 @@ _FILLER = re.compile(
     |(?:hey|hi|hello|thanks|thank\ you|wow|congrats)(?:\ there)?,?[ ]
         (?-i:(?!I\b|My\b|We\b)[A-Z][a-z]+)(?=[,!]|\ I\b)
     |{ENGLISH.any_of("filler", "announcements")}(?![\w'-])(?!\ (?:is|was|are|has)\b)
+    |(?:(?:that|it)(?:'?s|\ is|\ was|\ sounds)\ )?(?:(?:so|very|really|pretty|too)\ )?
+        {ENGLISH.any_of("reactions")}(?=\ (?:i|im|my)\b)
+    |(?:that|it|which)(?:'?s|\ is)\ (?:why|one\ of\ the\ reasons)(?=\ i\b)
     |(?:speaking\ of|talking\ of|as\ for|back\ to)\ [^,.?!]{{1,40}},
     |{ENGLISH.any_of("soft_filler")}(?=\ ?[,!:]|\ [-–—]|\ (?:i|im|my|we)\b))*""",
     re.IGNORECASE | re.VERBOSE,
