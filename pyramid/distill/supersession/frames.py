@@ -19,9 +19,10 @@ _DEFINITE = re.compile(r" ([a-z]+)(?: [a-z]+){0,3}? the [a-z]+ of ")
 _COMPLEMENT = re.compile(f"(?:[a-z]+ ){{1,3}}?{_PREPOSITION} ")
 _ACTIVE = re.compile(f" ([a-z]+s) {_PREPOSITION} ")
 _PERSONAL = re.compile(
-    r"(?i)(?:the )?(?:user|team)\b(?! [A-Z])(?-i:(?![^ ]* [A-Z]))|(?:a|an|it|this|that|there|he|she|they) (?-i:[a-z])"
+    r"(?i)(?:the )?(?:user|team)\b(?! [A-Z])(?-i:(?![^ ]* [A-Z]))"
+    r"|(?:a|an|it|this|that|there|he|she|they) (?-i:[a-z])"
 )
-# A longer ending is a clause, not a value. The longest names of countries and works have about this many words.
+# A longer ending is a clause, not a value. Long titles have about this many words.
 _VALUE_WORDS = 12
 # A value in lower case is a term ("folk rock"); with more words than this it is a description.
 _TERM_WORDS = 4
@@ -48,13 +49,24 @@ def _cut(text: str, *, about_speaker: bool) -> int | None:
     start = copulas[-1].start() if copulas else 0
     for match in _DEFINITE.finditer(text, start):
         value = text[match.end() :]
-        if match[1] not in listed("connectors") and not re.search(r"\b(?:like|love|enjoy|hate)", match[0]):
+        if (
+            not match[0].startswith(" is the ")
+            and match[1] not in listed("connectors")
+            and not re.search(r"\b(?:like|love|enjoy|hate)", match[0])
+        ):
             is_term = len(value.split()) <= _TERM_WORDS and not value.startswith(("the ", "their ", "a "))
             return match.end() if is_term or _is_name(value) else None
     if copulas:
         return _cut_after_copula(text, copulas[-1], about_speaker=about_speaker)
     active = _ACTIVE.search(text)
-    if active and not about_speaker and not says("many", active[1]) and _is_name(text[active.end() :]):
+    # Software runs on several systems and writes to several stores, so "on" and "to" promise nothing.
+    if (
+        active
+        and not active[0].endswith((" on ", " to ", " with "))
+        and not about_speaker
+        and not says("many", active[1])
+        and _is_name(text[active.end() :])
+    ):
         return None if any(map(is_past, text[: active.start()].split())) else active.end()
     return None
 
@@ -79,6 +91,6 @@ def _is_name(value: str) -> bool:
     return (
         bool(words)
         and not words[0].islower()
-        and not words[0][0].isdigit()
+        and not (words[0][0].isdigit() and not words[-1].istitle())
         and not says("calendar", words[0])
     )

@@ -8,7 +8,9 @@ from pyramid.distill.supersession.claims import Claim, Judgement, Verdict
 from pyramid.distill.supersession.lexicon import pattern, says
 from pyramid.distill.supersession.reading import Reading, read
 from pyramid.distill.supersession.slots import Slot
+from pyramid.distill.supersession.subjects import SHARED
 from pyramid.distill.supersession.terms import stems, terms
+from pyramid.records import OWNER
 
 _COMPATIBLE = Judgement(Verdict.COMPATIBLE)
 _SAME = Judgement(Verdict.SAME, "Both say the same thing.")
@@ -19,8 +21,8 @@ _NEW_NUMBER = Judgement(Verdict.REPLACES, "The newer gives another figure for th
 _SWITCHED = Judgement(Verdict.REPLACES, "The newer chooses something else for the same purpose.")
 _DOUBT = Judgement(Verdict.CONFLICT, "They give different values, and neither says that anything changed.")
 
-_ACQUIRED = r"(?:has |have )?(?:bought|got|adopted|started|began|took up|learned|has|owns|is back)\b|买了|养了|开始|有"
-_SWITCH = r"(?:has |have )?(?:switched|migrated|moved|changed|upgraded|converted)(?: over| back)? to\b|改用|换成|换用"
+# A part of this many terms is a value ("Real Madrid"); a longer one makes another statement.
+_EXCHANGED_TERMS = 2
 
 
 def keys(claim: Claim) -> set[str]:
@@ -44,13 +46,23 @@ def judge(older: Claim, newer: Claim, adjacent: bool = False) -> Judgement:
     if verdict := _by_attribute(old, new) or _by_loss(old, new):
         return verdict
     if not old.subject.is_same(new.subject):
-        return _COMPATIBLE
-    for rule in (_by_ending, _by_negation, _by_figure, _by_choice):
+        return (_by_ending(old, new) if _speaks_for(old, new) else None) or _COMPATIBLE
+    for rule in (_by_ending, _by_negation, _by_figure, _by_choice, _by_substitution):
         if verdict := rule(old, new):
             return verdict
     if adjacent and _corrects(old, new, newer):
         return Judgement(Verdict.REPLACES, "The newer corrects what was said just before.")
     return _COMPATIBLE
+
+
+def _speaks_for(old: Reading, new: Reading) -> bool:
+    """People end things of their own ("User's laptop is ...") and of their team."""
+    if new.subject.role:
+        return False
+    owners = {old.subject.owner, new.subject.owner}
+    if old.subject.role:
+        return len(owners) == 1 and not old.subject.name and old.predicate.startswith(("is ", "是"))
+    return owners == {OWNER, SHARED}
 
 
 def _by_frame(old: Reading, new: Reading) -> Judgement | None:
@@ -80,7 +92,7 @@ def _compare_values(held: Slot, given: Slot, old: Reading, new: Reading) -> Judg
     if given.ended:
         both_end = any(slot.ended and slot.attribute == held.attribute for slot in old.slots)
         return _ENDED if given.value <= held.value | old.terms and not both_end else None
-    if new.additive or held.value == given.value:
+    if new.additive or held.value == given.value or ((held.several or given.several) and not new.changed):
         return None
     if held.value < given.value or given.value < held.value:
         # A title with one more word is a promotion; a place or name with one more is only more exact.
@@ -89,10 +101,10 @@ def _compare_values(held: Slot, given: Slot, old: Reading, new: Reading) -> Judg
             if held.attribute == "occupation" and new.changed and held.value < given.value
             else None
         )
-    if held.attribute in ("home", "employer") and not new.changed and not new.event:
-        # "A bank" may be the named employer, and a country may hold the town.
-        if _is_vague(old, held) != _is_vague(new, given):
-            return None
+    # "A bank" may be the named employer, and a country may hold the town.
+    restated = held.attribute in ("home", "employer") and not new.changed and not new.event
+    if restated and _is_vague(old, held) != _is_vague(new, given):
+        return None
     return _DOUBT if (given.doubt or held.doubt) and not new.changed else _NEW_VALUE
 
 
@@ -150,12 +162,12 @@ def _by_negation(old: Reading, new: Reading) -> Judgement | None:
         if old.terms == new.terms and old.event == new.event and not old.event:
             return _OPPOSITE
         lacked = re.match(r"(?:does not (?:have|own)|has no|cannot|没有)", old.predicate) is not None
-        resumed = pattern(_ACQUIRED).match(new.predicate) and (
+        resumed = pattern("{acquired}").match(new.predicate) and (
             lacked or new.changed or "start" in new.predicate
         )
         if denied and lacked and resumed and denied == {"pet"}:
-            return _OPPOSITE if new.terms & {"cat", "dog", "puppi", "kitten"} else None
-        exact = denied == new.topic and (new.order or (new.changed and not new.event))
+            return _OPPOSITE if new.terms & stems("pets") else None
+        exact = denied == new.topic and not lacked and (new.order or (new.changed and not new.event))
         return (
             _OPPOSITE
             if denied and (exact or (resumed and denied <= new.terms and len(new.topic - denied) < 3))
@@ -166,7 +178,7 @@ def _by_negation(old: Reading, new: Reading) -> Judgement | None:
     if new.terms == old.terms or (new.topic == old.topic and (new.changed or new.order)):
         return _OPPOSITE
     # A denial covers the narrower statement only if it marks a change: "not on Sundays" leaves other days.
-    return _OPPOSITE if new.changed and new.topic <= old.terms else None
+    return _OPPOSITE if new.changed and new.topic - {"need"} <= old.terms and new.topic != {"need"} else None
 
 
 def _by_figure(old: Reading, new: Reading) -> Judgement | None:
@@ -202,24 +214,41 @@ def _by_choice(old: Reading, new: Reading) -> Judgement | None:
         rivals = {other for other_kind, other, _ in old.members if other_kind == kind}
         if not rivals or member in rivals:
             continue
-        if pattern(_SWITCH).match(new.predicate) and not re.match("like|love|hate", old.predicate):
+        if pattern("{switch}").match(new.predicate) and not re.match("like|love|hate", old.predicate):
             return _SWITCHED
         choosing = new.order or new.changed or new.predicate.startswith(("prefers", "uses", "works"))
-        if choosing and (exclusive or new.changed) and _rest(old) == _rest(new):
+        if choosing and (exclusive or new.changed) and _rest(old, kind) == _rest(new, kind):
             return _SWITCHED
-    if (
-        new.changed
-        and new.order
-        and len(old.terms ^ new.terms) == 2
-        and old.predicate[:5] == new.predicate[:5] == "call "
-    ):
-        return _SWITCHED
     return None
 
 
-def _rest(reading: Reading) -> frozenset[str]:
+def _by_substitution(old: Reading, new: Reading) -> Judgement | None:
+    """The same sentence with one part exchanged, where a word of change says that the old part is gone."""
+    if old.negated or new.negated or new.additive or (old.event and not old.changed):
+        return None
+    if says("cumulative", old.predicate) or says("cumulative", new.predicate):
+        return None
+    shared, lost, gained = old.terms & new.terms, old.terms - new.terms, new.terms - old.terms
+    if not lost or not gained or not shared:
+        return None
+    switched = re.match(r"(?:has )?(?:switched|changed|swapped|rewrote|ported)\b|改|换", new.predicate)
+    if switched and old.wording[-1] == new.wording[-1] and old.wording[-1] in old.topic:
+        return _SWITCHED
+    most = _EXCHANGED_TERMS * (1 if new.predicate.isascii() else 2)
+    if len(lost) > most or len(gained) > most or new.event:
+        return None
+    alike = old.wording[0] == new.wording[0] or (old.wording[-1] == new.wording[-1] and old.subject.role)
+    if new.order:
+        # Instructions add up, unless they ask for the same thing "in" two different ways.
+        stem, _, _ = new.predicate.rpartition(" in ")
+        same_request = len(shared) > 1 and stem and stem == old.predicate.rpartition(" in ")[0]
+        return (_SWITCHED if new.changed else _DOUBT) if same_request else None
+    return _SWITCHED if new.changed and alike and shared & old.topic else None
+
+
+def _rest(reading: Reading, kind: str) -> frozenset[str]:
     """What a choice is about, apart from the thing chosen."""
-    chosen = {term for _, member, _ in reading.members for term in terms(member)}
+    chosen = {term for each, member, _ in reading.members if each == kind for term in terms(member)}
     return reading.topic - chosen - stems("choosing")
 
 

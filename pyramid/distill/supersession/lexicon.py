@@ -57,6 +57,11 @@ def synonyms() -> dict[str, str]:
     return {word: usual for usual, others in _table("words")["synonyms"].items() for word in others.split()}
 
 
+def paraphrases() -> dict[str, str]:
+    """For each usual wording, the pattern of those that mean just the same."""
+    return dict(_table("words")["paraphrases"])
+
+
 @cache
 def kinds() -> dict[str, tuple[str, str, bool]]:
     """For each word: its kind, the member that it names, and whether the members exclude each other."""

@@ -8,10 +8,11 @@ from functools import lru_cache
 
 from pyramid.distill.supersession.claims import Claim
 from pyramid.distill.supersession.frames import Frame, frame_of
-from pyramid.distill.supersession.lexicon import captured, kinds, listed, pattern, says
+from pyramid.distill.supersession.lexicon import captured, kinds, listed, paraphrases, pattern, says
 from pyramid.distill.supersession.slots import Slot, endings_of, slots_of
-from pyramid.distill.supersession.subjects import Subject, is_past, person, split
+from pyramid.distill.supersession.subjects import SHARED, Subject, is_past, person, split
 from pyramid.distill.supersession.terms import is_number, stem, stems, terms, tidy, tokens
+from pyramid.records import OWNER
 from pyramid.text.names import fold
 
 # Only this much is parsed: a statement is a sentence, and patterns should not run over pasted pages.
@@ -65,6 +66,9 @@ def read(claim: Claim) -> Reading:
     order = _is_order(text, claim.type)
     subject, said = split(text, claim.subject, order=order)
     said = _without("asides", said)
+    # "User's doctor raised their dose to 20 mg" is about the owner, whoever did it.
+    if subject.role and pattern(r"{setting} their .+ to \d").match(said):
+        subject = Subject(subject.owner)
     dated = _without("padding", pattern("^always |^请").sub("", said))
     predicate = _without("when", dated)
     changed = says("changed", _lowercase_words(whole[:_PARSED_CHARACTERS]))
@@ -90,10 +94,12 @@ def read(claim: Claim) -> Reading:
         terms=frozenset(wording),
         topic=frozenset(wording) - stems("light"),
         numbers=frozenset(filter(is_number, wording)),
-        dropped=frozenset(dropped) - stems("light"),
+        dropped=frozenset(dropped) - stems("light") - stems("holding"),
         members=frozenset(kinds()[word] for word in tokens(kept) if word in kinds()),
         slots=slots,
-        frame=None if order or negated else frame_of(_frame_text(text), person(claim.subject)),
+        frame=None
+        if order or says("negated", _lowercase_words(cues.partition(" of ")[0]))
+        else frame_of(_frame_text(text), person(claim.subject)),
         order=order,
         negated=negated or bool(ending and not exchanged),
         changed=changed or bool(ending) or says("lapsed", said),
@@ -123,11 +129,15 @@ def _is_order(text: str, claim_type: str) -> bool:
         r"(?:always|never|do not|stop|use|keep|answer|reply|avoid) (?![a-z]+[^s]s (?:at|in|to)\b)"
     ).match(text):
         return claim_type == "instruction" or text.partition(" ")[2].partition(" ")[0] not in listed("verbs")
+    if pattern("^[^请用]{2,12}(?:是|改到)").match(text):
+        return False
     return claim_type == "instruction" and not pattern("(?:the )?(?:user|team)\\b|the |用户").match(text)
 
 
 def _normal(whole: str, subject: Subject, claim: Claim) -> str:
     """Word order, tense and every number stay; articles, emphasis and an implied subject do not count."""
+    for usual, others in paraphrases().items():
+        whole = pattern(others).sub(usual, whole)
     words = tokens(whole.removeprefix("用户"))
     skipped = {"a", "an", "the", "really", "very", "currently", "still", "please", "user", "很", "请"}
     kept = [
@@ -150,11 +160,19 @@ def _keys(reading: Reading) -> frozenset[str]:
     words = [word for word in reading.wording if word in reading.topic and not is_number(word)]
     ranked = [*sorted(reading.dropped)[:2], *words[:2], *reversed(words)]
     chosen = list(dict.fromkeys(ranked))[:_TERM_KEYS]
+    chosen = chosen or list(reading.wording[:1])
     chosen += sorted({f"kind {kind}" for kind, _, _ in reading.members})[:1]
+    if reading.terms & stems("pets"):
+        chosen.append("pet")
     if reading.predicate.startswith("prefers "):
         chosen.append("prefer")
     subject = reading.subject
-    keys.update(f"{subject.name or subject.handles[0]}:{word}" for word in chosen)
+    # "We replaced it" and "I replaced it" end the same thing, so the team shares the owner's keys.
+    handle = subject.name or subject.handles[0]
+    keys.update(f"{OWNER if handle == SHARED else handle}:{word}" for word in chosen)
+    if subject.role and reading.slots:
+        owner = OWNER if subject.owner == SHARED else subject.owner
+        keys.update(f"{owner}:{word}" for word in words[-1:] if subject.owner != SHARED)
     if subject.role:
         keys.add(subject.handles[0] + ":")
     if reading.gone:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pyramid.distill.supersession.lexicon import attributes, captured, kinds, listed, pattern, says
 from pyramid.distill.supersession.subjects import SHARED, Subject, label
 from pyramid.distill.supersession.terms import is_number, terms, tokens
+from pyramid.records import OWNER
 from pyramid.text.unicode import has_cjk
 
 # Nouns that name an attribute which is more often given with a verb.
@@ -25,6 +27,8 @@ _ATTRIBUTE_OF_NOUN = {
     "city": "home",
     "phone": "phone",
     "bank": "bank",
+    "car": "car",
+    "经理": "manager",
     "girlfriend": "partner",
     "boyfriend": "partner",
     "partner": "partner",
@@ -42,12 +46,23 @@ class Slot:
     ended: bool = False
     # A second value may be an addition, unless the wording says that something changed.
     doubt: bool = False
+    # A second value is an addition, unless the wording says that something changed.
+    several: bool = False
 
 
 def slots_of(subject: Subject, predicate: str, dated: str, *, changed: bool) -> tuple[Slot, ...]:
     """`dated` is the predicate with its dates left in, as a date can be the value."""
-    known = tuple(_known(subject, predicate))
-    return known or tuple(_assigned(subject, dated, changed=changed))
+    is_attribute = subject.role in ("age", "name", "job", "title", "job title")
+    known = () if is_attribute else tuple(_known(subject, predicate))
+    return (*_held_post(subject, predicate), *(known or _assigned(subject, dated, changed=changed)))
+
+
+def _held_post(subject: Subject, predicate: str) -> Iterator[Slot]:
+    """A post that has one holder: "Ben is the tech lead", "Maria leads the payments team"."""
+    post = pattern(r"(?:is|became|took over as) the (?:new )?(.+)|(?:leads|manages|runs|heads|owns) (the .+)")
+    if not subject.role and subject.owner not in (OWNER, SHARED) and (match := post.fullmatch(predicate)):
+        holder = frozenset(terms(subject.owner))
+        yield Slot(Subject(SHARED, label(match[1] or f"head of {match[2]}")), "named", holder, doubt=True)
 
 
 def endings_of(subject: Subject, predicate: str) -> tuple[Slot, ...]:
@@ -77,21 +92,38 @@ def _is_technical(subject: Subject, value: str, predicate: str) -> bool:
 
 def _assigned(subject: Subject, predicate: str, *, changed: bool) -> Iterator[Slot]:
     """Values given to a noun: "the deadline is", "moved the standup to", "uses Vim as their editor"."""
-    moved = pattern(r"{setting} (the|their) (.+?) (?:from .+? )?(?:to|until) (.+)").match(predicate)
+    moved = pattern(r"{setting} (the|their) (.+?) (?:from .+? )?(?:to|until) (.+)").match(
+        predicate
+    ) or pattern(
+        r"(?:dyed|painted|has|got|found) (their|a new) (\w+)(?:,| called| named|(?<=hair)) (.+)"
+    ).match(predicate)
     if moved:
         owner = SHARED if moved[1] == "the" else subject.owner
         if predicate.startswith("renamed"):
             yield Slot(Subject(owner, label(moved[2])), "name", frozenset(terms(moved[3])))
-        yield from _valued(Subject(owner, label(moved[2].removesuffix(" back"))), moved[3], changed=True)
+        noun = label(re.sub(" (?:back|up|forward|down)$", "", moved[2]))
+        # "The wedding" may be the speaker's or everyone's.
+        for each in dict.fromkeys(
+            (owner, subject.owner, SHARED if subject.owner == OWNER and moved[1] == "the" else owner)
+        ):
+            yield from _valued(Subject(each, noun), moved[3], changed=True)
+    elif regular := pattern(r"has (?:an? |their )?([a-z ]+?) (?:on|every) ({day}s?)$").match(predicate):
+        # A second day may be a second lesson, so only "moved to" and the like replace it.
+        yield Slot(
+            Subject(subject.owner, label(regular[1])), "date", frozenset(terms(regular[2])), several=True
+        )
     elif used := pattern(r"(?:uses?|is using|switched to|chose|picked) (.+?) (?:for|as) (.+)").match(
         predicate
     ):
         if changed or not says("additive", predicate):
-            yield Slot(subject, "tool for " + " ".join(terms(used[2])), frozenset(terms(used[1])), doubt=True)
+            yield Slot(
+                subject, "tool for " + " ".join(terms(used[2])), frozenset(terms(used[1])), several=True
+            )
     elif subject.role and not subject.name and subject.role.rpartition(" ")[2] not in listed("several"):
         given = pattern(
             r"(?:{setting}(?: back| up| down| forward)?(?: from .+?)? (?:to|until|for)|(?:is|are|will be)"
-            r"(?: due| scheduled| set| hosted| held| deployed)?(?: on| at| for| in)?|starts (?:at|on)|runs on) (.+)"
+            r"(?: due| scheduled| set| hosted| held| deployed| written)?(?: on| at| for| in)?"
+            r"|(?:starts|ends|expires|opens|closes) (?:at|on|in)) (.+)"
             r"|(?:是|为|在|：|定在|(?:改|换|变|推迟|提前|延期?|调整|涨|降|升级?)[到成为至在]了?)(.+)"
         ).match(predicate)
         if given:
@@ -117,7 +149,11 @@ def _fits(noun: str, wording: str) -> bool:
         return True
     if noun == "job":
         return says("trade", wording)
-    return not wording.islower() and (noun == "phone" or pattern("{name}").fullmatch(wording) is not None)
+    if has_cjk(noun):
+        return len(wording) <= len("欧阳娜娜了")
+    return not wording.islower() and (
+        noun in ("phone", "car") or pattern("{name}").fullmatch(wording) is not None
+    )
 
 
 def _shape(wording: str) -> str:
@@ -134,7 +170,7 @@ def _shape(wording: str) -> str:
         return "amount"
     if pattern(r"\d+ {name}").fullmatch(wording):
         return "address"
-    if pattern("{name}").fullmatch(wording):
+    if pattern("(?:an? )?{name}|[张王李赵刘陈杨黄周吴徐孙马朱胡林小老]\\w\\w?了?").fullmatch(wording):
         return "named"
     numbered = pattern(r"([a-z]+) \d\S*").fullmatch(wording)
     return numbered[1].lower() if numbered else ""

@@ -13,7 +13,7 @@ from pyramid.text.unicode import has_cjk
 # A team's things are also spoken of with a bare "the", so both have this owner.
 SHARED = "team"
 _CHINESE_VERB = (
-    "现在|目前|已经|最近|今年|以前|曾经|不再|打算|计划|每|最[喜爱]|喜欢|讨厌|\\d{4}年|\\d+岁|改|换|搬|住|推迟|提前|延|调整"
+    "现在|目前|已经|最近|今年|以前|曾经|不再|打算|计划|每|最[喜爱]|喜欢|讨厌|\\d{4}年|\\d+岁|定在|改|换|搬|住|推迟|提前|延|调整"
     "|涨|降|升|变|辞|跳槽|结婚|离婚|单身|去世|取消|使用|[是在有不没把和跟用养戒想对从叫为：]"
 )
 
@@ -58,17 +58,23 @@ def is_past(word: str) -> bool:
 def split(text: str, hint: str, *, order: bool) -> tuple[Subject, str]:
     """The subject and the predicate. A line with no subject is about `hint`."""
     if order:
-        return Subject("instruction"), text
+        # How to address someone is also a fact about them.
+        return Subject(person(hint) if pattern(r"call \w+ {name}").match(text) else "instruction"), text
     return _chinese(text, person(hint)) if has_cjk(text[:8]) else _english(text, person(hint))
 
 
 def _english(text: str, hint: str) -> tuple[Subject, str]:
     if match := pattern(r"([\w' -]{1,40}): (.+)").fullmatch(text):
         return _described(match[1], hint), f"is {match[2]}"
-    if match := pattern(r"({name}) is ((?:User|The team|{name})'s [a-z ]+)").fullmatch(text):
+    if match := pattern(r"({name}) is ((?:User|The team|{name})'s [a-z ]+)").fullmatch(_unpadded(text)):
         return _described(match[2], hint), f"is {match[1]}"
-    if match := pattern(r"(\w+) and ({name}) (.*(?:broke up|split up|divorced|married|engaged))").match(text):
-        return Subject(person(match[1])), f"{match[3]} with {match[2]}"
+    if match := pattern(
+        r"(\w+) and ({name}) (.*(?:broke up|split up|divorced|married|engaged|together))"
+    ).match(text):
+        verb = "broke up" if "no longer" in match[3] or "not " in match[3] else match[3]
+        return Subject(person(match[1])), f"{verb} with {match[2]}"
+    if match := pattern(r"(\S+)'s last day at (.+?) was ").match(text):
+        return Subject(person(match[1])), f"left {match[2]}"
     if match := pattern(r"(?:the )?(user|team) (?!and )(.+)").match(text):
         return Subject(person(match[1])), match[2]
     words = text.split(" ")
@@ -83,6 +89,10 @@ def _english(text: str, hint: str) -> tuple[Subject, str]:
             if word in listed("verbs") or is_past(word) or (follows_name and word.endswith("s")):
                 return _described(" ".join(words[:index]), hint), " ".join(words[index:])
     return Subject(hint), text
+
+
+def _unpadded(text: str) -> str:
+    return " ".join(pattern("{padding}").sub("", text).split())
 
 
 def _described(phrase: str, hint: str) -> Subject:
