@@ -30,15 +30,21 @@ from pyramid.records import Statement
 
 LABELS = Path(__file__).parent / "labels.json"
 SEED = 11
-MESSAGES_PER_SET = 75
+# Messages taken from each data set in each draw. Only the last draw is scored.
+DRAWS = (75, 75, 120)
 TIMED_MESSAGES, BATCH = 10_000, 100
 
 
 def sample(data: Path, name: str) -> list[Turn]:
-    """The second of two draws. The first was read for faults, which were then fixed, so it is left out."""
+    """The last of several draws. Earlier ones were read for faults to fix, so they are left out."""
     pool = turns(data, name, held_out=True)
-    spent = {message.text for message, _ in Random(SEED).sample(pool, MESSAGES_PER_SET)}
-    return Random(SEED).sample([turn for turn in pool if turn[0].text not in spent], MESSAGES_PER_SET)
+    tuned_on = {message.text for message, _ in turns(data, name, held_out=False)}
+    drawn = Random(SEED).sample(pool, DRAWS[0])
+    for size in DRAWS[1:]:
+        tuned_on |= {message.text for message, _ in drawn}
+        pool = [turn for turn in pool if turn[0].text not in tuned_on]
+        drawn = Random(SEED).sample(pool, min(len(pool), size))
+    return drawn
 
 
 def digest(statement: Statement) -> str:
@@ -94,7 +100,7 @@ def main() -> None:
     if options.speed:
         print(f"{TIMED_MESSAGES:,} messages in {seconds_to_extract(options.data, extractor):.1f} s")
         return
-    samples = {name: sample(options.data, name) for name in READERS}
+    samples = {name: drawn for name in READERS if (drawn := sample(options.data, name))}
     chosen = [turn for each in samples.values() for turn in each]
     labels = json.loads(LABELS.read_bytes()) if LABELS.exists() else {}
     if options.messages:

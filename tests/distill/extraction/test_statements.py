@@ -157,3 +157,7 @@ def test_core_facts_outweigh_passing_ones(read: Read) -> None:
     passing = read("I went to a flea market yesterday. I'm reading Dune at the moment.")
     assert (len(core), len(passing)) == (4, 2)
     assert min(each.weight for each in core) > max(each.weight for each in passing)
+
+
+def test_a_chinese_clause_does_not_borrow_the_speaker_across_someone_else(read: Read) -> None:
+    assert read("我知道她喜欢游泳，也喜欢爬山。") == []

@@ -32,7 +32,7 @@ _FILLER = re.compile(rf"(?:[\s：:～~]|{EMOJI.pattern}|{CHINESE.any_of('filler'
 _NAMED = re.compile(
     rf"(?P<name>[^\W的也还都就很最不今去每是在有和跟叫]{{2,3}}?)(?={_ADVERB}|是|在|住|喜欢|今年|对|有)"
 )
-_CONTINUES = re.compile(CHINESE.any_of("continuations"))
+_CONTINUES = re.compile(CHINESE.any_of("continuations") + "|如《")
 _OPENING = re.compile(
     rf"{_TIME}+$|.*(?:的时候|[以之]后|[以之]前|(?<![小超准及按])时)$|(?:除了|自从|为了|每当|由于|因为)",
     re.VERBOSE,

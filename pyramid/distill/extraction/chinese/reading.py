@@ -39,11 +39,16 @@ _SPECIFIC = re.compile(
 )
 # Hearsay, good intentions, and "a book" or "a problem" that is never named.
 _VAGUE = re.compile(
-    rf"听说过|^我[也还]?会(?:去|试着|尝试|考虑)|(?:一[本部场段些门个项件]|(?:新|重要|上|人生)的)"
+    rf"听说过|想(?:[跟和].)?(?:谈|聊|问|分享)|喜欢让|^我[也还]?会(?:去|试着|尝试|考虑)|(?:一[本部场段些门个项件]|(?:新|重要|上|人生)的)"
     rf"{CHINESE.any_of('unnamed')}$|(?:后|的时候)$|沉浸|一家公司"
     rf"|^我(?!.*(?:每|常|喜欢|习惯|一般|工作|上班|住)).*(?:[去在到]|一[个家场座])[^《]{{0,4}}{CHINESE.any_of('outings')}[^《]{{0,5}}$"
 )
 _FORMERLY = re.compile("我(?:以前|之前|曾经|过去|小时候)")
+# A taste or a wish to travel, with nothing woolly in it.
+_LASTING = re.compile(
+    rf"(?!.*{CHINESE.any_of('abstract', 'conversational', 'outings')})"
+    r"我.{0,5}(?:喜欢|(?:一直|很|还)想去)..|.*是我的生日"
+)
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
 # With no subject at all, these are about the day or the situation: 今天是个好日子.
 _IMPERSONAL = ("是", "有", "能", "会", "要")
@@ -74,6 +79,9 @@ class Reader:
             text, topic = self._with_subject(text, topic if _may_borrow(text, before) else None)
             if sentence.startswith("其实", start):
                 text = re.sub("^我(?![们的家])", "我其实", text)
+            if re.search("(?<![其吉])[他她你]", text):
+                # 我知道他喜欢旅游，喜欢美食: the rest is about him.
+                topic = None
             before = text
             if not grammar.ASKS.search(TITLE.sub("", text)) and (
                 candidate := self.candidate(text, offset + start, offset + end, "！" not in sentence)
@@ -145,7 +153,7 @@ class Reader:
             return self.setting.world_lean(flat=flat, anchored=bool(_ANCHOR.search(text)))
         if _VAGUE.search(text):
             return 2 * UNLIKELY
-        return LIKELY / 2 if _SPECIFIC.search(text) else 0.0
+        return LIKELY / 2 * (bool(_SPECIFIC.search(text)) + bool(_LASTING.match(text)))
 
 
 def _may_borrow(text: str, before: str) -> bool:

@@ -55,11 +55,16 @@ _CHANGE = re.compile(rf"\b{ENGLISH.any_of('changes')}\b")
 _MUSING = re.compile(
     r"I (?:\w+ly )?(?:will probably|will start with|should|can \w+ my|"
     r"(?:was|have been) thinking about (?:my|the|how)|think the|have (?:actually )?heard"
-    r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)) "
+    r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)"
+    r"|(?:am|was) (?:still )?hoping to (?:find|get|hear)) "
 )
 _NAMED_TASTE = re.compile(r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of) (?!the |how ).*\b[A-Z][a-z]")
 _BARE_TASTE = re.compile(
     rf"I (?:love|like|enjoy|hate) (?!{ENGLISH.any_of('abstract', 'conversational', 'evaluative')})\w{{4,}}$"
+)
+_UNDERTAKING = re.compile(
+    rf"I (?:am|have been) (?:\w+ly )?(?:(?:thinking (?:of|about)|considering) )?"
+    rf"{ENGLISH.any_of('undertakings')} \w+ \w"
 )
 _ERRAND = re.compile(
     rf"\b{ENGLISH.any_of('errands')}\b"
@@ -153,7 +158,7 @@ class Reader:
                 text
             ):
                 return UNLIKELY
-            if _is_specific(text):
+            if _is_specific(text) or (_UNDERTAKING.match(text) and not _GUSHING.search(text)):
                 return LIKELY
             # An unexplained "we" may be the speaker and the listener.
             return UNLIKELY / 2 if form is Form.SELF and re.match("[Ww]e ", text) else 0.0

@@ -45,7 +45,8 @@ _ELLIPTICAL = re.compile(
     r"|\b(?:read|saw|watched|got|bought|love|like|loved|tried) that \w+$| a (?:few|couple)$"
     r"|\b(?:had|got|have) one (?:done|made)\b|\b(?:be|is|was|are) mine$|^I have no idea\b"
     r"|\b(?:two|three|four|five|\d+|dozen) (?:so far|since|already|stocked)\b|^I do not \w+ yet\b"
-    r"|^I (?:own|run|have|like|love) the \w+$"
+    r"|^I (?:own|run|have) the \w+$|\b(?:other favou?rite|(?:huge|big) fan|let me \w+)$"
+    r"|\bbeen (?:going|playing|attending classes|doing so) (?:every|once|twice|\w+ times)\b"
     r"|\b(?:other|local|different|more) (?:options|genres|ones|things)$"
     r"|\bsomething (?:similar|like)\b|^[Mm]y (?:(?!\b(?:and I|because|when|so)\b).)* him\b"
     r"|\bto go (?:every|again|back$)"
@@ -73,6 +74,7 @@ def referents(text: str, before: Referents) -> Referents:
     people = {
         f"my {match['relation'].removeprefix('new ')}" + (f" {match['name']}" if match["name"] else "")
         for match in _PERSON.finditer(text)
+        if not match["relation"].endswith("family")
     }
     words = text.split()
     verb = main_verb(words)

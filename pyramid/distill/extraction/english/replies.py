@@ -40,7 +40,7 @@ def in_full(question: str, reply: str) -> str | None:
     question = question[filler_length(question) :]
     if re.search(r" (?:while|when|if|because) ", question):
         return None
-    question = re.sub(r", [A-Z]\w+$| (?:these days|then|exactly|currently)$", "", question)
+    question = re.sub(r", [A-Z]\w+$| (?:these days|lately|recently|then|exactly|currently)$", "", question)
     if "?" in reply:
         return None
     polar = None if " or " in question else _YES_OR_NO.match(tidy(reply))
@@ -59,7 +59,11 @@ def in_full(question: str, reply: str) -> str | None:
 def _short_answer(reply: str) -> str | None:
     """The reply as a phrase to put into a sentence, if it is one."""
     answer = tidy(reply[filler_length(reply) :])
-    answer = re.sub(r"(?i)^(?:(?:it|that) (?:is|was|would be)|probably|definitely|mostly|just) ", "", answer)
+    answer = re.sub(
+        r"(?i)^(?:(?:it|that) (?:is|was|would be)|probably|definitely|mostly|just|recently|lately),? ",
+        "",
+        answer,
+    )
     words = answer.split()
     if not 0 < len(words) <= REPLY_WORDS or _NO_ANSWER.search(answer) or main_verb(words) is not None:
         return None

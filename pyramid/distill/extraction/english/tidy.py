@@ -58,6 +58,7 @@ def spelled_out(text: str) -> str:
     text = " ".join(text.replace("’", "'").split())
     text = re.sub(r" (?=[,;:!?]|\.(?!\w)|n't\b|'(?:m|re|ve|ll|d|s)\b)", "", text)
     text = re.sub(r"(?<![\w/.`-])i(?![\w/`-]|\.\w)", "I", _SPELLING.sub(_respell, text))
+    text = re.sub(r"(?<=\bwork in )it(?=\W*$)", "IT", text)
     text = re.sub(r"(?<=\w)(?:n't|'m|'re|'ve|'ll)\b", lambda match: _ENDINGS[match[0]], text)
     text = re.sub(r"\b(I|[Ww]e|[Ss]?[Hh]e|[Tt]hey|[Yy]ou)'d(?= (\w+)|)", _had_or_would, text)
     text = re.sub(r"(?i)\b(it|that|there|here|s?he|what|who|where|how|name)'s(?= (\w+)|)", _has_or_is, text)
