@@ -46,7 +46,7 @@ def judge(older: Claim, newer: Claim, adjacent: bool = False) -> Judgement:
     if verdict := _by_attribute(old, new) or _by_loss(old, new):
         return verdict
     if not old.subject.is_same(new.subject):
-        return (_by_ending(old, new) if _speaks_for(old, new) else None) or _COMPATIBLE
+        return _by_owner(old, new) or _COMPATIBLE
     for rule in (_by_ending, _by_negation, _by_figure, _by_choice, _by_substitution):
         if verdict := rule(old, new):
             return verdict
@@ -55,14 +55,24 @@ def judge(older: Claim, newer: Claim, adjacent: bool = False) -> Judgement:
     return _COMPATIBLE
 
 
-def _speaks_for(old: Reading, new: Reading) -> bool:
-    """People end things of their own ("User's laptop is ...") and of their team."""
-    if new.subject.role:
-        return False
+def _by_owner(old: Reading, new: Reading) -> Judgement | None:
+    """People end and change things of their own ("User's laptop is ...") and of their team."""
     owners = {old.subject.owner, new.subject.owner}
-    if old.subject.role:
-        return len(owners) == 1 and not old.subject.name and old.predicate.startswith(("is ", "是"))
-    return owners == {OWNER, SHARED}
+    if new.subject.role or not (len(owners) == 1 or owners == {OWNER, SHARED}):
+        return None
+    if not old.subject.role:
+        return _by_ending(old, new)
+    if old.subject.name:
+        lost = new.predicate.startswith("lost ") and new.dropped == frozenset(terms(old.subject.name))
+        return _ENDED if lost and old.slots else None
+    if not old.predicate.startswith(("is ", "是")) or not old.slots:
+        return None
+    if new.changed and not new.negated and not new.additive:
+        if re.match("uses|switched|migrated|writes", new.predicate) and _rival_kinds(old, new):
+            return _SWITCHED
+        if new.predicate.startswith("upgraded") and (verdict := _by_figure(old, new)):
+            return verdict
+    return _by_ending(old, new)
 
 
 def _by_frame(old: Reading, new: Reading) -> Judgement | None:
@@ -147,7 +157,7 @@ def _by_ending(old: Reading, new: Reading) -> Judgement | None:
         sold_the_kind = any(new.dropped == {kind} for kind, _, _ in old.members)
         return _ENDED if sold_the_kind and old.predicate.startswith(("has", "owns", "drives")) else None
     # Leaving a town, or selling a guitar, ends neither the liking nor the playing.
-    if re.match("sold|left|moved|got rid|gave away|graduated|把|卖|离开", new.predicate) and re.match(
+    if re.match("sold|lost|left|moved|got rid|gave away|graduated|把|卖|离开", new.predicate) and re.match(
         "like|love|enjoy|play|miss|is from|喜欢|爱", old.predicate
     ):
         return None
@@ -210,16 +220,21 @@ def _by_choice(old: Reading, new: Reading) -> Judgement | None:
         rival = re.search(r" (?:to|over) (.+)", new.predicate)
         if rival and old.wording[1:] and terms(rival[1])[:1] == old.wording[1:2] != new.wording[1:2]:
             return _SWITCHED
-    for kind, member, exclusive in sorted(new.members):
-        rivals = {other for other_kind, other, _ in old.members if other_kind == kind}
-        if not rivals or member in rivals:
-            continue
-        if pattern("{switch}").match(new.predicate) and not re.match("like|love|hate", old.predicate):
+    for kind, exclusive in _rival_kinds(old, new):
+        if pattern("{switch}").match(new.predicate) and not re.match(
+            "like|love|hate|know|is learning", old.predicate
+        ):
             return _SWITCHED
         choosing = new.order or new.changed or new.predicate.startswith(("prefers", "uses", "works"))
         if choosing and (exclusive or new.changed) and _rest(old, kind) == _rest(new, kind):
             return _SWITCHED
     return None
+
+
+def _rival_kinds(old: Reading, new: Reading) -> list[tuple[str, bool]]:
+    """The kinds of which the newer names another member than the older does."""
+    before = {kind for kind, _, _ in old.members} - {kind for kind, _, _ in old.members & new.members}
+    return sorted({(kind, exclusive) for kind, _, exclusive in new.members if kind in before})
 
 
 def _by_substitution(old: Reading, new: Reading) -> Judgement | None:

@@ -63,6 +63,11 @@ def paraphrases() -> dict[str, str]:
 
 
 @cache
+def idioms() -> tuple[tuple[re.Pattern[str], str], ...]:
+    return tuple((pattern(wording), plain) for wording, plain in _table("words")["idioms"].items())
+
+
+@cache
 def kinds() -> dict[str, tuple[str, str, bool]]:
     """For each word: its kind, the member that it names, and whether the members exclude each other."""
     return {

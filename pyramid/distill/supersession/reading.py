@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from pyramid.distill.supersession.claims import Claim
 from pyramid.distill.supersession.frames import Frame, frame_of
-from pyramid.distill.supersession.lexicon import captured, kinds, listed, paraphrases, pattern, says
+from pyramid.distill.supersession.lexicon import captured, idioms, kinds, listed, paraphrases, pattern, says
 from pyramid.distill.supersession.slots import Slot, endings_of, slots_of
 from pyramid.distill.supersession.subjects import SHARED, Subject, is_past, person, split
 from pyramid.distill.supersession.terms import is_number, stem, stems, terms, tidy, tokens
@@ -70,7 +70,8 @@ def read(claim: Claim) -> Reading:
     if subject.role and pattern(r"{setting} their .+ to \d").match(said):
         subject = Subject(subject.owner)
     dated = _without("padding", pattern("^always |^请").sub("", said))
-    predicate = _without("when", dated)
+    predicate = _plain(_without("when", dated))
+    dated = _plain(dated)
     changed = says("changed", _lowercase_words(whole[:_PARSED_CHARACTERS]))
     exchanged = pattern("{exchanged}").search(predicate)
     kept = predicate.replace(exchanged[0], " ") if exchanged else predicate
@@ -112,6 +113,12 @@ def read(claim: Claim) -> Reading:
         predicate=predicate.lower(),
     )
     return replace(reading, keys=_keys(reading))
+
+
+def _plain(predicate: str) -> str:
+    for idiom, plain in idioms():
+        predicate = idiom.sub(plain, predicate)
+    return predicate
 
 
 def _lowercase_words(text: str) -> str:
@@ -172,9 +179,13 @@ def _keys(reading: Reading) -> frozenset[str]:
     keys.update(f"{OWNER if handle == SHARED else handle}:{word}" for word in chosen)
     if subject.role and reading.slots:
         owner = OWNER if subject.owner == SHARED else subject.owner
-        keys.update(f"{owner}:{word}" for word in words[-1:] if subject.owner != SHARED)
+        keys.update(f"{owner}:{word}" for word in words[-1:] if subject.owner != SHARED or reading.members)
     if subject.role:
         keys.add(subject.handles[0] + ":")
+    if subject.role:
+        owner = OWNER if subject.owner == SHARED else subject.owner
+        keys.update(f"{owner}:kind {kind}" for kind, _, _ in sorted(reading.members)[:1])
+        keys.update([f"{owner}:{stem(subject.name)}"] if subject.name else [])
     if reading.gone:
         keys.update(f"{subject.owner}:{word}" for word in terms(f"{subject.role} {subject.name}")[:2])
     return frozenset(keys)

@@ -28,6 +28,7 @@ _ATTRIBUTE_OF_NOUN = {
     "phone": "phone",
     "bank": "bank",
     "car": "car",
+    "home": "home",
     "经理": "manager",
     "girlfriend": "partner",
     "boyfriend": "partner",
@@ -92,7 +93,7 @@ def _is_technical(subject: Subject, value: str, predicate: str) -> bool:
 
 def _assigned(subject: Subject, predicate: str, *, changed: bool) -> Iterator[Slot]:
     """Values given to a noun: "the deadline is", "moved the standup to", "uses Vim as their editor"."""
-    moved = pattern(r"{setting} (the|their) (.+?) (?:from .+? )?(?:to|until) (.+)").match(
+    moved = pattern(r"{setting} (the|their) (.+?) (?:from .+? )?(?:to|until|in(?= (?-i:[A-Z]))) (.+)").match(
         predicate
     ) or pattern(
         r"(?:dyed|painted|has|got|found) (their|a new) (\w+)(?:,| called| named|(?<=hair)) (.+)"
@@ -123,8 +124,8 @@ def _assigned(subject: Subject, predicate: str, *, changed: bool) -> Iterator[Sl
         given = pattern(
             r"(?:{setting}(?: back| up| down| forward)?(?: from .+?)? (?:to|until|for)|(?:is|are|will be)"
             r"(?: due| scheduled| set| hosted| held| deployed| written)?(?: on| at| for| in)?"
-            r"|(?:starts|ends|expires|opens|closes) (?:at|on|in)) (.+)"
-            r"|(?:是|为|在|：|定在|(?:改|换|变|推迟|提前|延期?|调整|涨|降|升级?)[到成为至在]了?)(.+)"
+            r"|lives (?:in|at)|(?:starts|ends|expires|opens|closes) (?:at|on|in)) (.+)"
+            r"|(?:是|为|在|：|定在|部署在|(?:改|换|变|推迟|提前|延期?|调整|涨|降|升级?)[到成为至在]了?)(.+)"
         ).match(predicate)
         if given:
             yield from _valued(subject, given[1] or given[2], changed=changed)
@@ -162,7 +163,7 @@ def _shape(wording: str) -> str:
         return "date"
     if pattern(r"^\d\d?(?::\d\d|(?::\d\d)? ?[ap]m)|^noon|\d+点").search(wording):
         return "time"
-    if pattern(r"^\S+[@/]\S+$").search(wording):
+    if pattern(r"^\S*[@/]\S+$").search(wording):
         return "address"
     if pattern(
         r"(?:about |around )?[$€£¥+]?\d[\d.,: -]*(?:[a-z%]+|[元万块千])?(?: (?:a|per) \w+)?了?$"
@@ -171,6 +172,8 @@ def _shape(wording: str) -> str:
     if pattern(r"\d+ {name}").fullmatch(wording):
         return "address"
     if pattern("(?:an? )?{name}|[张王李赵刘陈杨黄周吴徐孙马朱胡林小老]\\w\\w?了?").fullmatch(wording):
+        return "named"
+    if pattern(r"\w\w云了?").fullmatch(wording):
         return "named"
     numbered = pattern(r"([a-z]+) \d\S*").fullmatch(wording)
     return numbered[1].lower() if numbered else ""

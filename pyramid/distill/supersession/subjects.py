@@ -13,7 +13,7 @@ from pyramid.text.unicode import has_cjk
 # A team's things are also spoken of with a bare "the", so both have this owner.
 SHARED = "team"
 _CHINESE_VERB = (
-    "现在|目前|已经|最近|今年|以前|曾经|不再|打算|计划|每|最[喜爱]|喜欢|讨厌|\\d{4}年|\\d+岁|定在|改|换|搬|住|推迟|提前|延|调整"
+    "现在|目前|已经|最近|今年|以前|曾经|不再|打算|计划|每|最[喜爱]|喜欢|讨厌|\\d{4}年|\\d+岁|定在|部署|迁移|改|换|搬|住|推迟|提前|延|调整"
     "|涨|降|升|变|辞|跳槽|结婚|离婚|单身|去世|取消|使用|[是在有不没把和跟用养戒想对从叫为：]"
 )
 
@@ -69,10 +69,13 @@ def _english(text: str, hint: str) -> tuple[Subject, str]:
     if match := pattern(r"({name}) is ((?:User|The team|{name})'s [a-z ]+)").fullmatch(_unpadded(text)):
         return _described(match[2], hint), f"is {match[1]}"
     if match := pattern(
-        r"(\w+) and ({name}) (.*(?:broke up|split up|divorced|married|engaged|together))"
+        r"(\w+) and ({name}|their \w+) (.*(?:broke up|split up|divorced|married|engaged|together))"
     ).match(text):
         verb = "broke up" if "no longer" in match[3] or "not " in match[3] else match[3]
         return Subject(person(match[1])), f"{verb} with {match[2]}"
+    if match := pattern(r"({name}) (hired|fired|promoted) (User)\b(.*)").match(text):
+        verb = f"was promoted{match[4]}" if match[2] == "promoted" else f"was {match[2]} by {match[1]}"
+        return Subject(person(match[3])), verb
     if match := pattern(r"(\S+)'s last day at (.+?) was ").match(text):
         return Subject(person(match[1])), f"left {match[2]}"
     if match := pattern(r"(?:the )?(user|team) (?!and )(.+)").match(text):
@@ -110,7 +113,9 @@ def _described(phrase: str, hint: str) -> Subject:
 
 
 def _chinese(text: str, hint: str) -> tuple[Subject, str]:
-    owner = next((each for each in ("用户", "团队", hint) if text.startswith(each)), "")
+    owner = next((each for each in ("用户", "团队") if text.startswith(each)), "")
+    if text.startswith(f"{hint}的"):
+        owner = hint
     rest = text[len(owner) :]
     if match := pattern(f"的?({{relative}})(?!的)(.{{0,3}}?)(?={_CHINESE_VERB})").match(rest):
         return Subject(person(owner or hint), match[1], label(match[2])), rest[match.end() :]

@@ -12,7 +12,9 @@ from pyramid.text.unicode import CJK
 
 _LETTER = f"[^\\W_{CJK}]"
 # Versions, times, addresses and names like C++ stay whole. Chinese is compared character by character.
-_TOKEN = re.compile(f"[{CJK}]|[$€£¥]|(?<![\\w-])-(?=\\d)|{_LETTER}+(?:(?:[.:@/]|-(?=\\d)){_LETTER}+)*[+#]*")
+_TOKEN = re.compile(
+    f"[{CJK}]|[$€£¥<>=%]|(?<![\\w-])-(?=\\d)|{_LETTER}+(?:(?:[.:@/]|-(?=\\d)){_LETTER}+)*[+#]*"
+)
 _CHINESE_COUNT = re.compile("[一两二三四五六七八九十]+(?=[只个辆台次岁点位名本条杯天年套人])")
 _CHINESE_DIGITS = dict(zip("一二两三四五六七八九", (1, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True))
 # Shorter words lose their identity with their ending: "bus", "red", "king".
