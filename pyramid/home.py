@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pyramid.errors import PyramidError
 from pyramid.settings import Settings, load_settings
+from pyramid.text.decoding import sniff_encoding
 from pyramid.text.names import WINDOWS_DEVICES, make_id, slug
 
 DEFAULT_SPACE = "default"
@@ -41,9 +42,13 @@ class Layout:
         file = self.settings.seal_key_file
         return self.home / Path(file).expanduser() if file else self.db / "seal.key"
 
-    def template(self, name: str) -> str:
-        folder = next(each for each in (self.home / "templates", *_TEMPLATES) if (each / name).is_file())
-        return (folder / name).read_text(encoding="utf-8-sig", errors="replace")
+    def template(self, name: str, language: str = "en") -> str:
+        """The home's own template if it has one, else the built-in one; `persona.zh.md` before `persona.md`."""
+        names = (name.replace(".md", f".{language}.md"), name)
+        files = (folder / each for folder in (self.home / "templates", *_TEMPLATES) for each in names)
+        data = next(file for file in files if file.is_file()).read_bytes()
+        encoding = sniff_encoding(data)
+        return data[len(encoding.mark) :].decode(encoding.codec, "replace")
 
     def create(self) -> None:
         try:

@@ -217,6 +217,23 @@ class Synced:
 
 
 @dataclass(frozen=True)
+class Status:
+    path: str
+    messages: int
+    # Current atoms; the next two count the rest.
+    atoms: int
+    superseded: int
+    retracted: int
+    scenarios: int
+    personas: int
+    conflicts: int
+    # Messages that are still to be distilled, and those that could not be, each with its error.
+    waiting: int
+    failed: tuple[str, ...]
+    problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True)
 class Version:
     """A file as it once was."""
 

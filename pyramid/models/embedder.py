@@ -27,6 +27,8 @@ class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One unit vector per text."""
 
+    def __hash__(self) -> int: ...
+
 
 class OnnxEmbedder:
     """A BERT-style encoder with mean pooling.

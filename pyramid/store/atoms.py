@@ -10,10 +10,11 @@ from typing import Any
 from pyramid.store.database import IN_LIST, Database, Row, as_list
 from pyramid.store.rows import Cause, Citation, StoredAtom
 from pyramid.text.names import make_id, slug
-from pyramid.text.times import micros, now
+from pyramid.text.times import from_micros, micros, now
 
 _FIELDS = tuple(field.name for field in fields(StoredAtom))
 _TIMES = ("first_said", "last_said", "valid_from", "recorded_at", "changed_at", "valid_until", "stated_until")
+_UNFILED = "scenario IS NULL AND NOT prose AND status != 'retracted'"
 _SWITCHES = ("personal", "pinned", "prose")
 
 
@@ -34,9 +35,12 @@ class Atoms:
 
     def free_id(self, *seed: object) -> str:
         id = make_id("a", *seed)
-        while self.db.value("SELECT 1 FROM atoms WHERE id = ?", id) or self.erased([id]):
+        while not self.is_free(id):
             id = make_id("a", id)
         return id
+
+    def is_free(self, id: str) -> bool:
+        return not self.db.value("SELECT 1 FROM atoms WHERE id = ?", id) and not self.erased([id])
 
     def save(self, atom: StoredAtom, action: str, cause: Cause) -> StoredAtom:
         """Store an atom together with the step of history that explains its new state."""
@@ -78,10 +82,15 @@ class Atoms:
     def remove(self, ids: Sequence[str]) -> None:
         listed = as_list(ids)
         for table, column in (
-            *(("atoms", "id"), ("sources", "atom"), ("changes", "atom")),
-            *(("atom_keys", "atom"), ("conflicts", "older"), ("conflicts", "newer")),
+            ("atoms", "id"),
+            ("sources", "atom"),
+            ("changes", "atom"),
+            ("atom_keys", "atom"),
+            ("conflicts", "older"),
+            ("conflicts", "newer"),
         ):
             self.db.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", listed)
+        self.db.run(f"UPDATE changes SET superseded_by = NULL WHERE superseded_by {IN_LIST}", listed)
         self.db.run("INSERT OR IGNORE INTO erased_atoms SELECT value FROM json_each(?)", listed)
 
     def erased(self, ids: Iterable[str]) -> set[str]:
@@ -128,14 +137,29 @@ class Atoms:
     def scenario_size(self, document: str) -> int:
         return int(self.db.value("SELECT count(*) FROM atoms WHERE scenario = ?", document))
 
-    def scenario_sizes(self, owners: Sequence[str]) -> dict[str, int]:
-        sql = (
-            f"SELECT scenario, count(*) FROM atoms WHERE owner_key {IN_LIST} AND scenario NOT NULL GROUP BY 1"
+    def scenario_overview(self, owners: Sequence[str]) -> dict[str, tuple[int, str]]:
+        """For each scenario with a person's current items: how many, and the id of the first."""
+        sql = f"""SELECT scenario, n, (SELECT id FROM atoms WHERE seq = first) FROM
+            (SELECT scenario, count(*) n, min(seq) first FROM atoms WHERE owner_key {IN_LIST}
+            AND status = 'current' AND prose = 0 AND scenario NOT NULL GROUP BY 1)"""
+        return {row[0]: (row[1], row[2]) for row in self.db.rows(sql, as_list(owners))}
+
+    def typed_about(self, owners: Sequence[str]) -> list[StoredAtom]:
+        """A person's current items that were typed, or corrected by hand, in any file."""
+        condition = (
+            f"origin = 'typed' AND owner_key {IN_LIST} AND +status = 'current' AND +personal AND NOT prose"
         )
-        return {row[0]: row[1] for row in self.db.rows(sql, as_list(owners))}
+        return self._where(f"{condition} ORDER BY seq", as_list(owners))
 
     def unfiled(self) -> list[StoredAtom]:
-        return self._where("scenario IS NULL AND NOT prose AND status != 'retracted' ORDER BY said_us, seq")
+        return self._where(f"{_UNFILED} ORDER BY +said_us, seq")
+
+    def has_unfiled(self) -> bool:
+        return bool(self.db.value(f"SELECT 1 FROM atoms WHERE {_UNFILED} LIMIT 1"))
+
+    def stated_but_unfiled(self) -> list[StoredAtom]:
+        """What was remembered or reported since the files were last written."""
+        return self._where(f"{_UNFILED} AND +origin != 'extracted' AND +status = 'current' ORDER BY seq")
 
     def owned_by(self, owners: Sequence[str]) -> list[StoredAtom]:
         return self._where(f"owner_key {IN_LIST} ORDER BY said_us, seq", as_list(owners))
@@ -194,13 +218,28 @@ class Atoms:
         rows = self.db.rows(f"SELECT * FROM sources WHERE {column} {IN_LIST} ORDER BY rowid", as_list(ids))
         citations = [
             Citation(
-                *(row["atom"], row["message"], row["start"], row["end"], row["wording"], row["origin"]),
+                row["atom"],
+                row["message"],
+                row["start"],
+                row["end"],
+                row["wording"],
+                row["origin"],
                 said=datetime.fromisoformat(row["said"]),
                 prompted_by=row["prompted_by"],
             )
             for row in rows
         ]
         return sorted(citations, key=lambda citation: citation.said)
+
+    def orphaned(self) -> list[str]:
+        return self.db.column("SELECT DISTINCT atom FROM sources WHERE atom NOT IN (SELECT id FROM atoms)")
+
+    def mentions(self, id: str) -> int:
+        return int(self.db.value("SELECT count(DISTINCT message) FROM sources WHERE atom = ?", id))
+
+    def retracted_at(self, id: str) -> datetime | None:
+        found = self.db.value("SELECT max(at_us) FROM changes WHERE atom = ? AND action = 'retracted'", id)
+        return from_micros(found) if found else None
 
     def history(self, id: str) -> list[Row]:
         return self.db.rows("SELECT * FROM changes WHERE atom = ? ORDER BY seq", id)
@@ -221,7 +260,8 @@ def _query(columns: str, wanted: AtomFilter) -> tuple[str, list[object]]:
     if wanted.known_at is None:
         tables, columns, s = "atoms a", columns.replace("s.", "a."), "a"
     else:
-        tables = "atoms a JOIN changes s ON s.seq = (SELECT max(seq) FROM changes WHERE atom = a.id AND at_us <= ?)"
+        last_known = "SELECT max(seq) FROM changes WHERE atom = a.id AND at_us <= ?"
+        tables = f"atoms a JOIN changes s ON s.seq = ({last_known})"
         values.append(micros(wanted.known_at))
         s = "s"
     conditions = ["1"]

@@ -23,8 +23,12 @@ class Conflicts:
         row = {"id": _id(older, newer), "older": older, "newer": newer, "reason": reason}
         self.db.insert("conflicts", {**row, "at_us": micros(now())}, "INSERT OR IGNORE")
 
-    def between(self, first: str, second: str) -> StoredConflict | None:
-        return self.one(_id(first, second))
+    def involving(self, atoms: Iterable[str]) -> list[StoredConflict]:
+        sql = f"SELECT {_COLUMNS} FROM conflicts c WHERE older {IN_LIST} OR newer {IN_LIST}"
+        return [StoredConflict(*row) for row in self.db.rows(sql, *[as_list(atoms)] * 2)]
+
+    def disputed(self, atoms: Iterable[str]) -> set[str]:
+        return {side for conflict in self.unresolved(atoms) for side in (conflict.older, conflict.newer)}
 
     def one(self, id: str) -> StoredConflict | None:
         row = self.db.row(f"SELECT {_COLUMNS} FROM conflicts c WHERE id = ?", id)

@@ -58,7 +58,7 @@ class Database:
         if self._closed:
             raise PyramidError("This Memory is closed. Open a new one.")
         # A connection must not cross a fork, and closing the inherited one would drop the child's locks.
-        connections: dict[int, _Connection] = self._local.__dict__
+        connections: dict[int, _Connection] = self._local.__dict__.setdefault("by_process", {})
         if (connection := connections.get(os.getpid())) is None:
             connection = connections[os.getpid()] = self._connect()
         return connection
@@ -119,7 +119,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Takes the write lock at once: a deferred transaction can fail at its first write without waiting."""
+        """Locks at once: a deferred transaction can fail at its first write without waiting."""
         connection = self.connection
         if connection.in_transaction:
             yield
@@ -131,6 +131,27 @@ class Database:
         finally:
             if connection.in_transaction:
                 connection.rollback()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads within this see the file as it was on entry, and hold up no writer."""
+        self.run("BEGIN")
+        try:
+            self.value("SELECT count(*) FROM meta")
+            yield
+        finally:
+            self.connection.rollback()
+
+    def use_wal(self) -> None:
+        # This pragma fails without waiting if another process is creating the same file.
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                return self.run("PRAGMA journal_mode=WAL")
+            except PyramidError as error:
+                if "locked" not in str(error.__cause__) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
 
     def flush(self) -> None:
         """Put recent commits on disk, so that what is derived from them can't outlive them in a power cut."""
@@ -181,5 +202,9 @@ class Database:
         elif "locked" in str(error):
             advice = f" Another process has held it for {BUSY_SECONDS} seconds."
         elif "malformed" in str(error) or "not a database" in str(error):
-            advice = " Run `pyramid reindex`." if self.path.name == "index.db" else " Restore a backup."
+            advice = (
+                " Run `pyramid reindex`."
+                if self.path.name == "index.db"
+                else " Restore a backup into a new home."
+            )
         return PyramidError(f"{self.path}: {error}.{advice}")

@@ -44,8 +44,29 @@ class Documents:
     def get(self, ids: Iterable[str | None]) -> dict[str, Document]:
         return {document.id: document for document in self._where(f"id {IN_LIST}", as_list(ids))}
 
+    def one(self, id: str | None) -> Document | None:
+        return next(iter(self._where("id = ?", id)), None)
+
+    def strays(self) -> dict[str, list[str]]:
+        """Files that are no document, such as copies and unreadable new ones: each one's hash and problem."""
+        return dict(self.db.setting("strays", {}))
+
+    def set_strays(self, strays: dict[str, list[str]]) -> None:
+        self.db.set("strays", strays)
+
+    def mark_linking_to(self, scenario: str) -> None:
+        """Mark the documents that may link into a scenario."""
+        sql = """SELECT l.document FROM atoms a JOIN lines l ON l.atom = a.id WHERE a.scenario = ?1 UNION
+            SELECT o.scenario FROM atoms a JOIN atoms o ON o.superseded_by = a.id WHERE a.scenario = ?1"""
+        self.mark(set(self.db.column(sql, scenario)) - {scenario}, Stale.NOW)
+
     def stale(self, level: Stale) -> list[Document]:
         return self._where("stale >= ?", int(level))
+
+    def any_stale(self) -> bool:
+        return bool(
+            self.db.value("SELECT 1 FROM documents WHERE stale = ? AND NOT unreadable", int(Stale.NOW))
+        )
 
     def hashes(self) -> dict[str, str | None]:
         return {row[0]: row[1] for row in self.db.rows("SELECT path, hash FROM documents")}
@@ -91,13 +112,15 @@ class Documents:
             [
                 (document.id, line.atom, line.number, line.role, line.hold, line.text)
                 for line in version.lines
-                if line.atom and line.role != "footnote"
+                if line.atom and line.role not in ("footnote", "kept")
             ],
         )
         self.db.run(
             """DELETE FROM versions WHERE document = ?1 AND by = ?2 AND number < (SELECT number FROM versions
                 WHERE document = ?1 AND by = ?2 ORDER BY number DESC LIMIT 1 OFFSET ?3)""",
-            *(document.id, PRODUCT, GENERATED_VERSIONS - 1),
+            document.id,
+            PRODUCT,
+            GENERATED_VERSIONS - 1,
         )
 
     def current(self, document: Document) -> StoredVersion | None:
@@ -117,7 +140,10 @@ class Documents:
     def _versions(self, condition: str, *values: object) -> list[StoredVersion]:
         return [
             StoredVersion(
-                *(row["document"], row["number"], row["marker"], row["by"]),
+                row["document"],
+                row["number"],
+                row["marker"],
+                row["by"],
                 at=from_micros(row["at_us"]).astimezone(),
                 text=row["text"],
                 lines=tuple(Line(*line) for line in json.loads(row["lines"])),
@@ -127,7 +153,8 @@ class Documents:
 
     def placements(self, atoms: Iterable[str]) -> list[Placement]:
         sql = f"""SELECT d.id, d.kind, d.path, l.atom, l.number, l.role, l.hold, l.text
-            FROM lines l JOIN documents d ON d.id = l.document WHERE l.atom {IN_LIST} ORDER BY d.path, l.number"""
+            FROM lines l JOIN documents d ON d.id = l.document
+            WHERE l.atom {IN_LIST} ORDER BY d.path, l.number"""
         return [Placement(*row) for row in self.db.rows(sql, as_list(atoms))]
 
     def atom_seqs(self, kind: str) -> list[int]:
@@ -140,4 +167,5 @@ class Documents:
 def _document(row: Row) -> Document:
     values: dict[str, Any] = dict(row)
     lists = {name: tuple(json.loads(values[name])) for name in ("aliases", "hidden")}
-    return Document(**{**values, **lists, "stale": Stale(values["stale"])})
+    values |= {"stale": Stale(values["stale"]), "unreadable": bool(values["unreadable"])}
+    return Document(**{**values, **lists})

@@ -41,7 +41,8 @@ class Jobs:
         """The next job, leased. The caller holds the worker lock, so any other lease is a dead worker's."""
         with self.db.transaction():
             self.db.run(
-                "UPDATE jobs SET failed = 1, error = 'its worker kept stopping' WHERE attempts >= ? AND NOT failed",
+                "UPDATE jobs SET failed = 1, error = ? WHERE attempts >= ? AND NOT failed",
+                "its worker kept stopping",
                 MAX_CRASHES,
             )
             if (
@@ -55,11 +56,23 @@ class Jobs:
             self.db.run("UPDATE jobs SET attempts = attempts + 1, lease_us = ? WHERE id = ?", lease, id)
             return next(iter(self._where("id = ?", id)), None)
 
+    def skip_to(self, seq: int) -> None:
+        """Count messages as done that arrive with their atoms."""
+        self.db.set("queued", seq)
+
+    def unfinished(self) -> list[int]:
+        """The messages in jobs that are waiting, running or failed."""
+        return [seq for job in self._where("1") for seq in range(job.first, job.last + 1)]
+
     def stands(self, job: Job) -> bool:
         return job in self._where("id = ?", job.id)
 
     def finish(self, job: Job) -> None:
         self.db.run("DELETE FROM jobs WHERE id = ?", job.id)
+
+    def release(self, job: Job) -> None:
+        """Give a job back to be run again, at no cost to its attempts."""
+        self.db.run("UPDATE jobs SET lease_us = NULL, attempts = attempts - 1 WHERE id = ?", job.id)
 
     def fail(self, job: Job, error: str) -> None:
         """Halve a batch, so that one bad message ends up failing alone."""

@@ -17,8 +17,17 @@ from pyramid.text.times import micros, now
 BLACKOUT = "█"
 _PAGE = 500
 _SEALED_MESSAGE = (
-    *("seq", "id", "conversation", "external_id", "role", "speaker"),
-    *("kind", "at", "at_us", "recorded_us", "text"),
+    "seq",
+    "id",
+    "conversation",
+    "external_id",
+    "role",
+    "speaker",
+    "kind",
+    "at",
+    "at_us",
+    "recorded_us",
+    "text",
 )
 _SEALED_ERASURE = ("message", "message_seq", "identity", "start", "end", "at_us")
 
@@ -54,7 +63,9 @@ class Messages:
         with self.db.transaction():
             known = self.db.row(
                 "SELECT * FROM messages WHERE id = ? OR (conversation = ? AND external_id = ?)",
-                *(message.id, message.conversation, message.external_id),
+                message.id,
+                message.conversation,
+                message.external_id,
             )
             if known:
                 return _message(known), False
@@ -83,6 +94,13 @@ class Messages:
         while self.db.value(taken, id):
             id = make_id("m")
         return id
+
+    def erased_id(self, message: Message) -> str:
+        identity = identity_of(message.conversation, message.external_id)
+        return str(self.db.value("SELECT message FROM erasures WHERE identity = ?", identity))
+
+    def count_before(self, seq: int) -> int:
+        return int(self.db.value("SELECT count(*) FROM messages WHERE seq < ?", seq))
 
     def last_seq(self) -> int:
         return int(self.db.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'") or 0)

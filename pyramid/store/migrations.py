@@ -73,7 +73,8 @@ def _atoms(db: Database) -> None:
     for columns in (
         ["owner_key", "status", "personal", "type", "strength"],
         ["owner_key", "status", "personal", "type", "said_us"],
-        ["owner_key", "scenario"],
+        ["owner_key", "status", "prose", "scenario"],
+        ["origin", "owner_key"],
         ["subject_key"],
         ["scenario"],
         ["typed_in"],
@@ -135,6 +136,7 @@ def _documents(db: Database) -> None:
             "version": int,
             "stale": int,
             "problem": str,
+            "unreadable": int,
         },
         pk="id",
     ).create_index(["kind", "key"])

@@ -113,6 +113,8 @@ class Document:
     version: int = 0
     stale: Stale = Stale.NO
     problem: str | None = None
+    # The file can't be read, so it is left alone and `version` serves.
+    unreadable: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +59,49 @@ class Store:
     def transaction(self) -> AbstractContextManager[None]:
         return self.memory_db.transaction()
 
+    def is_behind(self) -> bool:
+        """Whether the files have yet to show some change."""
+        changed = self.atoms.last_change() > self.memory_db.setting("refreshed")
+        return changed or self.documents.any_stale()
+
+    def begin_erasure(self, atoms: Iterable[str], documents: Iterable[str]) -> None:
+        """Record what must go besides all that rests on erased messages, until `end_erasure`."""
+        owed = self.memory_db.setting("erasing", None) or {"atoms": [], "documents": []}
+        self.memory_db.set(
+            "erasing", {"atoms": [*owed["atoms"], *atoms], "documents": [*owed["documents"], *documents]}
+        )
+
+    def erasure_owed(self) -> dict[str, list[str]] | None:
+        owed: dict[str, list[str]] | None = self.memory_db.setting("erasing", None)
+        if owed is None and self.messages.last_erasure() > self.memory_db.setting("swept"):
+            return {"atoms": [], "documents": []}
+        return owed
+
+    def end_erasure(self) -> None:
+        self.memory_db.set("erasing", None)
+
+    def failures(self) -> list[str]:
+        jobs = self.jobs.failed()
+        messages = self.messages.by_seq(job.first for job in jobs)
+        return [
+            f"{messages[job.first].id} could not be processed: {job.error}"
+            for job in jobs
+            if job.first in messages
+        ]
+
+    def reset_index(self) -> None:
+        """Empty the index in place, so that other processes follow. A damaged one is replaced."""
+        try:
+            self.index.clear()
+            if not self.index.db.faults():
+                return
+        except PyramidError:
+            pass
+        if damaged := vars(self).pop("index", None):
+            damaged.db.close()
+        for suffix in ("", "-wal", "-shm"):
+            (self.layout.db / f"index.db{suffix}").unlink(missing_ok=True)
+
     def close(self) -> None:
         self.messages_db.close()
         self.memory_db.close()
@@ -76,7 +120,7 @@ class Store:
 
         with Lock(self.layout.db / "migrate.lock").held():
             for db, steps in zip(databases, (migrations.messages, migrations.memory), strict=True):
-                db.run("PRAGMA journal_mode=WAL")
+                db.use_wal()
                 with db.explained():
                     steps.apply(sqlite_utils.Database(db.connection, execute_plugins=False))
 

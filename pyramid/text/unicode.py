@@ -16,5 +16,10 @@ def well_formed(text: str) -> str:
     return text
 
 
+def is_chinese(text: str) -> bool:
+    """Han characters with no kana or hangul."""
+    return has_cjk(text) and not re.search("[\u3040-\u30ff\uac00-\ud7af]", text)
+
+
 def has_cjk(text: str) -> bool:
     return not text.isascii() and _HAS_CJK.search(text) is not None

@@ -1,0 +1,152 @@
+"""What an agent reads at startup: personas as their files stand, within a token budget."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pyramid.documents import sections
+from pyramid.documents.markup import one_line
+from pyramid.documents.wording import notes, shortened
+from pyramid.records import OWNER, Hit
+from pyramid.store.people import People
+from pyramid.store.rows import Line, StoredAtom
+from pyramid.store.space import Store
+from pyramid.text.names import slug
+from pyramid.text.tokens import count_tokens
+
+# Hits for a query take turns with the persona's lines, at this many to each round of its sections.
+_HITS_PER_ROUND = 4
+_MESSAGE_CHARACTERS = 400
+# A paragraph could fill the budget alone, so only a pinned one is given whole.
+_LINE_CHARACTERS = 600
+_ALWAYS = -2.0
+
+
+@dataclass(frozen=True)
+class _Entry:
+    title: str
+    section: str
+    text: str
+    id: str
+    # The lowest go in first.
+    rank: float
+
+
+def startup_context(store: Store, budget: int, subject: str | None, hits: Sequence[Hit]) -> str:
+    people = People(store)
+    entries = _entries(store, people, people.key(subject or OWNER))
+    if not entries and subject is None:
+        everyone = dict.fromkeys(people.key(persona.key) for persona in store.documents.every("persona"))
+        entries = [entry for person in everyone for entry in _entries(store, people, person)]
+    entries += [_relevant(hit, place) for place, hit in enumerate(hits) if hit.status == "current"]
+    return _render(_fit(entries, budget))
+
+
+def _entries(store: Store, people: People, person: str) -> list[_Entry]:
+    personas = [each for each in store.documents.every("persona") if people.key(each.key) == person]
+    versions = [store.documents.current(persona) for persona in personas]
+    lines = [
+        line for each in versions if each for line in each.lines if line.role in ("item", "prose", "index")
+    ]
+    atoms = store.atoms.get(line.atom for line in lines)
+    scenarios = store.documents.get(atom.scenario for atom in atoms.values())
+    main = next((persona for persona in personas if persona.key == person), None)
+    title, language = (
+        f"# Memory of {one_line(main.title if main else person)}",
+        main.language if main else "en",
+    )
+    pinned = sections.heading_of(sections.PINNED, language)
+
+    # The files may be a few messages behind. What is pinned, remembered or replaced can't wait for them.
+    fresh = [*store.atoms.pinned(), *store.atoms.stated_but_unfiled()]
+    fresh += store.atoms.get(atom.superseded_by for atom in atoms.values() if not atom.is_current).values()
+    listed = {line.atom for line in lines if line.role != "index"}
+    entries = []
+    for atom in {a.id: a for a in fresh if a.is_current and a.id not in listed}.values():
+        if people.key(atom.owner) == person:
+            section = pinned if atom.pinned else sections.heading_of("now", language)
+            text = one_line(shortened(atom) + notes(atom, False))
+            entries.append(_Entry(title, section, text, atom.id, _ALWAYS if atom.pinned else 0))
+    seen: dict[str, int] = {}
+    shown = []
+    for line in lines:
+        stored = atoms.get(line.atom or "")
+        place = seen[line.section] = seen.get(line.section, -1) + 1
+        if stored and line.role == "index" and stored.scenario in scenarios:
+            shown.append(_Entry(title, line.section, line.text, scenarios[stored.scenario].path, place + 0.9))
+        elif stored and stored.is_current and stored.pinned:
+            shown.append(_Entry(title, pinned, line.text, stored.id, _ALWAYS))
+        elif stored and stored.is_current and line.role != "index":
+            text = _cut(line.text, _LINE_CHARACTERS)
+            shown.append(_Entry(title, line.section, text, stored.id, _rank(line, stored, lines, atoms)))
+    return sorted([*shown, *entries], key=lambda entry: entry.rank != _ALWAYS)
+
+
+def _rank(line: Line, atom: StoredAtom, lines: Sequence[Line], atoms: dict[str, StoredAtom]) -> float:
+    """A person's own lines and standing instructions first; then each section's strongest, in turns."""
+    if atom.origin == "typed" and line.role == "item":
+        return -1.0
+    rivals = (
+        atoms.get(each.atom or "") for each in lines if each.section == line.section and each.role == "item"
+    )
+    place = sum(_strength(rival) > _strength(atom) for rival in rivals if rival)
+    if atom.type == "instruction" or line.role == "prose":
+        return -0.5 + min(place, 100) / 1000
+    pace = {"facts": 0.5, "now": 1.5}.get(line.slot, 1.0)
+    return place * pace + sections.ORDER.index(line.slot) / 100
+
+
+def _strength(atom: StoredAtom) -> tuple[bool, bool, float, float]:
+    return atom.origin != "reported", atom.origin == "remembered", atom.strength, atom.last_said.timestamp()
+
+
+def _relevant(hit: Hit, place: int) -> _Entry:
+    text = one_line(hit.text[: _LINE_CHARACTERS * 2])
+    source = hit.sources[-1] if hit.sources else None
+    if source and hit.layer == "message":
+        text = f'{one_line(source.speaker)} said on {source.at.date()}: "{_cut(text, _MESSAGE_CHARACTERS)}"'
+    elif source:
+        about = (
+            ""
+            if slug(hit.subject or OWNER) in f"{slug(text)} {OWNER}"
+            else f"{one_line(hit.subject or '')}: "
+        )
+        reporter = f"reported by {one_line(source.speaker)}, " if source.role != "user" else ""
+        text = f"{about}{_cut(text, _LINE_CHARACTERS)} ({reporter}{source.at.date()})"
+    return _Entry("# Relevant to the query", "", text, hit.id, place / _HITS_PER_ROUND - 1.25)
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+def _fit(entries: Sequence[_Entry], budget: int) -> list[_Entry]:
+    """Pinned lines go in whatever the budget. Each of the others does if there is still room for it."""
+    chosen: set[_Entry] = set()
+    used: set[str | tuple[str, str]] = set()
+    spent = 0
+    for entry in sorted(entries, key=lambda entry: entry.rank):
+        cost = count_tokens(_line(entry))
+        cost += 0 if entry.title in used else count_tokens(f"\n{entry.title}\n")
+        cost += 0 if (entry.title, entry.section) in used else count_tokens(f"\n## {entry.section}\n")
+        if entry.id not in used and (entry.rank == _ALWAYS or spent + cost <= budget):
+            chosen.add(entry)
+            used |= {entry.id, entry.title, (entry.title, entry.section)}
+            spent += cost
+    return [entry for entry in dict.fromkeys(entries) if entry in chosen]
+
+
+def _line(entry: _Entry) -> str:
+    return f"- {entry.text} [{entry.id}]\n"
+
+
+def _render(entries: Sequence[_Entry]) -> str:
+    pages: dict[str, dict[str, list[str]]] = {}
+    for entry in entries:
+        pages.setdefault(entry.title, {}).setdefault(entry.section, []).append(_line(entry))
+    return "\n".join(
+        f"{title}\n"
+        + "".join(f"\n## {name}\n" * bool(name) + "".join(lines) for name, lines in parts.items())
+        for title, parts in pages.items()
+    )

@@ -1,0 +1,140 @@
+"""Keeping the index in step with messages, atoms and erasures. Any process may do it, at any time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pyramid.records import OWNER, Message
+from pyramid.store.atoms import AtomFilter
+from pyramid.store.rows import StoredAtom
+from pyramid.store.space import Store
+from pyramid.text.words import indexable
+
+if TYPE_CHECKING:
+    from pyramid.models.embedder import Embedder
+
+_WORDS_BATCH = 2_000
+_EMBEDDED_CHARACTERS = 2_000
+# About a third of a second of model time.
+VECTOR_BATCH = 128
+
+
+def index_words(store: Store) -> None:
+    """Index everything stored so far.
+
+    Rows are read inside the index's transaction. An erasure changes its rows first and takes this transaction
+    afterwards, so erased words can't arrive late.
+    """
+    index = store.index
+    goal = (store.messages.last_seq(), store.atoms.last_change(), store.messages.last_erasure())
+    while any(
+        index.db.setting(c) < end for c, end in zip(("messages", "changes", "erasures"), goal, strict=True)
+    ):
+        with index.db.transaction():
+            _follow_erasures(store)
+            _follow_messages(store)
+            _follow_atoms(store)
+        # A restore may have shortened the history meanwhile.
+        now = (store.messages.last_seq(), store.atoms.last_change(), store.messages.last_erasure())
+        goal = (min(goal[0], now[0]), min(goal[1], now[1]), min(goal[2], now[2]))
+
+
+def _follow_erasures(store: Store) -> None:
+    last = store.messages.last_erasure()
+    seqs = store.messages.erased_seqs(store.index.db.setting("erasures"))
+    store.index.remove("message", seqs)
+    store.index.put("message", _message_texts(store.messages.by_seq(seqs)))
+    store.index.db.set("erasures", last)
+
+
+def _follow_messages(store: Store) -> None:
+    last = store.messages.last_seq()
+    messages = store.messages.after(store.index.db.setting("messages"), _WORDS_BATCH, last)
+    store.index.put("message", _message_texts(messages))
+    store.index.db.set("messages", max(messages) if len(messages) == _WORDS_BATCH else last)
+
+
+def _follow_atoms(store: Store) -> None:
+    last = store.atoms.last_change()
+    changes = store.atoms.changes_after(store.index.db.setting("changes"), _WORDS_BATCH)
+    atoms = store.atoms.get(change["atom"] for change in changes).values()
+    store.index.put("atom", {atom.seq: atom_text(atom) for atom in atoms if atom.seq})
+    store.index.db.set("changes", changes[-1]["seq"] if len(changes) == _WORDS_BATCH else last)
+
+
+def drop_erased(store: Store) -> bool:
+    """Take erased words out of the index's bytes. False if a reader kept its log from being emptied."""
+    index_words(store)
+    with store.index.db.transaction():
+        store.index.remove("atom", store.index.seqs("atom") - set(store.atoms.select_seqs(AtomFilter())))
+    return store.index.scrub()
+
+
+def index_vectors(store: Store, embedder: Embedder | None) -> int:
+    """Embed one batch of waiting texts, and say how many there were."""
+    index = store.index
+    if embedder is None or not index.holds_vectors:
+        return 0
+    index.use_model(embedder.name, embedder.dimensions)
+    build = (index.model, index.db.setting("build"))
+    waiting = index.unembedded(VECTOR_BATCH)
+    if not waiting:
+        return 0
+    messages = _message_texts(store.messages.by_seq(each.seq for each in waiting if each.layer == "message"))
+    atoms = store.atoms.select(AtomFilter(seqs=[each.seq for each in waiting if each.layer == "atom"]))
+    texts = {("message", seq): text for seq, text in messages.items()}
+    texts |= {("atom", atom.seq or 0): atom_text(atom) for atom in atoms}
+    vectors = dict(zip(texts, _embed(embedder, list(texts.values())), strict=True))
+    with index.db.transaction():
+        if build == (index.model, index.db.setting("build")):
+            for each in waiting:
+                index.put_vector(each, vectors.get((each.layer, each.seq)))
+    return len(waiting)
+
+
+def _embed(embedder: Embedder, texts: list[str]) -> list[bytes | None]:
+    """A text that the model refuses goes without a vector, and is still found by its words."""
+    try:
+        return [
+            vector.tobytes() for vector in embedder.embed([text[:_EMBEDDED_CHARACTERS] for text in texts])
+        ]
+    except Exception:
+        return [None] if len(texts) == 1 else [_embed(embedder, [text])[0] for text in texts]
+
+
+def index_faults(store: Store) -> Iterator[str]:
+    """Where the index and the rows it was made from disagree."""
+    index_words(store)
+    yield from store.index.db.faults()
+    with store.index.db.transaction():
+        seen: set[int] = set()
+        wrong, cursor, last = 0, 0, store.index.db.setting("messages")
+        while messages := store.messages.after(cursor, _WORDS_BATCH, last or -1):
+            wanted = _message_texts(messages)
+            wrong += _differing(store, "message", wanted)
+            seen |= wanted.keys()
+            cursor = max(messages)
+        atoms = {atom.seq or 0: atom_text(atom) for atom in store.atoms.select(AtomFilter())}
+        wrong += _differing(store, "atom", atoms)
+        wrong += len(store.index.seqs("message") - seen) + len(store.index.seqs("atom") - atoms.keys())
+    if wrong:
+        yield f"The search index differs from memory in {wrong} entries. Run `pyramid reindex`."
+
+
+def _differing(store: Store, layer: str, wanted: dict[int, str]) -> int:
+    stored = store.index.texts(layer, wanted)
+    return sum(stored.get(seq) != indexable(text) for seq, text in wanted.items())
+
+
+def _message_texts(messages: dict[int, Message]) -> dict[int, str]:
+    return {seq: message_text(message) for seq, message in messages.items() if message.kind != "action"}
+
+
+def message_text(message: Message) -> str:
+    return message.text if message.speaker == message.role else f"{message.speaker}: {message.text}"
+
+
+def atom_text(atom: StoredAtom) -> str:
+    """A line typed into a persona leaves out whom it is about."""
+    return atom.text if atom.subject == OWNER or atom.subject in atom.text else f"{atom.subject}: {atom.text}"

@@ -1,0 +1,21 @@
+"""What a caller asks of `recall`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    now: datetime
+    limit: int = 10
+    layer: str | None = None
+    types: tuple[str, ...] | None = None
+    subject: str | None = None
+    conversation: str | None = None
+    as_of: datetime | None = None
+    known_at: datetime | None = None
+    budget: int | None = None
+    deep: bool = False

@@ -1,0 +1,76 @@
+"""Every stored row of a space, out and back in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pyramid.errors import PyramidError
+from pyramid.store.space import Store
+
+# In the order they are written: a row comes after the atom or document that it belongs to.
+TABLES = (
+    "erased_atoms",
+    "atoms",
+    "sources",
+    "changes",
+    "atom_keys",
+    "conflicts",
+    "documents",
+    "versions",
+    "lines",
+)
+_OF_DOCUMENTS = ("documents", "versions", "lines")
+_PAGE = 1_000
+
+
+def every_row(store: Store) -> Iterator[tuple[str, dict[str, Any]]]:
+    for table in TABLES:
+        last = 0
+        sql = f"SELECT rowid AS place, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_PAGE}"
+        while rows := store.memory_db.rows(sql, last):
+            last = rows[-1]["place"]
+            for row in map(dict, rows):
+                yield table, {name: value for name, value in row.items() if name not in ("place", "seq")}
+
+
+def wipe(store: Store) -> None:
+    """Empty the space, but for the ids of erased atoms. The caller holds both transactions."""
+    for table in (*TABLES[1:], "jobs"):
+        store.memory_db.run(f"DELETE FROM {table}")
+    store.memory_db.run("DELETE FROM meta WHERE key != 'copies'")
+    for table in ("messages", "erasures", "sqlite_sequence"):
+        store.messages_db.run(f"DELETE FROM {table}")
+
+
+class RowLoader:
+    """Into a space with no atoms or documents, every row. Into any other, the atoms that it lacks."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.whole = not (store.atoms.counts() or store.documents.every())
+        self._added: set[str] = set()
+        self._columns = {
+            t: set(store.memory_db.column(f"SELECT name FROM pragma_table_info('{t}')")) for t in TABLES
+        }
+
+    def load(self, table: str, row: Mapping[str, Any]) -> None:
+        if row.keys() != self._columns[table] - {"seq"} or not all(
+            isinstance(v, str | int | float | None) for v in row.values()
+        ):
+            raise PyramidError(f'a record of "{table}" does not have the fields that an export writes')
+        row = dict(row)
+        if not self.whole and table != "erased_atoms":
+            if table == "atoms" and self._store.atoms.is_free(row["id"]):
+                self._added.add(row["id"])
+                row |= {"scenario": None, "typed_in": None, "prose": 0}
+            elif table in _OF_DOCUMENTS or not self._belongs_to_added(row):
+                return
+            row |= {"document": None} if table == "changes" else {}
+        self._store.memory_db.insert(table, row, "INSERT OR IGNORE")
+
+    def _belongs_to_added(self, row: Mapping[str, Any]) -> bool:
+        return row.get("atom") in self._added or {row.get("older"), row.get("newer")} <= self._added
+
+    def erased_but_present(self) -> list[str]:
+        return self._store.memory_db.column("SELECT id FROM atoms WHERE id IN (SELECT id FROM erased_atoms)")
