@@ -1,0 +1,1 @@
+"""Markdown files that people and the product both write: parsing, merging and guarded writes."""

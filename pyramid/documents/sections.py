@@ -1,0 +1,37 @@
+"""The parts of a page, and the headings that name them."""
+
+from __future__ import annotations
+
+from pyramid.text.names import slug
+
+PINNED = "pinned"
+INDEX = "scenarios"
+HISTORY = "history"
+SOURCES = "sources"
+# Whatever stands under no known heading, as a scenario's items do.
+BODY = ""
+
+# In page order. The first two titles are written, in English and in Chinese; the others are recognised too.
+_TITLES = {
+    PINNED: ("Pinned", "置顶", "Pins", "Pinned items"),
+    "instructions": ("Instructions", "长期要求", "Standing instructions", "Rules"),
+    "facts": ("Facts", "基本情况", "About", "Profile"),
+    "people": ("People", "身边的人", "Relationships"),
+    "preferences": ("Preferences", "喜好", "Likes"),
+    "goals": ("Goals", "目标与计划", "Plans"),
+    "now": ("Lately", "近况", "Now", "Current"),
+    BODY: (),
+    INDEX: ("Scenarios", "话题"),
+    HISTORY: ("History", "历史"),
+    SOURCES: ("Sources", "来源"),
+}
+ORDER = tuple(_TITLES)
+_SLOTS = {slug(title): slot for slot, titles in _TITLES.items() for title in titles}
+
+
+def slot_of(heading: str) -> str:
+    return _SLOTS.get(slug(heading), BODY)
+
+
+def heading_of(slot: str, language: str) -> str:
+    return _TITLES[slot][language == "zh"]

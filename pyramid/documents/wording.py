@@ -1,0 +1,47 @@
+"""How an atom reads as a line of a file, and how to tell that a line still says the same."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from pyramid.documents.markup import one_line
+from pyramid.records import OWNER
+from pyramid.store.rows import StoredAtom
+
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d)[:：]\s*")
+_NOTES = re.compile(r"(?:\s*\((?:reported by [^()]{1,200}|in conflict|said \d{4}-\d\d-\d\d)\))+$")
+# What formatters and editors change on their own.
+_COSMETIC = re.compile(r"[\s*_`\\]")
+_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def comparable(text: str) -> str:
+    return _COSMETIC.sub("", unicodedata.normalize("NFC", text).translate(_QUOTES))
+
+
+def shortened(atom: StoredAtom) -> str:
+    """Without the leading name, which a persona would repeat on every line."""
+    names = f"{re.escape(atom.owner)}{'|用户' if atom.owner == OWNER else ''}"
+    lead = re.match(rf"(?i)(?:{names})(?:['’]s | (?!and\b|&)|的|(?=[\u4e00-\u9fff])(?![和与跟]))", atom.text)
+    rest = atom.text[lead.end() :] if lead and atom.origin == "extracted" else ""
+    return rest[0].upper() + rest[1:] if rest else atom.text
+
+
+def notes(atom: StoredAtom, disputed: bool) -> str:
+    reporter = re.sub("[()]", "", atom.made_by)[:200]
+    return (f" (reported by {reporter})" if atom.origin == "reported" else "") + (
+        " (in conflict)" if disputed else ""
+    )
+
+
+def statement_in(line: str) -> tuple[str, str | None]:
+    """A line without the date and notes that the product puts around a statement, and that date."""
+    date = _DATE.match(line)
+    return _NOTES.sub("", line[date.end() if date else 0 :]) or line, date[1] if date else None
+
+
+def says(line: str, atom: StoredAtom) -> bool:
+    forms = {comparable(one_line(text)) for text in (atom.text, shortened(atom))}
+    statement = statement_in(line)[0].removeprefix(f"{atom.subject}: ")
+    return comparable(statement) in forms or comparable(line) in forms

@@ -1,0 +1,84 @@
+"""Regenerating one document: patch its last good version, keep the result, then replace the file."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from string import Template
+
+from pyramid.documents import files, markup
+from pyramid.documents.patching import Wanted, patch
+from pyramid.documents.state import problem_text
+from pyramid.errors import PyramidError
+from pyramid.store.rows import PRODUCT, Document, Line, Stale, StoredVersion
+from pyramid.store.space import Store
+from pyramid.text.decoding import Encoding
+from pyramid.text.times import now
+
+
+def lines_of(store: Store, document: Document) -> tuple[Line, ...]:
+    version = store.documents.current(document)
+    return version.lines if version else ()
+
+
+def regenerate(store: Store, document: Document, wanted: Sequence[Wanted]) -> bool:
+    """False if the file has changed since it was last read. The caller holds the write lock."""
+    current = store.documents.current(document)
+    base = current.text if current else _blank_page(store, document)
+    wanted = [each for each in wanted if each.key not in document.hidden]
+    try:
+        text, lines = patch(base, current.lines if current else (), wanted, document.language)
+    except files.UnreadableError as error:
+        problem = problem_text(error.line, f"not updated, because {error.reason}.", document.path)
+        store.documents.put(replace(document, problem=problem, unreadable=True))
+        return True
+    path = store.layout.root / document.path
+    try:
+        file = files.read(path) if path.exists() else None
+    except files.UnreadableError:
+        return False
+    if (file and file.hash) != document.hash:
+        return False
+    settled = replace(document, stale=Stale.NO, problem=None)
+    if current and file and text == file.text:
+        with store.transaction():
+            version = replace(current, lines=tuple(lines))
+            store.documents.put_version(version)
+            store.documents.adopt(settled, version)
+        return True
+    version = _next_version(store, document, text, lines)
+    # The version is on disk before the file, so that after a crash the file's marker finds what was written.
+    store.documents.put_version(version)
+    store.memory_db.flush()
+    try:
+        hash = files.write(path, version.text, file.encoding if file else Encoding(), document.hash)
+    except OSError as error:
+        store.documents.drop_version(version)
+        raise PyramidError(f"{path} can't be written: {error.strerror}.") from error
+    with store.transaction():
+        if hash:
+            store.documents.adopt(replace(settled, hash=hash, version=version.number), version)
+        else:
+            store.documents.drop_version(version)
+    return hash is not None
+
+
+def _next_version(store: Store, document: Document, text: str, lines: Sequence[Line]) -> StoredVersion:
+    number = store.documents.next_number(document.id)
+    stamp = markup.marker(document.id, number)
+    # A marker that a formatter wrapped keeps its line breaks, so the line numbers hold.
+    text, count = markup.MARKER.subn(lambda old: stamp + "\n" * old[0].count("\n"), text, count=1)
+    if not count and not store.documents.ever_marked(document.id):
+        end = "\r\n" if "\r\n" in text else "\n"
+        text, count = f"{text}{'' if text.endswith(end) else end}{end}{stamp}{end}", 1
+    return StoredVersion(document.id, number, number if count else None, PRODUCT, now(), text, tuple(lines))
+
+
+def _blank_page(store: Store, document: Document) -> str:
+    title = markup.one_line(document.title)
+    return Template(store.layout.template(f"{document.kind}.md", document.language)).safe_substitute(
+        title=markup.escape(title),
+        quoted_title=json.dumps(title, ensure_ascii=not title.isprintable()),
+        marker=markup.marker(document.id, 0),
+    )
