@@ -1,0 +1,167 @@
+"""What people and agents do to memory on purpose: state, retract, restore, pin and resolve.
+
+Each act leaves an entry in L0. The caller holds the write lock and a transaction.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from datetime import datetime
+
+from pyramid.distill.extraction import describe, standalone
+from pyramid.distill.timeline import Timeline, supersede
+from pyramid.errors import PyramidError
+from pyramid.records import OWNER, Message
+from pyramid.store.people import People
+from pyramid.store.rows import PERSON, Cause, Citation, Document, StoredAtom, StoredConflict
+from pyramid.store.space import Store
+from pyramid.text.names import slug
+from pyramid.text.times import now
+from pyramid.text.unicode import CJK
+
+EDITS = "edits"
+REMEMBERED = "remembered"
+# Above nearly all that is extracted, and for an agent's report, below a core fact in the person's own words.
+_WEIGHTS = {"typed": 1.0, "remembered": 0.9, "reported": 0.75}
+_CHINESE_NAME = re.compile(f"[{CJK}]{{2,3}}")
+
+
+def stated(store: Store, message: Message, origin: str, owner: str) -> tuple[StoredAtom, Citation]:
+    """The atom of an L0 entry that is one statement, kept in its own words."""
+    about = describe(message.text, owner, message.at)
+    # "Last week" would go stale, so only a remembered statement with a date in it is reworded.
+    dated = origin == "remembered" and (about.valid_from or about.valid_until)
+    atom = StoredAtom(
+        id=store.atoms.free_id(message.id),
+        text=standalone(message.text, owner, message.at) if dated else message.text,
+        type=about.type,
+        subject=about.subject,
+        owner=owner,
+        personal=True,
+        origin=origin,
+        made_by=message.speaker if origin == "reported" else PERSON,
+        weight=_WEIGHTS[origin],
+        first_said=message.at,
+        last_said=message.at,
+        valid_from=about.valid_from or message.at,
+        valid_until=about.valid_until,
+        stated_until=about.valid_until,
+        recorded_at=now(),
+        changed_at=now(),
+    )
+    return atom, Citation(atom.id, message.id, 0, len(message.text), atom.text, origin, message.at)
+
+
+def remember(
+    store: Store, text: str, type: str | None, subject: str | None, pinned: bool, at: datetime, by: str | None
+) -> StoredAtom:
+    role, speaker = ("assistant", by) if by else ("user", OWNER)
+    message, _ = store.messages.add(Message("", text, role, speaker, REMEMBERED, at, kind="remembered"))
+    assert message
+    store.messages_db.flush()
+    owner = subject if subject and _is_person(store, subject) else OWNER
+    atom, citation = stated(store, message, "reported" if by else "remembered", owner)
+    atom = replace(atom, type=type or atom.type, subject=subject or atom.subject, pinned=pinned)
+    return Timeline(store).admit(atom, citation, Cause(atom.made_by, message.id))
+
+
+def _is_person(store: Store, subject: str) -> bool:
+    """A subject gets a persona if it has one, has spoken, or is written like a name."""
+    if any(persona.key == People(store).key(subject) for persona in store.documents.every("persona")):
+        return True
+    parts = subject.split()
+    named = 0 < len(parts) <= 3 and all(
+        part.istitle() and not re.search(r"\d|['’]s$", part) for part in parts
+    )
+    return (
+        named
+        or bool(_CHINESE_NAME.fullmatch(subject))
+        or slug(subject) in map(slug, store.messages.speakers())
+    )
+
+
+def act(store: Store, what: str, id: str, document: str | None = None) -> Cause:
+    """Record an act that has no words of its own. The entry names an id only, so it never needs erasing."""
+    message, _ = store.messages.add(Message("", f"{what} {id}", "user", OWNER, EDITS, now(), kind="action"))
+    return Cause(PERSON, message.id if message else None, document)
+
+
+def retract(store: Store, atom: StoredAtom, document: str | None = None) -> StoredAtom:
+    if atom.status == "retracted":
+        return atom
+    cause = act(store, "retracted", atom.id, document)
+    return store.atoms.save(replace(atom, status="retracted"), "retracted", cause)
+
+
+def retract_document(store: Store, document: Document) -> list[StoredAtom]:
+    """A person's answer to an emptied or missing file: yes, all of it goes."""
+    version = store.documents.current(document)
+    ids = [
+        line.atom for line in (version.lines if version else ()) if line.role in ("item", "prose", "history")
+    ]
+    atoms = {**store.atoms.get(ids), **{atom.id: atom for atom in store.atoms.in_scenario(document.id)}}
+    retracted = [retract(store, atom) for atom in atoms.values() if atom.status != "retracted"]
+    store.atoms.file_under((atom.id for atom in store.atoms.in_scenario(document.id)), None)
+    store.documents.remove(document.id)
+    (store.layout.root / document.path).unlink(missing_ok=True)
+    return retracted
+
+
+def restore(store: Store, atom: StoredAtom, document: str | None = None) -> StoredAtom:
+    """Undo a retraction, or else a supersession."""
+    if atom.is_current:
+        return atom
+    cause = act(store, "restored", atom.id, document)
+    if atom.status == "retracted" and atom.superseded_by and document is None:
+        return store.atoms.save(replace(atom, status="superseded"), "restored", cause)
+    if atom.superseded_by:
+        store.conflicts.open(
+            atom.id, atom.superseded_by, "A person brought back a line that this had replaced."
+        )
+    current = replace(atom, status="current", superseded_by=None, valid_until=atom.stated_until)
+    return store.atoms.save(current, "restored", cause)
+
+
+def pin(store: Store, atom: StoredAtom, pinned: bool, document: str | None = None) -> StoredAtom:
+    if pinned and not atom.is_current:
+        raise PyramidError(
+            f"{atom.id} is {atom.status}. Bring it back first: pyramid retract {atom.id} --undo"
+        )
+    if atom.pinned == pinned:
+        return atom
+    action = "pinned" if pinned else "unpinned"
+    return store.atoms.save(replace(atom, pinned=pinned), action, act(store, action, atom.id, document))
+
+
+def resolve(
+    store: Store, conflict: StoredConflict, how: str | None, note: str | None, keep: str | None
+) -> None:
+    """With no `how`, undo the resolution. `keep` names the side that supersedes the other: by default, the newer."""
+    sides = store.atoms.get([conflict.older, conflict.newer])
+    if keep is not None and (keep not in sides or how != "supersede"):
+        raise PyramidError(f'"keep" goes with supersede, and must be {conflict.older} or {conflict.newer}.')
+    if how and conflict.resolution == "supersede":
+        raise PyramidError(
+            f"{conflict.id} is resolved already. Undo that first: pyramid resolve {conflict.id} --undo"
+        )
+    if how == "supersede" and not all(side.is_current for side in sides.values()):
+        raise PyramidError(f"{conflict.id} has lapsed: one of its atoms no longer holds.")
+    if how is None and conflict.resolution is None:
+        raise PyramidError(f"{conflict.id} is not resolved, so there is nothing to undo.")
+    cause = act(store, f"resolved ({how})" if how else "reopened", conflict.id)
+    winner = sides[keep or conflict.newer]
+    for side in sides.values():
+        if how == "supersede" and side is not winner:
+            supersede(store, side, winner, cause)
+        elif how == "supersede":
+            pinned = any(each.pinned for each in sides.values())
+            store.atoms.save(replace(side, pinned=pinned), "resolved", cause)
+        elif (
+            conflict.resolution == "supersede" and side.status == "superseded" and side.superseded_by in sides
+        ):
+            back = replace(side, status="current", superseded_by=None, valid_until=side.stated_until)
+            store.atoms.save(back, "restored", cause)
+        else:
+            store.atoms.save(side, "resolved" if how else "reopened", cause)
+    store.conflicts.resolve(conflict.id, how, note)

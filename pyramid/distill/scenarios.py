@@ -1,0 +1,102 @@
+"""L2: the dated items, history and quotes of one scenario."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pyramid.documents import markup, sections
+from pyramid.documents.patching import Wanted
+from pyramid.documents.wording import notes
+from pyramid.documents.writing import lines_of
+from pyramid.records import Source
+from pyramid.store.rows import Document, StoredAtom
+from pyramid.store.space import Store
+from pyramid.store.views import sources_of
+from pyramid.text.names import slug
+
+# A footnote stays one readable line. `trace` has every source in full.
+_QUOTES = 3
+_QUOTE_CHARACTERS = 400
+
+
+def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
+    lines = [line for line in lines_of(store, scenario) if line.role in ("item", "prose")]
+    pinned_here = {line.atom for line in lines if line.slot == sections.PINNED}
+    guests = store.atoms.get(line.atom for line in lines if line.hold != "generated").values()
+    found = {
+        atom.id: atom for atom in (*store.atoms.in_scenario(scenario.id), *store.atoms.typed_in(scenario.id))
+    }
+    found |= {atom.id: atom for atom in guests if atom.is_current}
+    atoms = sorted(found.values(), key=lambda atom: (atom.first_said, atom.seq or 0))
+    disputed = store.conflicts.disputed(found)
+    wanted = []
+    for atom in atoms:
+        typed = atom.typed_in == scenario.id
+        if atom.is_current and (typed or not atom.prose):
+            slot = sections.PINNED if atom.pinned and atom.id in pinned_here else sections.BODY
+            text = markup.escape(atom.text) if typed else _dated(atom, notes(atom, atom.id in disputed))
+            link = "" if atom.prose else markup.anchor(atom.id)
+            wanted.append(
+                Wanted(atom.id, atom.id, "item", slot, text, link, "typed" if typed else "generated")
+            )
+    wanted += [line for line in _history(store, scenario, atoms) if line.key not in scenario.hidden]
+    sources = sources_of(store, (line.atom for line in wanted if not found[line.atom].prose))
+    quotes = {id: _quotes(each) for id, each in sources.items()}
+    return wanted + [
+        Wanted(f"footnote:{id}", id, "footnote", sections.SOURCES, text) for id, text in quotes.items()
+    ]
+
+
+def _dated(atom: StoredAtom, remarks: str) -> str:
+    # A line typed into a persona, or remembered with a subject, may leave out whom it is about.
+    unnamed = atom.origin != "extracted" and slug(atom.subject) not in f"{slug(atom.text)} {slug(atom.owner)}"
+    subject = f"{atom.subject}: " if unnamed and not atom.subject.startswith(atom.owner) else ""
+    return markup.escape(f"{atom.first_said.date().isoformat()}: {subject}{atom.text}{remarks}")
+
+
+def _history(store: Store, scenario: Document, atoms: Sequence[StoredAtom]) -> list[Wanted]:
+    successors = store.atoms.get(atom.superseded_by for atom in atoms if atom.status == "superseded")
+    homes = store.documents.get(atom.scenario for atom in successors.values())
+    lines = []
+    for atom in atoms:
+        successor = successors.get(atom.superseded_by or "") if atom.status == "superseded" else None
+        # What a person corrected by hand was wrong, not true once, and they would not want to see it again.
+        if successor is None or successor.origin == "typed" or atom.prose:
+            continue
+        shown, links = _shown_successor(store, successor), markup.anchor(atom.id)
+        home = shown and (homes.get(shown.scenario or "") or store.documents.one(shown.scenario))
+        if shown and home and f"history:{shown.id}" not in home.hidden:
+            day = successor.first_said.date().isoformat()
+            label = f"{day} 已被取代" if scenario.language == "zh" else f"replaced {day}"
+            links += f" {markup.link(label, scenario.path, home.path, shown.id)}"
+        lines.append(
+            Wanted(f"history:{atom.id}", atom.id, "history", sections.HISTORY, _dated(atom, ""), links)
+        )
+    return lines
+
+
+def _shown_successor(store: Store, atom: StoredAtom) -> StoredAtom | None:
+    """The atom itself if it has a line, or else the hand correction that took its place."""
+    seen = set()
+    while atom.status == "superseded" and atom.id not in seen:
+        seen.add(atom.id)
+        following = store.atoms.one(atom.superseded_by or "")
+        if following is None:
+            return None
+        if following.origin != "typed":
+            break
+        atom = following
+    return None if atom.status == "retracted" or atom.prose else atom
+
+
+def _quotes(sources: Sequence[Source]) -> str:
+    shown = sources if len(sources) <= _QUOTES else [sources[0], *sources[1 - _QUOTES :]]
+    return " · ".join(_quote(source) for source in shown) or "(no source)"
+
+
+def _quote(source: Source) -> str:
+    words = source.quote[:_QUOTE_CHARACTERS]
+    cut = " …" if len(source.quote) > _QUOTE_CHARACTERS else ""
+    return markup.escape(
+        f'{source.speaker}, {source.at.date().isoformat()}, {source.message}: "{words}"{cut}'
+    )
