@@ -1,0 +1,1 @@
+"""Following memory to its evidence, verifying it, erasing it and copying it."""

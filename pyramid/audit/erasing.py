@@ -1,0 +1,204 @@
+"""Carrying an erasure through every layer, file, version and index.
+
+L0 goes first and records what went. The rest follows from that record, so a crash only delays it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from pyramid.audit.forgetting import Consequences, Plan, consequences, preview
+from pyramid.audit.leftovers import leftovers, words_to_look_for
+from pyramid.distill.reconcile import read_edits
+from pyramid.distill.refresh import refresh
+from pyramid.distill.timeline import Timeline
+from pyramid.documents import files, markup
+from pyramid.documents.patching import without
+from pyramid.documents.wording import says
+from pyramid.home import FOLDERS
+from pyramid.recall.indexing import drop_erased
+from pyramid.records import Erasure
+from pyramid.store.rows import PRODUCT, Cause, Document, Line, Stale, StoredAtom, StoredVersion
+from pyramid.store.space import Store
+from pyramid.text.names import slug
+
+if TYPE_CHECKING:
+    from pyramid.models.embedder import Embedder
+
+_CAUSE = Cause("erasure")
+_UNNAMED = "Notes"
+
+
+def erase(
+    store: Store, make_plan: Callable[[], Plan], embedder: Callable[[], Embedder | None], dry_run: bool
+) -> Erasure:
+    with store.write_lock.held():
+        read_edits(store)
+        plan = make_plan()
+        result, words = preview(store, plan), words_to_look_for(store, plan)
+        if dry_run or not (plan.cuts or plan.atoms or plan.documents):
+            return result
+        store.messages.erase(plan.cuts)
+        store.messages_db.flush()
+        store.begin_erasure(plan.atoms, plan.documents)
+        busy = finish_erasure(store, embedder)
+        return replace(result, not_cleaned=(*busy, *leftovers(store, result.atoms, words)))
+
+
+def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> list[str]:
+    """Do whatever is still owed. Returns the databases whose logs another reader kept from being emptied."""
+    with store.write_lock.held():
+        owed = store.erasure_owed()
+        if owed is None:
+            return []
+        last = store.messages.last_erasure()
+        cuts = list(store.messages.erasures(store.memory_db.setting("swept")).values())
+        with store.transaction():
+            _sweep(store, consequences(store, cuts, owed["atoms"]), owed["documents"])
+            store.begin_erasure((), ())
+            store.memory_db.set("swept", last)
+        files.remove_drafts(store.layout.root)
+        refresh(store, embedder)
+        clean = {"index.db": drop_erased(store), "memory.db": store.memory_db.scrub()}
+        clean["messages.db"] = store.messages_db.scrub()
+        if all(clean.values()):
+            store.end_erasure()
+        return [f"{store.layout.db / name}-wal" for name, done in clean.items() if not done]
+
+
+def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str]) -> None:
+    gone = store.atoms.get(outcome.gone)
+    shaken = {citation.atom for citation in outcome.lost}
+    homes = {atom.scenario for atom in (*gone.values(), *store.atoms.get(shaken).values())}
+    touched = [each.document for each in store.documents.placements([*gone, *shaken])]
+    for citation in outcome.lost:
+        store.atoms.uncite(citation)
+    reworded = {atom.id for atom in store.atoms.get(shaken).values() if _fall_back(store, atom)}
+    for older in store.atoms.replaced_by(gone):
+        if older.id not in gone:
+            _outlive_successor(store, older, gone)
+    # The other side of a conflict is no longer disputed.
+    touched += [each.document for each in store.documents.placements(store.conflicts.disputed(gone))]
+    store.atoms.remove(list(gone))
+    store.jobs.forget_errors()
+    nameless = [
+        each for each in store.documents.get(homes).values() if _named_after_erased_words(store, each)
+    ]
+    dropped = [*store.documents.get(doomed).values(), *(each for each in nameless if _untouched(store, each))]
+    renamed = [each for each in nameless if each not in dropped]
+
+    def goes(line: Line) -> bool:
+        if line.key.partition(":")[2] in {document.id for document in (*dropped, *renamed)}:
+            return True
+        if line.role == "kept":
+            named = {*markup.named_atoms(line.written)[:1], line.key.partition(":")[2]}
+            return bool(named & {*gone, *shaken}) or any(says(line.text, atom) for atom in gone.values())
+        return line.atom in gone or line.atom in reworded or (line.role == "footnote" and line.atom in shaken)
+
+    for document in store.documents.every():
+        _scrub_versions(store, document, goes, [*dropped, *renamed])
+    store.documents.mark(touched, Stale.NOW)
+    for document in dropped:
+        _drop(store, document)
+    for document in store.documents.get(each.id for each in renamed).values():
+        _rename(store, document)
+
+
+def _fall_back(store: Store, atom: StoredAtom) -> bool:
+    """Let an atom say only what its remaining sources say. True if that changes its line."""
+    left = store.atoms.citations([atom.id])[atom.id]
+    basis = next((each for each in left if (each.wording, each.origin) == (atom.text, atom.origin)), left[0])
+    changed = (basis.wording, basis.origin) != (atom.text, atom.origin)
+    first = left[0].said
+    atom = replace(atom, first_said=first, last_said=left[-1].said, mentions=store.atoms.mentions(atom.id))
+    if changed:
+        subject = atom.subject if slug(atom.subject) in slug(basis.wording) else atom.owner
+        typed_in = atom.typed_in if basis.origin == "typed" else None
+        atom = replace(
+            atom,
+            text=basis.wording,
+            origin=basis.origin,
+            subject=subject,
+            typed_in=typed_in,
+            valid_from=first,
+        )
+    Timeline(store).index(store.atoms.save(atom, "lost a source", _CAUSE))
+    return changed
+
+
+def _outlive_successor(store: Store, atom: StoredAtom, gone: Mapping[str, StoredAtom]) -> None:
+    """Memory becomes what it would be had the erased words never been said."""
+    successor, rejected, seen = atom.superseded_by, atom.status == "retracted", set()
+    while successor and successor in gone and successor not in seen:
+        seen.add(successor)
+        rejected |= gone[successor].origin == "typed" or gone[successor].status == "retracted"
+        successor = gone[successor].superseded_by
+    if successor and successor not in gone and successor != atom.id:
+        atom = replace(atom, superseded_by=successor)
+    else:
+        # What a person corrected by hand stays out, even when the correction goes.
+        status = "retracted" if rejected else "current"
+        atom = replace(atom, status=status, superseded_by=None, valid_until=atom.stated_until)
+    store.atoms.save(atom, "retracted" if atom.status == "retracted" else "lost its successor", _CAUSE)
+
+
+def _named_after_erased_words(store: Store, scenario: Document) -> bool:
+    parts = scenario.key.partition("@")[0].split("/")
+    wording = ("-".join(map(slug, atom.text.split())) for atom in store.atoms.in_scenario(scenario.id))
+    return len(parts) == 3 and not any(parts[2] in each for each in wording)
+
+
+def _untouched(store: Store, document: Document) -> bool:
+    return all(version.by == PRODUCT for version in store.documents.versions(document.id))
+
+
+def _scrub_versions(
+    store: Store, document: Document, goes: Callable[[Line], bool], nameless: list[Document]
+) -> None:
+    for version in store.documents.versions(document.id):
+        text, lines = without(version.text, version.lines, goes)
+        scrubbed = replace(version, text=text, lines=tuple(lines))
+        for each in nameless:
+            scrubbed = _replaced(scrubbed, f"{PurePosixPath(each.path).name}#a-", f"{each.id}.md#a-")
+        if scrubbed != version:
+            store.documents.put_version(scrubbed)
+            if version.number == document.version:
+                store.documents.adopt(replace(document, stale=Stale.NOW), scrubbed)
+
+
+def _replaced(version: StoredVersion, old: str, new: str) -> StoredVersion:
+    if old not in version.text:
+        return version
+    lines = [
+        replace(line, written=line.written.replace(old, new), section=line.section.replace(old, new))
+        for line in version.lines
+    ]
+    return replace(version, text=version.text.replace(old, new), lines=tuple(lines))
+
+
+def _drop(store: Store, document: Document) -> None:
+    (store.layout.root / document.path).unlink(missing_ok=True)
+    store.documents.mark_linking_to(document.id)
+    store.atoms.file_under((atom.id for atom in store.atoms.in_scenario(document.id)), None)
+    store.documents.remove(document.id)
+
+
+def _rename(store: Store, scenario: Document) -> None:
+    """A person has written in it, so the file stays, under a name that gives nothing away."""
+    path = f"{FOLDERS['scenario']}/{scenario.id}.md"
+    if (store.layout.root / scenario.path).exists():
+        (store.layout.root / scenario.path).replace(store.layout.root / path)
+    for version in store.documents.versions(scenario.id):
+        text = version.text.replace(f"# {markup.escape(scenario.title)}", f"# {_UNNAMED}")
+        lines = [
+            replace(line, section=line.section.replace(scenario.title, _UNNAMED)) for line in version.lines
+        ]
+        store.documents.put_version(replace(version, text=text, lines=tuple(lines)))
+    for atom in store.atoms.typed_in(scenario.id):
+        store.atoms.save(replace(atom, section=None), "moved", _CAUSE)
+    key = f"{scenario.key.partition('/')[0]}/~{scenario.id}"
+    store.documents.put(replace(scenario, path=path, key=key, title=_UNNAMED, stale=Stale.NOW))
+    store.documents.mark_linking_to(scenario.id)

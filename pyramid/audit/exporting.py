@@ -1,0 +1,183 @@
+"""A whole space as JSON Lines, and back."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pyramid.distill.reconcile import read_edits
+from pyramid.documents import files
+from pyramid.errors import PyramidError
+from pyramid.home import FOLDERS
+from pyramid.records import ROLES, Imported, Message
+from pyramid.store import transfer
+from pyramid.store.messages import Cut
+from pyramid.store.space import FORMAT, Store, refuse_newer
+from pyramid.text.decoding import sniff_encoding
+from pyramid.text.limits import DOCUMENT_BYTES
+from pyramid.text.times import now, parse_time
+
+_HEADER = "pyramid_export"
+
+
+def export_lines(store: Store) -> Generator[str, None, None]:
+    """One moment of the space, while others go on writing to it."""
+    count = 0
+    for count, record in enumerate(_records(store), 1):  # noqa: B007 (the last count is used)
+        yield (
+            json.dumps(record, ensure_ascii=False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+            + "\n"
+        )
+    # Without this line, a file that was cut short would restore as a smaller memory.
+    yield json.dumps({"record": "end", "records": count}) + "\n"
+
+
+def _records(store: Store) -> Iterator[dict[str, Any]]:
+    with ExitStack() as snapshots:
+        with store.write_lock.held():
+            read_edits(store)
+            paths = (store.layout.root / path for path in files.scan(store.layout.root))
+            contents = {path: path.read_bytes() for path in paths if path.stat().st_size <= DOCUMENT_BYTES}
+            # Atoms first: the messages, read later, then include all that they cite.
+            snapshots.enter_context(store.memory_db.snapshot())
+            snapshots.enter_context(store.messages_db.snapshot())
+        first_waiting = min(store.jobs.unfinished(), default=store.jobs.queued + 1)
+        done = store.messages.count_before(first_waiting)
+        yield {_HEADER: FORMAT, "space": store.layout.space, "at": now().isoformat(), "processed": done}
+        for cut in store.messages.erasures().values():
+            yield {"record": "erasure", **vars(cut)}
+        for message, recorded_us in store.messages.every():
+            yield {
+                "record": "message",
+                **vars(message),
+                "at": message.at.isoformat(),
+                "recorded_us": recorded_us,
+            }
+        for table, row in transfer.every_row(store):
+            yield {"record": table, **row}
+        for path, data in contents.items():
+            name = path.relative_to(store.layout.root).as_posix()
+            try:
+                yield {"record": "file", "path": name, "text": data.decode()}
+            except UnicodeDecodeError:
+                yield {"record": "file", "path": name, "base64": base64.b64encode(data).decode()}
+
+
+def is_export(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as stream:
+            head = stream.read(200)
+    except OSError:
+        return False
+    return f'{{"{_HEADER}"' in head.decode(sniff_encoding(head).codec, "ignore").partition("\n")[0][:30]
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    with path.open("rb") as stream:
+        codec = sniff_encoding(stream.read(200)).codec
+    with path.open(encoding=codec) as text:
+        yield from text
+
+
+def load(store: Store, lines: Iterable[str], name: str, replacing: bool = False) -> Imported:
+    """All of an export or none of it. This space's own erasures hold; the caller then finishes them."""
+    with store.worker_lock.held(), store.write_lock.held():
+        if not replacing:
+            read_edits(store)
+        # Messages commit first. If the atoms then don't, the messages are simply distilled again.
+        with store.transaction(), store.messages_db.transaction():
+            if replacing:
+                cuts = list(store.messages.erasures().values())
+                transfer.wipe(store)
+                store.messages.erase(cuts)
+            loader = _Loader(store)
+            loader.read(lines, name)
+            loader.settle()
+        if replacing:
+            store.index.clear()
+            for path in files.scan(store.layout.root):
+                (store.layout.root / path).unlink()
+        for path, data in loader.files.items():
+            (store.layout.root / path).parent.mkdir(parents=True, exist_ok=True)
+            if not (store.layout.root / path).exists():
+                (store.layout.root / path).write_bytes(data)
+    return Imported(loader.added, loader.known, ())
+
+
+class _Loader:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._rows = transfer.RowLoader(store)
+        self._fresh = self._rows.whole and not store.messages.last_seq()
+        self._processed = 0
+        self.added = self.known = 0
+        self.files: dict[str, bytes] = {}
+
+    def read(self, lines: Iterable[str], name: str) -> None:
+        number = count = 0
+        try:
+            for number, line in enumerate(lines, 1):  # noqa: B007 (an error names the number)
+                if not line.strip():
+                    continue
+                record = json.loads(line.lstrip("\ufeff"))
+                if count == 0:
+                    refuse_newer(int(record[_HEADER]), "it")
+                    self._processed = int(record["processed"])
+                elif (kind := record.pop("record")) != "end":
+                    self._take(kind, record)
+                elif record["records"] == count:
+                    return
+                count += 1
+        except PyramidError as error:
+            raise PyramidError(
+                f"{name}, line {number}: {str(error).rstrip('.')}. Nothing was imported."
+            ) from None
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
+            reason = f"the export is damaged ({type(error).__name__}: {error})"
+            raise PyramidError(f"{name}, line {number}: {reason}. Nothing was imported.") from None
+        raise PyramidError(f"{name}: the export is cut short or has lost lines. Nothing was imported.")
+
+    def _take(self, kind: str, record: dict[str, Any]) -> None:
+        if kind == "erasure":
+            self._store.messages.erase([Cut(**record)])
+        elif kind == "message":
+            self._message(record)
+        elif kind == "file":
+            data = record["text"].encode() if "text" in record else base64.b64decode(record["base64"])
+            self.files |= {_checked(record["path"]): data} if self._rows.whole else {}
+        elif kind in transfer.TABLES:
+            self._rows.load(
+                kind, {**record, "path": _checked(record["path"])} if kind == "documents" else record
+            )
+        else:
+            raise PyramidError(f'"{kind}" is not a kind of record')
+
+    def _message(self, record: dict[str, Any]) -> None:
+        recorded_us = int(record.pop("recorded_us"))
+        if record["role"] not in ROLES or not all(isinstance(value, str | None) for value in record.values()):
+            raise PyramidError("a message does not have the fields that an export writes")
+        _, new = self._store.messages.add(Message(**{**record, "at": parse_time(record["at"])}), recorded_us)
+        self.added, self.known = self.added + new, self.known + (not new)
+        if self._fresh and self.added + self.known <= self._processed:
+            self._store.jobs.skip_to(self._store.messages.last_seq())
+
+    def settle(self) -> None:
+        store = self._store
+        erased = self._rows.erased_but_present()
+        if erased or store.messages.last_erasure():
+            store.memory_db.set("swept", 0)
+            store.begin_erasure(erased, ())
+
+
+def _checked(path: str) -> str:
+    parts = PurePosixPath(path).parts
+    inside = len(parts) > 1 and parts[0] in FOLDERS.values() and ".." not in parts and "\\" not in path
+    if not inside or "\0" in path or not files.is_document(parts[-1]):
+        raise PyramidError(f'"{path}" is not the path of a persona or scenario')
+    return path

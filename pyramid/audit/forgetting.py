@@ -1,0 +1,157 @@
+"""Deciding what `forget` and `prune` take away. Nothing is changed here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from pyramid.audit.tracing import find_atom, find_message
+from pyramid.errors import PyramidError
+from pyramid.recall.listing import naming_entity
+from pyramid.records import OWNER, Erasure
+from pyramid.store.atoms import AtomFilter
+from pyramid.store.messages import Cut, black_out
+from pyramid.store.people import People
+from pyramid.store.rows import Citation
+from pyramid.store.space import Store
+from pyramid.text.names import slug
+from pyramid.text.times import now
+from pyramid.text.words import naming
+
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
+
+
+@dataclass(frozen=True)
+class Plan:
+    cuts: Sequence[Cut] = ()
+    # Atoms and documents that go whatever evidence they have left.
+    atoms: Sequence[str] = ()
+    documents: Sequence[str] = ()
+    # More words to look for in files that can't be cleaned.
+    names: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Consequences:
+    gone: set[str]
+    # The citations that surviving atoms lose.
+    lost: list[Citation]
+
+
+def plan_for_id(store: Store, id: str) -> Plan:
+    if id.startswith("m-"):
+        return Plan([Cut(find_message(store, id).id)])
+    if not id.startswith("a-"):
+        raise PyramidError(f'"{id}" is not the id of a message (m-…) or an atom (a-…).')
+    return Plan(_tidied(store, _spans_of(store, [find_atom(store, id).id])), [id])
+
+
+def plan_for_conversation(store: Store, conversation: str) -> Plan:
+    if not (ids := store.messages.matching(conversation).values()):
+        raise PyramidError(f'There is no conversation "{conversation}" in this space.')
+    return Plan([Cut(id) for id in ids])
+
+
+def plan_for_person(store: Store, name: str) -> Plan:
+    """All that they said, all that is known about them, and every sentence that names them."""
+    people = People(store)
+    keys = people.keys(name)
+    speakers = [speaker for speaker in store.messages.speakers() if slug(speaker) in keys]
+    names = [each for each in {*people.names(name), *speakers} if slug(each) != OWNER]
+    everything = store.atoms.select(AtomFilter())
+    atoms = {atom.id for atom in everything if slug(atom.owner) in keys or slug(atom.subject) in keys}
+    atoms |= {atom.id for atom in naming_entity(everything, names)}
+    cuts = [Cut(id) for id in store.messages.matching(speakers=speakers).values()]
+    cuts += [*_spans_of(store, atoms), *_sentences_naming(store, names)]
+    documents = [each.id for each in store.documents.every() if each.key.partition("/")[0] in keys]
+    if not (cuts or documents):
+        raise PyramidError(f'Nothing in this space is by or about "{name}".')
+    return Plan(_tidied(store, cuts), sorted(atoms), documents, names)
+
+
+def plan_for_retention(store: Store, message_days: int, atom_days: int) -> Plan:
+    """Atoms that ceased to hold long ago, and old messages that no remaining atom rests on."""
+    if not (message_days or atom_days):
+        raise PyramidError(
+            "No retention is set. Set message_retention_days or atom_retention_days, or pass one."
+        )
+    today = now()
+    everything = store.atoms.select(AtomFilter())
+    ended = {
+        atom.id: atom.changed_at if atom.status == "retracted" else atom.valid_until or atom.changed_at
+        for atom in everything
+        if not atom.is_current
+    }
+    atoms = {id for id, at in ended.items() if atom_days and (today - at).days >= atom_days}
+    if not message_days:
+        return Plan(atoms=sorted(atoms))
+    standing = store.atoms.citations(atom.id for atom in everything if atom.id not in atoms).values()
+    evidence = {id for cited in standing for each in cited for id in (each.message, each.prompted_by)}
+    old = store.messages.matching(said_by=today - timedelta(days=min(message_days, 700_000)))
+    queued, waiting = store.jobs.queued, set(store.jobs.unfinished())
+    distilled = (id for seq, id in old.items() if seq <= queued and seq not in waiting)
+    return Plan([Cut(id) for id in distilled if id not in evidence], sorted(atoms))
+
+
+def _spans_of(store: Store, atoms: Iterable[str]) -> list[Cut]:
+    return [Cut(c.message, c.start, c.end) for cited in store.atoms.citations(atoms).values() for c in cited]
+
+
+def _sentences_naming(store: Store, names: Sequence[str]) -> Iterator[Cut]:
+    patterns = [naming(name) for name in names]
+    for message, _ in store.messages.every() if patterns else ():
+        if not any(pattern.search(message.text) for pattern in patterns):
+            continue
+        # A name with a full stop in it spans two sentences, so sentences are matched by position.
+        named = [found.span() for pattern in patterns for found in pattern.finditer(message.text)]
+        for sentence in _SENTENCE.finditer(message.text):
+            if any(start < sentence.end() and sentence.start() < end for start, end in named):
+                yield Cut(message.id, sentence.end() - len(sentence[0].lstrip()), sentence.end())
+
+
+def _tidied(store: Store, cuts: Sequence[Cut]) -> list[Cut]:
+    """A message with no word left goes whole."""
+    left = {id: message.text for id, message in store.messages.get(cut.message for cut in cuts).items()}
+    for cut in cuts:
+        if cut.message in left:
+            whole = cut.start is None or cut.end is None
+            left[cut.message] = "" if whole else black_out(left[cut.message], cut.start or 0, cut.end or 0)
+    emptied = {id for id, text in left.items() if not any(character.isalnum() for character in text)}
+    return list(dict.fromkeys(Cut(cut.message) if cut.message in emptied else cut for cut in cuts))
+
+
+def consequences(store: Store, cuts: Sequence[Cut], atoms: Iterable[str]) -> Consequences:
+    by_message: dict[str, list[Cut]] = {}
+    for cut in cuts:
+        by_message.setdefault(cut.message, []).append(cut)
+    lost = {
+        each
+        for each in store.atoms.citing(by_message)
+        if any(
+            c.start is None or (c.start < each.end and each.start < (c.end or 0))
+            for c in by_message[each.message]
+        )
+    }
+    # A short reply borrows its words from the question, so it can't outlive the question.
+    lost |= set(store.atoms.prompted_by(by_message))
+    remaining = store.atoms.citations({each.atom for each in lost})
+    gone = set(store.atoms.get(atoms)) | {id for id, cited in remaining.items() if lost.issuperset(cited)}
+    return Consequences(gone, [each for each in lost if each.atom not in gone])
+
+
+def preview(store: Store, plan: Plan) -> Erasure:
+    outcome = consequences(store, plan.cuts, plan.atoms)
+    kept = {citation.atom for citation in outcome.lost}
+    places = {each.path for each in store.documents.placements(outcome.gone | kept)}
+    places |= {document.path for document in store.documents.get(plan.documents).values()}
+    successors = store.atoms.get(atom.superseded_by for atom in store.atoms.get(outcome.gone).values())
+    kept |= {atom.id for atom in successors.values() if atom.origin == "typed"} - outcome.gone
+    return Erasure(
+        messages=tuple(cut.message for cut in plan.cuts if cut.start is None),
+        redacted=tuple(dict.fromkeys(cut.message for cut in plan.cuts if cut.start is not None)),
+        atoms=tuple(sorted(outcome.gone)),
+        kept=tuple(sorted(kept)),
+        files=tuple(sorted(places)),
+    )

@@ -1,0 +1,65 @@
+"""Finding the places that erasure could not clean, so that they can be named."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pyramid.audit.forgetting import Plan, consequences
+from pyramid.documents.wording import shortened
+from pyramid.store.space import Store
+from pyramid.text.decoding import sniff_encoding
+from pyramid.text.limits import DOCUMENT_BYTES
+from pyramid.text.names import ATOM_ID
+from pyramid.text.words import naming
+
+# A phrase shorter than this turns up by chance. The search is a courtesy, so it is kept quick.
+_SHORTEST = 12
+_MOST_PHRASES = 500
+
+
+def words_to_look_for(store: Store, plan: Plan) -> list[re.Pattern[str]]:
+    atoms = store.atoms.get(consequences(store, plan.cuts, plan.atoms).gone).values()
+    phrases = [shortened(atom).rstrip(".。")[1:] for atom in atoms if len(atom.text) > _SHORTEST][
+        :_MOST_PHRASES
+    ]
+    long_enough = [re.escape(phrase) for phrase in phrases if len(phrase.encode()) >= _SHORTEST]
+    return [*map(naming, plan.names), *([re.compile("|".join(long_enough))] if long_enough else [])]
+
+
+def leftovers(store: Store, atoms: Iterable[str], words: Sequence[re.Pattern[str]]) -> list[str]:
+    """Files in the home that still show erased items or names, its git history, and known copies."""
+    erased = set(atoms)
+    layout = store.layout
+    found = []
+    for path in _files(layout.root, skip={layout.db, layout.root / "spaces"}):
+        try:
+            with path.open("rb") as stream:
+                data = stream.read(DOCUMENT_BYTES)
+        except OSError:
+            found.append(str(path))
+            continue
+        text = f"{path.name}\n{data.decode(sniff_encoding(data).codec, 'replace')}"
+        if erased.intersection(re.findall(ATOM_ID, text)) or any(pattern.search(text) for pattern in words):
+            found.append(str(path))
+    repositories = {folder / ".git" for folder in (layout.home, layout.root, *layout.root.glob("*/"))}
+    found += sorted(str(each) for each in repositories if each.exists())
+    found += [
+        copy for copy in store.memory_db.setting("copies", []) if Path(copy).exists() and copy not in found
+    ]
+    return found
+
+
+def _files(root: Path, skip: set[Path]) -> Iterator[Path]:
+    for parent, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if name != ".git" and Path(parent, name) not in skip]
+        yield from (path for name in sorted(names) if (path := Path(parent, name)).is_file())
+
+
+def note_copy(store: Store, path: Path) -> None:
+    """Remember a backup or export, so that a later erasure can name it."""
+    with store.transaction():
+        copies = [copy for copy in store.memory_db.setting("copies", []) if Path(copy).exists()]
+        store.memory_db.set("copies", list(dict.fromkeys([*copies, str(path.absolute())])))

@@ -1,0 +1,147 @@
+"""From any id or line down to the words behind it, and from a message up to what rests on it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pyramid.documents.state import find_document
+from pyramid.errors import PyramidError
+from pyramid.recall.hits import message_statuses
+from pyramid.records import Change, Message, Trace
+from pyramid.store.rows import StoredAtom
+from pyramid.store.space import Store
+from pyramid.store.views import source_of, with_sources
+from pyramid.text.names import ATOM_ID, MESSAGE_ID
+from pyramid.text.times import from_micros
+
+_TURNS_AROUND = 1
+
+
+def trace(store: Store, target: str) -> Trace:
+    # An id may be pasted with the brackets or link around it.
+    found = re.fullmatch(rf"(?:\S+\.md)?[\[^#]*({ATOM_ID}|{MESSAGE_ID})[\]:)]*", target.strip())
+    if found and found[1].startswith("m"):
+        return _of_message(store, found[1])
+    if found:
+        return _of_atoms(store, [find_atom(store, found[1])])
+    if place := re.fullmatch(r"(.+\.(?i:md|markdown))(?::(\d{1,9}))?", target.strip()):
+        return _of_location(store, place[1], int(place[2]) if place[2] else None)
+    raise PyramidError(
+        f'"{target}" is not an id such as a-7kq2m9xw, nor a place such as personas/user.md:12.'
+    )
+
+
+def find_atom(store: Store, id: str) -> StoredAtom:
+    if atom := store.atoms.one(id):
+        return atom
+    raise PyramidError(
+        f"{id} was erased." if store.atoms.erased([id]) else f'There is no atom "{id}" in this space.'
+    )
+
+
+def find_message(store: Store, id: str) -> Message:
+    if message := store.messages.get([id]).get(id):
+        return message
+    erased = any(cut.message == id for cut in store.messages.erasures().values())
+    raise PyramidError(f"{id} was erased." if erased else f'There is no message "{id}" in this space.')
+
+
+def _of_message(store: Store, id: str) -> Trace:
+    message = find_message(store, id)
+    ids = [citation.atom for citation in (*store.atoms.citing([id]), *store.atoms.prompted_by([id]))]
+    atoms = sorted(store.atoms.get(ids).values(), key=lambda atom: atom.seq or 0)
+    return Trace(
+        id,
+        "message",
+        message.text,
+        message_statuses(store, [id]).get(id, "current"),
+        sources=(source_of(message, 0, len(message.text)),),
+        atoms=tuple(with_sources(store, atoms)),
+        locations=_locations(store, atoms),
+        messages=_with_turns_around(store, [id]),
+    )
+
+
+def _of_atoms(store: Store, stored: Sequence[StoredAtom]) -> Trace:
+    atoms = with_sources(store, stored)
+    sources = tuple(source for atom in atoms for source in atom.sources)
+    citations = store.atoms.citations(atom.id for atom in atoms).values()
+    prompts = [each.prompted_by for cited in citations for each in cited if each.prompted_by]
+    return Trace(
+        atoms[0].id,
+        "atom",
+        atoms[0].text,
+        atoms[0].status,
+        sources,
+        atoms=tuple(atoms),
+        locations=_locations(store, stored),
+        messages=_with_turns_around(store, [*(source.message for source in sources), *prompts]),
+        replaces=tuple(with_sources(store, _predecessors(store, stored))),
+        history=_history(store, stored[0].id) if len(stored) == 1 else (),
+    )
+
+
+def _of_location(store: Store, path: str, number: int | None) -> Trace:
+    document = find_document(store, path)
+    version = store.documents.current(document)
+    lines = [line for line in (version.lines if version else ()) if line.atom]
+    if number is None:
+        lines = [line for line in lines if line.role in ("item", "prose")]
+    else:
+        lines = [line for line in lines if line.number <= number <= line.last]
+    found = store.atoms.get(line.atom for line in lines)
+    atoms = [found[line.atom] for line in lines if line.atom in found]
+    place = document.path if number is None else f"{document.path}:{number}"
+    if not atoms:
+        raise PyramidError(f"There is no item at {place}. Name the line of a list item or paragraph.")
+    if lines[0].role == "index":
+        atoms = [
+            atom for atom in store.atoms.in_scenario(atoms[0].scenario or "") if atom.is_current
+        ] or atoms
+    traced = _of_atoms(store, atoms)
+    text = document.title if number is None else lines[0].text
+    return replace(traced, id=traced.id if len(atoms) == 1 else place, layer=document.kind, text=text)
+
+
+def _predecessors(store: Store, atoms: Sequence[StoredAtom]) -> list[StoredAtom]:
+    """All that these replaced, back to the start of each chain."""
+    found: dict[str, StoredAtom] = {}
+    while atoms := [a for a in store.atoms.replaced_by(atom.id for atom in atoms) if a.id not in found]:
+        found |= {atom.id: atom for atom in atoms}
+    return list(found.values())
+
+
+def _locations(store: Store, atoms: Iterable[StoredAtom]) -> tuple[str, ...]:
+    return tuple(
+        each.location for each in store.documents.placements(a.id for a in atoms) if each.role != "index"
+    )
+
+
+def _with_turns_around(store: Store, ids: Sequence[str]) -> tuple[Message, ...]:
+    found = store.messages.get(ids)
+    for message in [message for message in found.values() if message.kind == "said"]:
+        around = store.messages.before(message.id, _TURNS_AROUND) + store.messages.following(
+            message.id, _TURNS_AROUND
+        )
+        found |= {each.id: each for each in around}
+    seqs = store.messages.seqs(found)
+    return tuple(sorted(found.values(), key=lambda message: (message.at, seqs.get(message.id, 0))))
+
+
+def _history(store: Store, id: str) -> tuple[Change, ...]:
+    rows = store.atoms.history(id)
+    documents = store.documents.get(row["document"] for row in rows)
+    return tuple(
+        Change(
+            from_micros(row["at_us"]).astimezone(),
+            row["action"],
+            row["by"],
+            row["status"],
+            superseded_by=row["superseded_by"],
+            message=row["message"],
+            file=documents[row["document"]].path if row["document"] in documents else None,
+        )
+        for row in rows
+    )
