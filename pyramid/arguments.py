@@ -1,0 +1,88 @@
+"""Checking what callers pass, so that a mistake gets one clear sentence and changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from pyramid.errors import PyramidError
+from pyramid.records import ATOM_TYPES, OWNER, ROLES, Incoming, Message
+from pyramid.settings import Settings
+from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS, check_length
+from pyramid.text.secrets import mask_secrets
+from pyramid.text.times import now, parse_time
+from pyramid.text.unicode import well_formed
+
+_LARGEST_NUMBER = 2**31
+
+
+def text(value: object, name: str, limit: int, may_be_blank: bool = False) -> str:
+    if not isinstance(value, str):
+        raise PyramidError(f'"{name}" must be text, not {type(value).__name__}.')
+    check_length(value, limit, f'"{name}"')
+    if not may_be_blank and (not value or value.isspace()):
+        raise PyramidError(f'"{name}" is empty.')
+    return well_formed(value)
+
+
+def name(value: object, what: str) -> str:
+    """A speaker, conversation, subject or id. Numbers make good ids, so they count as text."""
+    checked = text(str(value) if type(value) is int else value, what, NAME_CHARACTERS)
+    if "\0" in checked:
+        raise PyramidError(f'"{what}" has a NUL character.')
+    return checked
+
+
+def optional_name(value: object, what: str) -> str | None:
+    return None if value is None else name(value, what)
+
+
+def choice(value: object, what: str, allowed: Sequence[str]) -> str:
+    if not isinstance(value, str) or value.lower() not in allowed:
+        raise PyramidError(f'"{what}" is {value!r}; it must be one of {", ".join(allowed)}.')
+    return value.lower()
+
+
+def optional_choice(value: object, what: str, allowed: Sequence[str]) -> str | None:
+    return None if value is None else choice(value, what, allowed)
+
+
+def types(value: object) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    listed = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return tuple(choice(each, "type", ATOM_TYPES) for each in listed) or None
+
+
+def number(value: object, what: str) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or value < 0:
+        raise PyramidError(f'"{what}" is {value!r}; it must be a whole number, 0 or more.')
+    return min(value, _LARGEST_NUMBER)
+
+
+def optional_number(value: object, what: str) -> int | None:
+    return None if value is None else number(value, what)
+
+
+def optional_time(value: datetime | str | None, what: str) -> datetime | None:
+    return None if value is None else parse_time(value, what)
+
+
+def masked(value: str, settings: Settings) -> str:
+    return mask_secrets(value) if settings.mask_secrets else value
+
+
+def message_from(incoming: Incoming, settings: Settings) -> Message:
+    role = choice(incoming.role, "role", ROLES)
+    # A tool may well print nothing.
+    words = text(incoming.text, "text", MESSAGE_CHARACTERS, may_be_blank=role == "tool")
+    speaker = (optional_name(incoming.speaker or None, "speaker") or "").strip()
+    return Message(
+        id="",
+        text=masked(words, settings),
+        role=role,
+        speaker=speaker or (OWNER if role == "user" else role),
+        conversation=name(incoming.conversation, "conversation"),
+        at=optional_time(incoming.at, "at") or now(),
+        external_id=optional_name(incoming.external_id, "external_id"),
+    )

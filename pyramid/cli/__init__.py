@@ -1,0 +1,41 @@
+"""The `pyramid` command: parse, call Memory, format."""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from pyramid.cli.parser import build_parser
+from pyramid.errors import PyramidError
+from pyramid.memory import Memory
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    options = build_parser().parse_args(argv)
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    try:
+        if options.opens_home:
+            with Memory(options.home, space=options.space, background=False) as memory:
+                status = options.run(memory, options)
+        else:
+            status = options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (PyramidError, OSError) as error:
+        from pyramid.cli.output import warn
+
+        warn(f"pyramid: {error}")
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted. Nothing is lost; `pyramid process` finishes what is left.", file=sys.stderr)
+        return 130
+    return int(status or 0)

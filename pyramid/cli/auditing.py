@@ -1,0 +1,115 @@
+"""Commands that erase, verify and copy."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from pyramid.cli.output import brief, counted, show, warn
+from pyramid.memory import Memory
+from pyramid.records import Erasure
+from pyramid.text.times import now
+
+_PREVIEWED = 15
+
+
+def forget(memory: Memory, options: Namespace) -> int:
+    erase = partial(memory.forget, options.id, conversation=options.conversation, subject=options.subject)
+    return _erase(memory, options, erase, confirmed=options.yes)
+
+
+def prune(memory: Memory, options: Namespace) -> int:
+    erase = partial(memory.prune, message_days=options.message_days, atom_days=options.atom_days)
+    # Retention in the settings is a decision already made, and has to run unattended.
+    standing = options.message_days is None and options.atom_days is None
+    return _erase(memory, options, erase, confirmed=options.yes or standing)
+
+
+def _erase(memory: Memory, options: Namespace, erase: Callable[..., Erasure], confirmed: bool) -> int:
+    if options.dry_run or not confirmed:
+        plan = erase(dry_run=True)
+        asking = not options.dry_run and not options.json and sys.stdin.isatty()
+        show(options, plan, [f"This would erase {_extent(plan)}.", *_preview(memory, plan)])
+        if options.dry_run or not (plan.messages or plan.redacted or plan.atoms or plan.files):
+            return 0
+        if not asking or not _agrees("Erase for good? [y/N] "):
+            warn("Nothing was erased. Pass --yes to go ahead.")
+            return 1
+    result = erase()
+    show(options, result, f"Erased {_extent(result)}.")
+    for place in result.not_cleaned:
+        warn(f"Not cleaned, and may still hold the words: {place}")
+    return 0
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return input(question).strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
+def _extent(erasure: Erasure) -> str:
+    parts = f", words from {counted(len(erasure.redacted), 'other message')}" if erasure.redacted else ""
+    return f"{counted(len(erasure.messages), 'message')}{parts} and {counted(len(erasure.atoms), 'atom')}"
+
+
+def _preview(memory: Memory, plan: Erasure) -> Iterator[str]:
+    for title, ids in (
+        ("Messages", plan.messages),
+        ("Messages that lose some words", plan.redacted),
+        ("Atoms", plan.atoms),
+        ("Atoms that stay, on other evidence or as a person's correction", plan.kept),
+    ):
+        if ids:
+            yield f"{title}:"
+            yield from (f"  {id}  {brief(memory.trace(id).text, 100)}" for id in ids[:_PREVIEWED])
+        if len(ids) > _PREVIEWED:
+            yield f"  …and {len(ids) - _PREVIEWED:,} more. --json lists them all."
+    if plan.files:
+        yield f"Files that change: {', '.join(plan.files)}"
+
+
+def check(memory: Memory, options: Namespace) -> int:
+    faults = memory.check()
+    show(options, {"ok": not faults, "faults": faults}, faults or "No faults found.")
+    return 1 if faults else 0
+
+
+def export(memory: Memory, options: Namespace) -> None:
+    if options.path not in (None, "-"):
+        memory.export(options.path)
+        show(options, {"path": options.path}, f"Exported to {options.path}.")
+    elif options.json:
+        options.usage_error("an export is JSON Lines already; leave out --json, or name a file")
+    else:
+        memory.export(sys.stdout)
+
+
+def backup(memory: Memory, options: Namespace) -> None:
+    path = Path(options.path or ".")
+    if path.is_dir():
+        path /= f"pyramid-backup-{now():%Y%m%d-%H%M%S}.zip"
+    memory.backup(path)
+    show(options, {"path": str(path)}, f"Backed up to {path}.")
+
+
+def restore(memory: Memory, options: Namespace) -> None:
+    memory.restore(options.path, overwrite=options.yes)
+    status = memory.status()
+    show(
+        options,
+        status,
+        f"Restored {counted(status.messages, 'message')} and {counted(status.atoms, 'atom')}.",
+    )
+
+
+def reindex(memory: Memory, options: Namespace) -> None:
+    memory.reindex()
+    status = memory.status()
+    show(
+        options, status, f"Indexed {counted(status.messages, 'message')} and {counted(status.atoms, 'atom')}."
+    )

@@ -1,0 +1,20 @@
+"""`doctor` works on a home that won't open, so it is the one command that opens the home itself."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from pyramid.cli.output import show
+
+
+def doctor(options: Namespace) -> int:
+    from pyramid.diagnosis import diagnose
+
+    findings = list(diagnose(options.home, options.space))
+    healthy = all(finding.level != "fault" for finding in findings)
+    show(
+        options,
+        {"ok": healthy, "findings": findings},
+        (f"{each.level:<8} {each.about:<16} {each.detail}" for each in findings),
+    )
+    return 0 if healthy else 1

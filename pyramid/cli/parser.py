@@ -1,0 +1,283 @@
+"""Every command and flag, with its help."""
+
+from __future__ import annotations
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from typing import Any
+
+from pyramid.cli import auditing, correcting, doctor, reading, writing
+from pyramid.records import ATOM_TYPES, LAYERS, ROLES, STATUSES
+from pyramid.stewardship import RESOLUTIONS
+
+_ABOUT = "Long-term memory for AI agents that people can read, correct and audit."
+_START = """\
+To begin:
+  pyramid import chatgpt-export.zip     distil your history into a persona and scenarios
+  pyramid context                       what an agent reads at startup
+  pyramid trace personas/user.md:12     the words behind a line
+
+`pyramid COMMAND --help` describes each command. Times are ISO 8601, such as 2026-03-09."""
+
+Add = Callable[..., ArgumentParser]
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "pyramid", description=_ABOUT, epilog=_START, formatter_class=RawDescriptionHelpFormatter
+    )
+    _shared(parser)
+    parser.set_defaults(home=None, space="default", json=False)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add(
+        name: str, run: Callable[..., Any], summary: str, more: str = "", opens_home: bool = True
+    ) -> ArgumentParser:
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}. {more}"
+        )
+        command.set_defaults(run=run, opens_home=opens_home, usage_error=command.error)
+        _shared(command)
+        return command
+
+    for declare in (_writing, _reading, _correcting, _auditing):
+        declare(add)
+    return parser
+
+
+def _shared(parser: ArgumentParser) -> None:
+    """Accepted before or after the command."""
+    group = parser.add_argument_group("on every command")
+    group.add_argument(
+        "--home", metavar="DIR", default=SUPPRESS, help="default: PYRAMID_HOME, else your user data folder"
+    )
+    group.add_argument("--space", metavar="NAME", default=SUPPRESS, help="a separate memory within the home")
+    group.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON value")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise ArgumentTypeError(f'"{text}" is not a whole number, 0 or more')
+    return int(text)
+
+
+def _types(text: str) -> list[str]:
+    types = [each.strip().lower() for each in text.split(",")]
+    if not set(types) <= set(ATOM_TYPES):
+        raise ArgumentTypeError(f'"{text}" is not one of {", ".join(ATOM_TYPES)}')
+    return types
+
+
+def _paging(command: ArgumentParser) -> None:
+    command.add_argument("--count", action="store_true", help="print only how many there are")
+    command.add_argument("--limit", type=_count, metavar="N", help="print at most N")
+    command.add_argument("--offset", type=_count, default=0, metavar="N", help="skip the first N")
+
+
+def _filters(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--type", "--types", type=_types, action="extend", help=f"any of {', '.join(ATOM_TYPES)}"
+    )
+    command.add_argument("--subject", metavar="NAME", help="only about this person or thing")
+    command.add_argument("--as-of", metavar="TIME", help="what held at that time")
+    command.add_argument("--known-at", metavar="TIME", help="what had been recorded by that time")
+
+
+def _writing(add: Add) -> None:
+    formats = "ChatGPT and Claude exports, Claude Code and Codex logs, API message lists, JSON Lines, CSV, transcripts"
+    command = add(
+        "import",
+        writing.import_files,
+        "import chat history and distil it",
+        f"Reads {formats}, and what `export` wrote. Importing again adds only what is new.",
+    )
+    command.add_argument(
+        "paths", nargs="+", metavar="PATH", help="a file, folder or zip; - for standard input"
+    )
+    command.add_argument(
+        "--format",
+        help="if it is not detected: native, openai, anthropic, chatgpt, claude, claude-code, codex, csv or transcript",
+    )
+    command.add_argument("--day-first", action="store_const", const=True, help="03/04/2026 is 3 April")
+    command.add_argument(
+        "--month-first", action="store_const", const=False, dest="day_first", help="03/04/2026 is 4 March"
+    )
+    command.add_argument("--conversation", metavar="NAME", help="for records that name none")
+    command.add_argument("--me", metavar="NAME", help="the named speaker who is you")
+    command.add_argument("--no-process", action="store_true", help="store the messages and distil them later")
+
+    command = add(
+        "append",
+        writing.append,
+        "store one message",
+        "It is searchable at once. `process` or `watch` distils it.",
+    )
+    command.add_argument("text", metavar="TEXT", help="- for standard input")
+    command.add_argument("--role", choices=ROLES, default="user")
+    command.add_argument("--speaker", metavar="NAME", help="default: you")
+    command.add_argument("--conversation", metavar="NAME", default="default")
+    command.add_argument("--at", metavar="TIME", help="when it was said (default: now)")
+    command.add_argument("--external-id", metavar="ID", help="your own id; the same one twice is one message")
+
+    command = add("remember", writing.remember, "store one statement as an atom, in your words")
+    command.add_argument("text", metavar="TEXT", help="- for standard input")
+    command.add_argument("--type", choices=ATOM_TYPES, metavar="TYPE", help=f"one of {', '.join(ATOM_TYPES)}")
+    command.add_argument("--subject", metavar="NAME", help="whom or what it is about")
+    command.add_argument("--pinned", "--pin", action="store_true", help="always give it to agents")
+    command.add_argument("--at", metavar="TIME", help="when it was said (default: now)")
+    command.add_argument("--by", metavar="AGENT", help="mark it as reported by this agent")
+
+    add(
+        "process",
+        writing.process,
+        "finish all pending work",
+        "Distils new messages, retries failed ones and rewrites the files.",
+    )
+    add("sync", writing.sync, "read hand edits now")
+    add("watch", writing.watch, "distil new messages and read saved files until interrupted")
+
+
+def _reading(add: Add) -> None:
+    command = add("context", reading.context, "print what an agent should know at startup")
+    command.add_argument("words", nargs="?", metavar="QUERY", help="the same as --query")
+    command.add_argument(
+        "--budget", type=_count, default=800, metavar="TOKENS", help="default: 800; pinned items always go in"
+    )
+    command.add_argument("--query", help="add what is relevant to this")
+    command.add_argument("--subject", metavar="NAME", help="whose persona (default: yours)")
+
+    command = add("recall", reading.recall, "search every layer by words and meaning")
+    command.add_argument("query", nargs="+", metavar="QUERY")
+    command.add_argument("--limit", type=_count, default=10, metavar="N", help="default: 10")
+    command.add_argument("--layer", choices=LAYERS, help="default: the best of all, without repeats")
+    _filters(command)
+    command.add_argument("--conversation", metavar="NAME", help="only from this conversation")
+    command.add_argument("--budget", type=_count, metavar="TOKENS", help="stop at this much text")
+    command.add_argument("--deep", action="store_true", help="rank more carefully, and more slowly")
+
+    command = add("list", reading.list_atoms, "list every atom that fits the filters")
+    _filters(command)
+    command.add_argument("--status", choices=(*STATUSES, "all"), help="default: current")
+    command.add_argument("--entity", metavar="NAME", help="only those that name this person or thing")
+    command.add_argument("--changed-since", metavar="TIME", help="only those recorded or changed since then")
+    command.add_argument("--not-type", type=_types, action="extend", metavar="TYPE", help="leave these out")
+    command.add_argument("--not-subject", metavar="NAME", help="leave these out")
+    command.add_argument("--not-status", choices=STATUSES, help="every status but this")
+    command.add_argument("--not-entity", metavar="NAME", help="leave these out")
+    _paging(command)
+
+    command = add(
+        "trace", reading.trace, "follow an item down to its words, or a message up to what rests on it"
+    )
+    command.add_argument(
+        "target", metavar="ID_OR_LOCATION", help="a-…, m-…, personas/user.md:12 or a whole file"
+    )
+
+    command = add("log", reading.log, "print the messages in the order they were said")
+    command.add_argument("--conversation", metavar="NAME", help="only this conversation")
+    _paging(command)
+
+    add("status", reading.status, "count what each layer holds, and show waiting and failed work")
+    add(
+        "doctor",
+        doctor.doctor,
+        "test this installation and home, and say what to do about each fault",
+        opens_home=False,
+    )
+
+
+def _correcting(add: Add) -> None:
+    command = add("pin", correcting.pin, "keep an atom in the startup context")
+    command.add_argument("id", metavar="ID")
+    command.add_argument("--undo", action="store_true", help="unpin it")
+
+    command = add(
+        "retract",
+        correcting.retract,
+        "withdraw an atom, as deleting its line does",
+        "Its history stays; `forget` erases.",
+    )
+    command.add_argument("id", metavar="ID", help="an atom, or a file to withdraw all of")
+    command.add_argument(
+        "--undo", action="store_true", help="bring back an atom that was retracted or superseded"
+    )
+
+    command = add("conflicts", correcting.conflicts, "list pairs of atoms that may not both hold")
+    command.add_argument("--resolved", "--all", action="store_true", help="also those that are settled")
+    _paging(command)
+
+    command = add(
+        "resolve",
+        correcting.resolve,
+        "settle a conflict",
+        "supersede: one atom replaces the other. retain: both hold. annotate: both stay, with your note.",
+    )
+    command.add_argument("id", metavar="ID")
+    command.add_argument("how", nargs="?", choices=RESOLUTIONS)
+    command.add_argument("words", nargs="?", metavar="NOTE", help="the same as --note")
+    command.add_argument("--note", help="why")
+    command.add_argument(
+        "--keep", metavar="ATOM", help="with supersede: the atom that stays (default: the newer)"
+    )
+    command.add_argument("--undo", action="store_true", help="open it again")
+
+    command = add("versions", correcting.versions, "list, show or put back earlier versions of a file")
+    command.add_argument("path", metavar="FILE", help="such as personas/user.md")
+    choice = command.add_mutually_exclusive_group()
+    choice.add_argument("--show", type=_count, metavar="N", help="print version N")
+    choice.add_argument(
+        "--revert", "--restore", type=_count, metavar="N", help="put version N back; memory follows"
+    )
+
+
+def _confirmation(command: ArgumentParser) -> None:
+    command.add_argument("--yes", "-y", action="store_true", help="go ahead without asking")
+    command.add_argument("--dry-run", action="store_true", help="only show what would go")
+
+
+def _auditing(add: Add) -> None:
+    command = add(
+        "forget",
+        auditing.forget,
+        "erase a message, atom, conversation or person for good",
+        "It shows what would go, and asks first.",
+    )
+    target = command.add_mutually_exclusive_group(required=True)
+    target.add_argument("id", nargs="?", metavar="ID", help="a message (m-…) or an atom (a-…)")
+    target.add_argument("--conversation", metavar="NAME")
+    target.add_argument("--subject", metavar="NAME", help="all they said, and every sentence that names them")
+    _confirmation(command)
+
+    command = add(
+        "prune", auditing.prune, "erase what is past its retention", "Current atoms and their evidence stay."
+    )
+    command.add_argument(
+        "--message-days", type=_count, metavar="N", help="default: the message_retention_days setting"
+    )
+    command.add_argument(
+        "--atom-days", type=_count, metavar="N", help="default: the atom_retention_days setting"
+    )
+    _confirmation(command)
+
+    add(
+        "check",
+        auditing.check,
+        "verify every message, quote, link, file and index entry",
+        "Exits 1 if it finds a fault.",
+    )
+
+    command = add("export", auditing.export, "write everything as JSON Lines that `import` restores whole")
+    command.add_argument("path", nargs="?", metavar="FILE", help="default: standard output")
+
+    command = add("backup", auditing.backup, "write the home to a zip; safe while it is in use")
+    command.add_argument(
+        "path", nargs="?", metavar="FILE", help="default: a dated name in the working folder"
+    )
+
+    command = add(
+        "restore", auditing.restore, "go back to a backup", "What this home has erased stays erased."
+    )
+    command.add_argument("path", metavar="FILE")
+    command.add_argument("--yes", "-y", action="store_true", help="replace what the home holds now")
+
+    add("reindex", auditing.reindex, "rebuild the search index")

@@ -1,0 +1,159 @@
+"""Commands that get things out of memory."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from pyramid.cli.output import atom_line, brief, counted, moment, show, show_page, source_line, warn, warn_of
+from pyramid.memory import Memory
+from pyramid.records import Atom, Hit, Message, Source, Trace
+
+
+def context(memory: Memory, options: Namespace) -> None:
+    text = memory.context(
+        budget=options.budget, query=options.query or options.words, subject=options.subject
+    )
+    show(options, text, text.splitlines())
+    if not text and not options.json:
+        warn("Nothing is known yet that fits. `pyramid status` shows what the home holds.")
+
+
+def recall(memory: Memory, options: Namespace) -> None:
+    warn_of(memory.sync().problems)
+    hits = memory.recall(
+        " ".join(options.query),
+        limit=options.limit,
+        layer=options.layer,
+        types=options.type,
+        subject=options.subject,
+        conversation=options.conversation,
+        as_of=options.as_of,
+        known_at=options.known_at,
+        budget=options.budget,
+        deep=options.deep,
+    )
+    show(options, hits, (line for hit in hits for line in _hit_lines(hit)))
+    if not hits and not options.json:
+        warn("Nothing found.")
+
+
+def _hit_lines(hit: Hit) -> Iterator[str]:
+    status = "" if hit.status == "current" else f"  ({hit.status})"
+    yield f"{hit.id}  {hit.location or hit.type or hit.layer}  {brief(hit.text)}{status}"
+    for source in hit.sources[-2:]:
+        where = f"{source.speaker}, {source.at.date()}, in {source.conversation}"
+        yield f"    {where if hit.layer == 'message' else source_line(source)}"
+
+
+def list_atoms(memory: Memory, options: Namespace) -> None:
+    warn_of(memory.sync().problems)
+    status = options.status or ("all" if options.not_status else "current")
+    atoms = memory.atoms(
+        types=options.type,
+        subject=options.subject,
+        status=None if status == "all" else status,
+        as_of=options.as_of,
+        known_at=options.known_at,
+        changed_since=options.changed_since,
+        entity=options.entity,
+        not_types=options.not_type,
+        not_subject=options.not_subject,
+        not_status=options.not_status,
+        not_entity=options.not_entity,
+    )
+    waiting = memory.status().waiting
+    if waiting and not options.json:
+        warn(f"{counted(waiting, 'message')} not distilled yet. Run `pyramid process`.")
+    show_page(options, atoms, atom_line, "No atoms fit.")
+
+
+def log(memory: Memory, options: Namespace) -> None:
+    if options.count:
+        count = (
+            len(memory.log(conversation=options.conversation))
+            if options.conversation
+            else memory.status().messages
+        )
+        return show(options, count, str(count))
+    messages = memory.log(conversation=options.conversation, limit=options.limit, offset=options.offset)
+    show(options, messages, map(_message_line, messages))
+
+
+def _message_line(message: Message) -> str:
+    text = message.text.replace("\n", "\n    ")
+    return f"{message.id}  {moment(message.at)}  {brief(message.conversation, 24)}  {message.speaker}: {text}"
+
+
+def trace(memory: Memory, options: Namespace) -> None:
+    found = memory.trace(options.target)
+    show(options, found, _upward(found) if found.layer == "message" else _downward(found))
+
+
+def _downward(found: Trace) -> Iterator[str]:
+    if found.layer != "atom":
+        yield f"{found.layer}: {brief(found.text, 1000)}"
+    for atom in found.atoms:
+        yield from _atom_tree(atom, found)
+    yield from _section("Shown at", found.locations)
+    yield from _section("Replaces", [atom_line(atom) for atom in found.replaces])
+    yield from _section(
+        "History",
+        [
+            f"{moment(c.at)}  {c.action} by {c.by}"
+            + f" in {c.file}" * bool(c.file)
+            + f"  ({c.message})" * bool(c.message)
+            for c in found.history
+        ],
+    )
+
+
+def _atom_tree(atom: Atom, found: Trace) -> Iterator[str]:
+    yield atom_line(atom)
+    for source in atom.sources:
+        last = source is atom.sources[-1]
+        yield f"{'└─' if last else '├─'} {source_line(source)}"
+        yield from (f"{'   ' if last else '│  '}{line}" for line in _turns(source, found))
+
+
+def _turns(source: Source, found: Trace) -> Iterator[str]:
+    turns = [message for message in found.messages if message.conversation == source.conversation]
+    place = next((index for index, message in enumerate(turns) if message.id == source.message), None)
+    if place is None:
+        return
+    if turns[place].kind != "said":
+        yield f"{'typed into a file' if turns[place].kind == 'edit' else turns[place].kind} at {moment(source.at)}"
+        return
+    yield f"in {source.conversation}, {moment(source.at)}:"
+    for message in turns[max(place - 1, 0) : place + 2]:
+        text = message.text
+        if message.id == source.message and source.quote != text:
+            before = "…" * (source.start > 100) + text[max(source.start - 100, 0) : source.start]
+            text = f"{before}«{source.quote}»{text[source.end :]}"
+        yield f"{'>' if message.id == source.message else ' '} {message.speaker}: {brief(text, 400)}"
+
+
+def _upward(found: Trace) -> Iterator[str]:
+    yield f"{found.id}  message" + f"  ({found.status})" * (found.status != "current")
+    yield from (f"   {line}" for line in _turns(found.sources[0], found))
+    yield from _section("Atoms that rest on it", [atom_line(atom) for atom in found.atoms] or ["none"])
+    yield from _section("Shown at", found.locations)
+
+
+def _section(title: str, lines: list[str] | tuple[str, ...]) -> list[str]:
+    return ["", f"{title}:", *(f"  {line}" for line in lines)] if lines else []
+
+
+def status(memory: Memory, options: Namespace) -> None:
+    now = memory.status()
+    lines = [
+        now.path,
+        f"  L3 personas   {now.personas:>9,}",
+        f"  L2 scenarios  {now.scenarios:>9,}",
+        f"  L1 atoms      {now.atoms:>9,}  (and {now.superseded:,} superseded, {now.retracted:,} retracted)",
+        f"  L0 messages   {now.messages:>9,}  ({now.waiting:,} waiting, {len(now.failed):,} failed)",
+        f"  Conflicts     {now.conflicts:>9,}",
+        *_section("Failed (`pyramid process` tries again)", now.failed),
+        *_section("Files that need attention", [str(problem) for problem in now.problems]),
+    ]
+    show(options, now, lines)

@@ -1,0 +1,122 @@
+"""Commands that put things into memory."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from argparse import Namespace
+from contextlib import suppress
+
+from pyramid.cli.output import atom_line, counted, progress_bar, show, warn, warn_of
+from pyramid.errors import PyramidError
+from pyramid.memory import Memory
+from pyramid.records import Problem, Status, Synced
+from pyramid.text.decoding import sniff_encoding
+from pyramid.text.limits import MESSAGE_CHARACTERS
+
+_PROBLEMS_SHOWN = 50
+
+
+def import_files(memory: Memory, options: Namespace) -> int:
+    with progress_bar("Reading", "B") as progress:
+        result = memory.import_files(
+            options.paths,
+            format=options.format,
+            day_first=options.day_first,
+            conversation=options.conversation,
+            me=options.me,
+            progress=progress,
+        )
+    warn_of(result.problems[:_PROBLEMS_SHOWN])
+    if more := len(result.problems[_PROBLEMS_SHOWN:]):
+        warn(f"…and {more:,} more. --json lists them all.")
+    lines = [f"Added {counted(result.added, 'message')}; {result.already_known:,} already known."]
+    if not options.no_process and (result.added or result.already_known):
+        lines.append(_summary(_process(memory)))
+    show(options, result, lines)
+    return 1 if result.problems else 0
+
+
+def append(memory: Memory, options: Namespace) -> None:
+    message = memory.append(
+        _text(options),
+        role=options.role,
+        speaker=options.speaker,
+        conversation=options.conversation,
+        at=options.at,
+        external_id=options.external_id,
+    )
+    if message.kind == "erased":
+        warn("This message was erased before, so it was not stored again.")
+    show(options, message, message.id)
+
+
+def remember(memory: Memory, options: Namespace) -> None:
+    text = _text(options)
+    memory.sync()
+    atom = memory.remember(
+        text, type=options.type, subject=options.subject, pinned=options.pinned, at=options.at, by=options.by
+    )
+    warn_of(memory.sync().problems)
+    show(options, atom, atom_line(atom))
+
+
+def _text(options: Namespace) -> str:
+    if options.text != "-":
+        return str(options.text)
+    # Four bytes hold any character, so this much is over the limit in every encoding.
+    data = sys.stdin.buffer.read(4 * MESSAGE_CHARACTERS + 8)
+    if len(data) > 4 * MESSAGE_CHARACTERS + 4:
+        raise PyramidError(f"The input is longer than the limit of {MESSAGE_CHARACTERS:,} characters.")
+    encoding = sniff_encoding(data)
+    return data[len(encoding.mark) :].decode(encoding.codec, "replace").removesuffix("\n").removesuffix("\r")
+
+
+def process(memory: Memory, options: Namespace) -> int:
+    status = _process(memory)
+    show(options, status, _summary(status))
+    return 1 if status.failed else 0
+
+
+def _process(memory: Memory) -> Status:
+    with progress_bar("Distilling", " messages") as progress:
+        memory.process(progress=progress)
+    return memory.status()
+
+
+def _summary(status: Status) -> str:
+    layers = (
+        counted(status.atoms, "atom"),
+        counted(status.scenarios, "scenario"),
+        counted(status.personas, "persona"),
+    )
+    conflicts = (
+        f" {counted(status.conflicts, 'conflict')} to look at: pyramid conflicts" if status.conflicts else ""
+    )
+    return f"{layers[0]}, {layers[1]} and {layers[2]} in {status.path}.{conflicts}"
+
+
+def sync(memory: Memory, options: Namespace) -> None:
+    result = memory.sync()
+    warn_of(result.problems)
+    show(options, result, [f"Read {path}" for path in result.files] or "No edits to read.")
+
+
+def watch(memory: Memory, options: Namespace) -> None:
+    reported: set[Problem] = set()
+    read: list[str] = []
+
+    def report(result: Synced) -> None:
+        nonlocal reported
+        for path in result.files:
+            warn(f"Read {path}")
+        warn_of(problem for problem in result.problems if problem not in reported)
+        reported = set(result.problems)
+        read.extend(result.files)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        warn(f"Watching {memory.path}. Ctrl-C stops.")
+        report(memory.sync())
+        memory.watch(on_edit=report)
+    show(options, Synced(tuple(dict.fromkeys(read)), tuple(reported)), [])

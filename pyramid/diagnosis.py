@@ -1,0 +1,112 @@
+"""Whether this installation and home can do their work, and what to do where they can't."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from importlib import metadata
+
+from pyramid.documents.state import changed_paths, problems
+from pyramid.errors import PyramidError
+from pyramid.home import find_layout
+from pyramid.models.catalog import NO_MODEL, load_embedder
+from pyramid.store.database import SQLITE_VERSION
+from pyramid.store.space import Store
+
+_LOW_DISK_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Finding:
+    # "ok", "warning" or "fault".
+    level: str
+    about: str
+    detail: str
+
+
+def diagnose(home: str | None, space: str) -> Iterator[Finding]:
+    yield Finding(
+        "ok",
+        "version",
+        f"memory-pyramid {metadata.version('memory-pyramid')}, Python {sys.version.split()[0]}",
+    )
+    yield _sqlite()
+    try:
+        with closing(Store(find_layout(home, space, {}))) as store:
+            yield from _home(store)
+            yield from _work(store)
+            yield from _search(store)
+    except PyramidError as error:
+        yield Finding("fault", "home", str(error))
+
+
+def _sqlite() -> Finding:
+    version = tuple(map(int, SQLITE_VERSION.split(".")))
+    # The releases that fixed a rare race between two writers and a checkpoint.
+    if version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45):
+        return Finding("ok", "SQLite", SQLITE_VERSION)
+    return Finding(
+        "warning",
+        "SQLite",
+        f"{SQLITE_VERSION} can, rarely, lose a commit under two writers. Use 3.51.3 or later.",
+    )
+
+
+def _home(store: Store) -> Iterator[Finding]:
+    layout = store.layout
+    yield Finding("ok", "home", str(layout.root))
+    if os.name == "posix" and layout.home.stat().st_mode & 0o077:
+        yield Finding(
+            "warning", "privacy", f"Other users can look into {layout.home}. `chmod 700` makes it private."
+        )
+    if (free := shutil.disk_usage(layout.db).free) < _LOW_DISK_BYTES:
+        yield Finding("warning", "disk", f"Only {free // 1_000_000} MB are free.")
+    damage = [*store.messages_db.faults(), *store.memory_db.faults()]
+    yield (
+        Finding("fault", "databases", "; ".join(damage[:3]))
+        if damage
+        else Finding("ok", "databases", "intact")
+    )
+
+
+def _work(store: Store) -> Iterator[Finding]:
+    if waiting := store.jobs.waiting(store.messages.last_seq()):
+        yield Finding(
+            "warning",
+            "queue",
+            f"{waiting:,} messages wait. Run `pyramid process`, or keep `pyramid watch` running.",
+        )
+    else:
+        yield Finding("ok", "queue", "nothing waits")
+    yield from (
+        Finding("fault", "queue", f"{each}. `pyramid process` tries again.") for each in store.failures()
+    )
+    if changed := changed_paths(store):
+        yield Finding(
+            "warning", "files", f"{len(changed)} changed since they were last read. Run `pyramid sync`."
+        )
+    yield from (Finding("fault", "files", str(problem)) for problem in problems(store))
+    if store.erasure_owed():
+        yield Finding("fault", "erasure", "An erasure was interrupted. `pyramid sync` finishes it.")
+
+
+def _search(store: Store) -> Iterator[Finding]:
+    name = store.settings.embedding_model
+    if damage := store.index.db.faults():
+        yield Finding("fault", "index", f"{damage[0]} Run `pyramid reindex`.")
+    elif not store.index.holds_vectors:
+        yield Finding("warning", "index", "This SQLite can't load sqlite-vec, so recall uses keywords only.")
+    else:
+        yield Finding("ok", "index", "FTS5 and sqlite-vec")
+    if embedder := load_embedder(name):
+        yield Finding("ok", "embedding model", f"{embedder.name}, {embedder.dimensions} dimensions")
+    elif name == NO_MODEL:
+        yield Finding("ok", "embedding model", "switched off; recall uses keywords only")
+    else:
+        yield Finding(
+            "warning", "embedding model", f"{name} could not be downloaded; recall uses keywords only."
+        )

@@ -1,0 +1,111 @@
+"""The work between the layers, in the order it runs. `process` and the background worker both go through here."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pyramid.audit.erasing import finish_erasure
+from pyramid.distill.atoms import distil
+from pyramid.distill.extraction import Extractor
+from pyramid.distill.reconcile import read_edits
+from pyramid.distill.refresh import refresh
+from pyramid.errors import PyramidError
+from pyramid.models.catalog import load_embedder
+from pyramid.recall.indexing import index_vectors, index_words
+from pyramid.store.locks import LockBusyError
+from pyramid.store.rows import Stale
+from pyramid.store.space import Store
+
+if TYPE_CHECKING:
+    from pyramid.models.embedder import Embedder
+
+log = logging.getLogger("pyramid")
+
+_TURN_SECONDS = 0.5
+
+
+class Pipeline:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def embedder(self) -> Embedder | None:
+        return load_embedder(self.store.settings.embedding_model)
+
+    @cached_property
+    def _extractor(self) -> Extractor:
+        return Extractor(self.embedder())
+
+    def process(self, progress: Callable[[int, int | None], None] | None = None) -> None:
+        """Finish everything that was stored before this call, even if more keeps arriving."""
+        store = self.store
+        self.take_edits()
+        store.jobs.retry_failed()
+        goal = store.messages.last_seq()
+        total = store.jobs.waiting(goal)
+        while waiting := store.jobs.waiting(goal := min(goal, store.messages.last_seq())):
+            if progress:
+                progress(total - waiting, total)
+            with suppress(LockBusyError):
+                self.run_job(_TURN_SECONDS)
+        self.refresh(Stale.LATER)
+        self.index_everything()
+        if progress:
+            progress(total, total)
+        if failed := store.jobs.failed():
+            log.warning("%d messages could not be processed. `pyramid status` says why.", len(failed))
+
+    def run_job(self, wait: float) -> None:
+        """Distil and index the next batch of messages. Raises LockBusyError if another worker is at it."""
+        store = self.store
+        with store.worker_lock.held(wait):
+            # Loading comes before the claim: a model that won't load is not the job's fault.
+            extractor = self._extractor
+            if (job := store.jobs.claim(store.messages.last_seq())) is None:
+                return
+            try:
+                distil(store, job, extractor)
+            except PyramidError:
+                with suppress(PyramidError):
+                    store.jobs.release(job)
+                raise
+            except Exception as error:
+                store.jobs.fail(job, f"{type(error).__name__}: {error}"[:500])
+            index_words(store)
+            for _ in range(2):
+                self.embed_batch()
+
+    def index_everything(self) -> None:
+        index_words(self.store)
+        # A space that has never held anything needs no model.
+        if self.store.index.model or self.store.index.unembedded(1):
+            while self.embed_batch():
+                pass
+
+    def embed_batch(self) -> bool:
+        return index_vectors(self.store, self.embedder()) > 0
+
+    def take_edits(self) -> list[str]:
+        finish_erasure(self.store, self.embedder)
+        return read_edits(self.store)
+
+    def sync(self) -> list[str]:
+        """Read hand edits and carry them to the other files."""
+        paths = self.take_edits()
+        self.refresh()
+        return paths
+
+    def refresh(self, level: Stale = Stale.NOW) -> None:
+        refresh(self.store, self.embedder, level)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """For a person's command: it acts on the files as they are now, and shows in them when it returns."""
+        with self.store.write_lock.held():
+            self.take_edits()
+            with self.store.transaction():
+                yield
+        self.refresh()

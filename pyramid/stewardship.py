@@ -1,0 +1,232 @@
+"""The part of `Memory` that corrects, audits, erases and copies what it holds."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from pyramid import arguments
+from pyramid.documents.state import find_document, problems
+from pyramid.errors import PyramidError
+from pyramid.records import Atom, Conflict, Erasure, Status, Trace, Version
+from pyramid.store.space import Store
+from pyramid.store.views import with_sources
+from pyramid.text.limits import STATEMENT_CHARACTERS
+
+if TYPE_CHECKING:
+    from pyramid.audit.forgetting import Plan
+    from pyramid.models.embedder import Embedder
+    from pyramid.pipeline import Pipeline
+
+RESOLUTIONS = ("supersede", "retain", "annotate")
+
+
+class Stewardship(ABC):
+    _store: Store
+
+    @property
+    @abstractmethod
+    def _pipeline(self) -> Pipeline: ...
+
+    @abstractmethod
+    def _read_edits(self) -> None: ...
+
+    def _embedder(self) -> Embedder | None:
+        from pyramid.models.catalog import load_embedder
+
+        return load_embedder(self._store.settings.embedding_model)
+
+    def trace(self, id_or_location: str) -> Trace:
+        """From an id, or a place such as "personas/user.md:12", to the words behind it and what rests on it."""
+        from pyramid.audit.tracing import trace
+
+        target = arguments.name(id_or_location, "id_or_location")
+        self._read_edits()
+        return trace(self._store, target)
+
+    def pin(self, id: str, *, undo: bool = False) -> Atom:
+        """Keep an atom in the startup context, as moving its line under Pinned does."""
+        from pyramid.audit.tracing import find_atom
+        from pyramid.distill.deliberate import pin
+
+        with self._pipeline.changing():
+            atom = pin(self._store, find_atom(self._store, arguments.name(id, "id")), not undo)
+        return with_sources(self._store, [atom])[0]
+
+    def retract(self, id: str, *, undo: bool = False) -> Atom:
+        """Withdraw an atom, as deleting its line does. `undo` also brings back one that was superseded."""
+        from pyramid.audit.tracing import find_atom
+        from pyramid.distill.deliberate import restore, retract
+
+        with self._pipeline.changing():
+            atom = (restore if undo else retract)(
+                self._store, find_atom(self._store, arguments.name(id, "id"))
+            )
+        return with_sources(self._store, [atom])[0]
+
+    def retract_file(self, path: str) -> list[Atom]:
+        """Withdraw everything that a file shows, or last showed, and remove the file."""
+        from pyramid.distill.deliberate import retract_document
+
+        with self._pipeline.changing():
+            atoms = retract_document(self._store, find_document(self._store, arguments.name(path, "path")))
+        return with_sources(self._store, atoms)
+
+    def conflicts(self, *, resolved: bool = False) -> list[Conflict]:
+        """The open conflicts; with `resolved`, the others too."""
+        from pyramid.recall.listing import list_conflicts
+
+        stored = self._store.conflicts
+        return list_conflicts(self._store, stored.every() if resolved else stored.unresolved())
+
+    def resolve(
+        self,
+        id: str,
+        *,
+        how: str | None = None,
+        note: str | None = None,
+        keep: str | None = None,
+        undo: bool = False,
+    ) -> Conflict:
+        """Let one atom "supersede" the other (the newer, or `keep`), "retain" both, or "annotate" them with a note."""
+        from pyramid.distill.deliberate import resolve
+        from pyramid.recall.listing import list_conflicts
+
+        store = self._store
+        how = None if undo else arguments.choice(how, "how", RESOLUTIONS)
+        if note is not None:
+            note = arguments.masked(arguments.text(note, "note", STATEMENT_CHARACTERS), store.settings)
+        elif how == "annotate":
+            raise PyramidError("To annotate a conflict, give a note.")
+        with self._pipeline.changing():
+            if (conflict := store.conflicts.one(arguments.name(id, "id"))) is None:
+                raise PyramidError(f'There is no conflict "{id}". `pyramid conflicts` lists them.')
+            resolve(store, conflict, how, None if undo else note, keep)
+            return list_conflicts(store, [store.conflicts.one(id) or conflict])[0]
+
+    def versions(self, path: str) -> list[Version]:
+        """The kept versions of a file, oldest first."""
+        self._read_edits()
+        document = find_document(self._store, arguments.name(path, "path"))
+        return [Version(v.number, v.at, v.by, v.text) for v in self._store.documents.versions(document.id)]
+
+    def revert(self, path: str, *, version: int) -> None:
+        """Put an earlier version of a file back. Memory follows, as it does any edit."""
+        from pyramid.distill.reconcile import revert
+
+        with self._store.write_lock.held():
+            self._pipeline.take_edits()
+            document = find_document(self._store, arguments.name(path, "path"))
+            revert(self._store, document, arguments.number(version, "version"))
+        self._pipeline.refresh()
+
+    def forget(
+        self,
+        id: str | None = None,
+        *,
+        conversation: str | None = None,
+        subject: str | None = None,
+        dry_run: bool = False,
+    ) -> Erasure:
+        """Erase a message, atom, conversation or person from every layer and from the bytes on disk."""
+        from pyramid.audit import forgetting
+
+        given = [
+            partial(plan, self._store, arguments.name(value, what))
+            for plan, value, what in (
+                (forgetting.plan_for_id, id, "id"),
+                (forgetting.plan_for_conversation, conversation, "conversation"),
+                (forgetting.plan_for_person, subject, "subject"),
+            )
+            if value is not None
+        ]
+        if len(given) != 1:
+            raise PyramidError("Say what to forget: one of an id, a conversation and a subject.")
+        return self._erase(given[0], dry_run)
+
+    def prune(
+        self, *, message_days: int | None = None, atom_days: int | None = None, dry_run: bool = False
+    ) -> Erasure:
+        """Erase what is past its retention, but for the evidence of what still stands."""
+        from pyramid.audit.forgetting import plan_for_retention
+
+        settings = self._store.settings
+        messages = arguments.number(
+            settings.message_retention_days if message_days is None else message_days, "message_days"
+        )
+        atoms = arguments.number(
+            settings.atom_retention_days if atom_days is None else atom_days, "atom_days"
+        )
+        return self._erase(partial(plan_for_retention, self._store, messages, atoms), dry_run)
+
+    def _erase(self, plan: Callable[[], Plan], dry_run: bool) -> Erasure:
+        from pyramid.audit.erasing import erase
+
+        self._read_edits()
+        return erase(self._store, plan, self._embedder, dry_run)
+
+    def status(self) -> Status:
+        """What each layer holds, and what work is waiting or has failed."""
+        store = self._store
+        documents = [document.kind for document in store.documents.every()]
+        atoms = store.atoms.counts()
+        return Status(
+            path=str(store.layout.root),
+            messages=store.messages.count(),
+            atoms=atoms.get("current", 0),
+            superseded=atoms.get("superseded", 0),
+            retracted=atoms.get("retracted", 0),
+            scenarios=documents.count("scenario"),
+            personas=documents.count("persona"),
+            conflicts=len(store.conflicts.unresolved()),
+            waiting=store.jobs.waiting(store.messages.last_seq()),
+            failed=tuple(store.failures()),
+            problems=tuple(problems(store)),
+        )
+
+    def check(self) -> list[str]:
+        """Every fault in the messages, quotes, links, files and index. Empty if all is sound."""
+        from pyramid.audit.checking import faults
+
+        with self._store.write_lock.held():
+            if damage := [*self._store.messages_db.faults(), *self._store.memory_db.faults()]:
+                return damage
+            self._pipeline.sync()
+            return faults(self._store)
+
+    def export(self, file: str | os.PathLike[str] | TextIO) -> None:
+        """Write everything, to a new file or an open one, as JSON Lines that `import_files` restores whole."""
+        from pyramid.audit.backups import write_export
+        from pyramid.audit.exporting import export_lines
+
+        self._read_edits()
+        if isinstance(file, str | os.PathLike):
+            write_export(self._store, Path(file))
+        else:
+            with closing(export_lines(self._store)) as lines:
+                file.writelines(lines)
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Write a zip that `restore` reads. Safe while other processes are writing."""
+        from pyramid.audit.backups import write_backup
+
+        self._read_edits()
+        write_backup(self._store, Path(path))
+
+    def restore(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Go back to a backup. What this home has erased stays erased."""
+        from pyramid.audit.backups import restore_backup
+        from pyramid.pipeline import Pipeline
+
+        restore_backup(self._store, Path(path), overwrite, lambda store: Pipeline(store).sync())
+
+    def reindex(self) -> None:
+        """Throw the search index away and build it again from messages, atoms and files."""
+        self._store.reset_index()
+        self._pipeline.take_edits()
+        self._pipeline.index_everything()

@@ -1,0 +1,104 @@
+"""The background loops: one works through the queue, the other reads saved files."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from pyramid.documents.state import changed_paths, problems
+from pyramid.errors import PyramidError
+from pyramid.pipeline import Pipeline
+from pyramid.recall.indexing import index_words
+from pyramid.records import Synced
+from pyramid.store.locks import LockBusyError
+from pyramid.store.space import Store
+from pyramid.watcher import moments_to_look
+
+log = logging.getLogger("pyramid")
+
+_POLL_SECONDS = 0.1
+_RETRY_SECONDS = 2.0
+# While a backlog lasts, the files are rewritten no more often than this.
+_BACKLOG_REFRESH_SECONDS = 15.0
+
+
+class Worker:
+    def __init__(
+        self, store: Store, stop: threading.Event, on_edit: Callable[[Synced], None] | None = None
+    ) -> None:
+        self._store, self._stop, self._on_edit = store, stop, on_edit
+        self._pipeline = Pipeline(store)
+        self._seen = self._refreshed = store.jobs.queued
+        self._heard_at = self._refreshed_at = time.monotonic()
+        self._reported: set[str] = set()
+
+    def run(self) -> None:
+        # A thread of its own, so that an edit never waits behind a batch of messages.
+        watching = threading.Thread(target=self._watch, daemon=True)
+        watching.start()
+        try:
+            while not self._stop.is_set():
+                with self._surviving():
+                    if not self._step():
+                        self._stop.wait(_POLL_SECONDS)
+        finally:
+            self._stop.set()
+
+    def _watch(self) -> None:
+        for _ in moments_to_look(self._store.layout.root, self._stop):
+            with self._surviving():
+                if changed_paths(self._store) or self._store.erasure_owed():
+                    paths = self._pipeline.sync()
+                    if self._on_edit:
+                        self._on_edit(Synced(tuple(paths), tuple(problems(self._store))))
+
+    def _step(self) -> bool:
+        """Do one piece of work. False if there was none."""
+        store = self._store
+        if (last := store.messages.last_seq()) != self._seen:
+            self._seen, self._heard_at = last, time.monotonic()
+        busy = store.jobs.waiting(last) > 0
+        try:
+            if busy:
+                self._pipeline.run_job(wait=0)
+            if self._refresh_is_due():
+                with store.worker_lock.held(wait=0):
+                    self._refreshed = store.jobs.queued
+                    self._pipeline.refresh()
+                    self._refreshed_at = time.monotonic()
+            if not busy:
+                index_words(store)
+                if store.index.unembedded(1):
+                    with store.worker_lock.held(wait=0):
+                        busy = self._pipeline.embed_batch()
+        except LockBusyError:
+            return False
+        return busy
+
+    def _refresh_is_due(self) -> bool:
+        store, settings, now = self._store, self._store.settings, time.monotonic()
+        if not store.is_behind():
+            return False
+        if not store.documents.every("persona"):
+            return True
+        if store.jobs.waiting(store.messages.last_seq()):
+            return now - self._refreshed_at >= _BACKLOG_REFRESH_SECONDS
+        enough = store.jobs.queued - self._refreshed >= settings.refresh_messages
+        return (
+            enough or now - self._heard_at >= settings.idle_seconds or bool(store.atoms.stated_but_unfiled())
+        )
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """A full disk or a locked file must not end the loop. Each cause is said once."""
+        try:
+            yield
+        except Exception as error:
+            reason = str(error) if isinstance(error, PyramidError) else f"{type(error).__name__}: {error}"
+            if reason not in self._reported and not self._stop.is_set():
+                self._reported.add(reason)
+                log.error("Background work is held up, and will be tried again: %s", reason)
+            self._stop.wait(_RETRY_SECONDS)

@@ -1,0 +1,36 @@
+"""The checkout's own virtual environment, made on first use. Needs nothing but Python."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+_FOLDER = ROOT / ".venv"
+PROGRAMS = _FOLDER / ("Scripts" if os.name == "nt" else "bin")
+
+
+def install(extra: str = "") -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036 (this runs before anything checks the version)
+        sys.exit("Memory Pyramid needs Python 3.11 or later.")
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    stamp = _FOLDER / f"installed-{extra or 'base'}"
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Installing into {_FOLDER} …", file=sys.stderr)
+    if not any(PROGRAMS.glob("pip*")):
+        venv.create(_FOLDER, with_pip=True)
+    target = f"{ROOT}[{extra}]" if extra else str(ROOT)
+    run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target)
+    stamp.write_text(wanted)
+
+
+def run(program: str, *arguments: str, folder: Path | None = None, check: bool = True) -> int:
+    status = subprocess.run([PROGRAMS / program, *arguments], cwd=folder, check=False).returncode
+    if status and check:
+        sys.exit(status)
+    return status

@@ -1,0 +1,12 @@
+"""Install what is needed, then run the linters, the type checker and the tests. Arguments go to pytest."""
+
+import sys
+
+from environment import ROOT, install, run
+
+install("dev")
+run("ruff", "check", ".", folder=ROOT)
+run("ruff", "format", "--check", ".", folder=ROOT)
+run("lint-imports", folder=ROOT)
+run("mypy", folder=ROOT)
+run("pytest", *sys.argv[1:], folder=ROOT)
