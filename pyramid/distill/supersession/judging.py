@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from pyramid.distill.supersession.claims import Claim, Judgement, Verdict
-from pyramid.distill.supersession.lexicon import pattern, says
+from pyramid.distill.supersession.lexicon import listed, pattern, says
 from pyramid.distill.supersession.reading import Reading, read
 from pyramid.distill.supersession.slots import Slot
 from pyramid.distill.supersession.subjects import SHARED
@@ -61,7 +61,8 @@ def _by_owner(old: Reading, new: Reading) -> Judgement | None:
     if new.subject.role or not (len(owners) == 1 or owners == {OWNER, SHARED}):
         return None
     if not old.subject.role:
-        return _by_ending(old, new)
+        moved_on = pattern("{switch}").match(new.predicate)
+        return _by_ending(old, new) or ((_by_figure(old, new) or _by_choice(old, new)) if moved_on else None)
     if old.subject.name:
         lost = new.predicate.startswith("lost ") and new.dropped == frozenset(terms(old.subject.name))
         return _ENDED if lost and old.slots else None
@@ -104,6 +105,9 @@ def _compare_values(held: Slot, given: Slot, old: Reading, new: Reading) -> Judg
         return _ENDED if given.value <= held.value | old.terms and not both_end else None
     if new.additive or held.value == given.value or ((held.several or given.several) and not new.changed):
         return None
+    if not (new.changed or new.event or given.subject.name) and given.subject.role in listed("siblings"):
+        # Another name or age is most likely another child; another town may be either.
+        return None if held.attribute in ("name", "named", "age") else _DOUBT
     if held.value < given.value or given.value < held.value:
         # A title with one more word is a promotion; a place or name with one more is only more exact.
         return (
@@ -197,6 +201,13 @@ def _by_figure(old: Reading, new: Reading) -> Judgement | None:
     if old.negated or new.negated or new.additive or ((old.event or new.event) and not new.changed):
         return None
     if old.event and not old.changed:
+        return None
+    if not new.changed and (says("cumulative", new.predicate) or says("numbered", new.predicate) or new.bare):
+        return None
+    if re.match("(?:like|love|enjoy|support)s ", new.predicate):
+        return None
+    # Where both give one attribute, that rule has already had its say.
+    if {slot.attribute for slot in old.slots} & {slot.attribute for slot in new.slots} & {"age", "name"}:
         return None
     ignored = stems("figure")
     ours, theirs = old.topic - old.numbers - ignored, new.topic - new.numbers - ignored

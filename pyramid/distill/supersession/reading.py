@@ -10,7 +10,7 @@ from pyramid.distill.supersession.claims import Claim
 from pyramid.distill.supersession.frames import Frame, frame_of
 from pyramid.distill.supersession.lexicon import captured, idioms, kinds, listed, paraphrases, pattern, says
 from pyramid.distill.supersession.slots import Slot, endings_of, slots_of
-from pyramid.distill.supersession.subjects import SHARED, Subject, is_past, person, split
+from pyramid.distill.supersession.subjects import SHARED, Subject, is_past, label, person, split
 from pyramid.distill.supersession.terms import is_number, stem, stems, terms, tidy, tokens
 from pyramid.records import OWNER
 from pyramid.text.names import fold
@@ -50,6 +50,8 @@ class Reading:
     planned: bool
     # The subject itself has died or been called off.
     gone: bool
+    # No subject or verb was found, so nothing says what its numbers are of.
+    bare: bool
     # The predicate as written, for the few rules that look at its verb.
     predicate: str
     keys: frozenset[str] = frozenset()
@@ -69,6 +71,13 @@ def read(claim: Claim) -> Reading:
     # "User's doctor raised their dose to 20 mg" is about the owner, whoever did it.
     if subject.role and pattern(r"{setting} their .+ to \d").match(said):
         subject = Subject(subject.owner)
+    # "The team scaled the cluster to 10 nodes" is about the cluster, and so is "the API port" about the API.
+    elif not subject.role and (
+        resized := pattern(
+            r"{setting} the (\w+) (port to \d+|(?:up |down )?to \d+ (?:node|replica|worker|\w+er)s)"
+        ).match(said)
+    ):
+        subject, said = Subject(SHARED, label(resized[1])), f"changed {resized[2]}"
     dated = _without("padding", pattern("^always |^请").sub("", said))
     predicate = _plain(_without("when", dated))
     dated = _plain(dated)
@@ -82,7 +91,9 @@ def read(claim: Claim) -> Reading:
     wording = terms(pattern("{aversion}").sub("like", kept).replace("讨厌", "喜欢").replace("avoid", "use"))
     dropped = terms(captured(given_up)) if (given_up := exchanged or ending) else ()
     slots = endings_of(subject, predicate)
-    if negated:
+    if negated and re.fullmatch("does not have (?:any )?(?:kids|children)", predicate):
+        slots += slots_of(subject, "has no children", "", changed=False)
+    elif negated:
         affirmed = pattern(r"\b(?:does not|do not|not|no longer|never) |不再?").sub("", predicate)
         slots += tuple(replace(each, ended=True) for each in slots_of(subject, affirmed, "", changed=True))
     else:
@@ -110,6 +121,10 @@ def read(claim: Claim) -> Reading:
         former=former,
         planned=planned,
         gone=says("gone", predicate),
+        bare=not order
+        and said == text
+        and text.isascii()
+        and text.partition(" ")[0].lower() not in listed("verbs"),
         predicate=predicate.lower(),
     )
     return replace(reading, keys=_keys(reading))
@@ -124,7 +139,7 @@ def _plain(predicate: str) -> str:
 def _lowercase_words(text: str) -> str:
     """Names are left out, so that "New York" and "No Doubt" are not taken for grammar."""
     first, _, rest = text.partition(" ")
-    return " ".join([first, *(word for word in rest.split(" ") if not word[:1].isupper())])
+    return " ".join([first, *(word for word in rest.split(" ") if not word[:1].isupper())]).strip()
 
 
 def _frame_text(text: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pyramid.distill.supersession.lexicon import attributes, captured, kinds, listed, pattern, says
+from pyramid.distill.supersession.lexicon import attributes, captured, kinds, pattern, says
 from pyramid.distill.supersession.subjects import SHARED, Subject, label
 from pyramid.distill.supersession.terms import is_number, terms, tokens
 from pyramid.records import OWNER
@@ -29,6 +29,8 @@ _ATTRIBUTE_OF_NOUN = {
     "bank": "bank",
     "car": "car",
     "home": "home",
+    "flat": "home",
+    "house": "home",
     "经理": "manager",
     "girlfriend": "partner",
     "boyfriend": "partner",
@@ -120,7 +122,7 @@ def _assigned(subject: Subject, predicate: str, *, changed: bool) -> Iterator[Sl
             yield Slot(
                 subject, "tool for " + " ".join(terms(used[2])), frozenset(terms(used[1])), several=True
             )
-    elif subject.role and not subject.name and subject.role.rpartition(" ")[2] not in listed("several"):
+    elif subject.role and not subject.name and not subject.is_one_of_several:
         given = pattern(
             r"(?:{setting}(?: back| up| down| forward)?(?: from .+?)? (?:to|until|for)|(?:is|are|will be)"
             r"(?: due| scheduled| set| hosted| held| deployed| written)?(?: on| at| for| in)?"
@@ -150,6 +152,8 @@ def _fits(noun: str, wording: str) -> bool:
         return True
     if noun == "job":
         return says("trade", wording)
+    if noun in ("flat", "house"):
+        return pattern("{name}").fullmatch(wording) is not None and not says("calendar", wording)
     if has_cjk(noun):
         return len(wording) <= len("欧阳娜娜了")
     return not wording.islower() and (

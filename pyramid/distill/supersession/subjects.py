@@ -32,10 +32,15 @@ class Subject:
         described = f"{self.owner}/{self.role}" if self.role else self.owner
         return (described, self.name) if self.name else (described,)
 
+    @property
+    def is_one_of_several(self) -> bool:
+        head = re.split(" (?:for|of|in|at) ", self.role)[0].rpartition(" ")[2]
+        return head in listed("several") and not self.role.startswith(("best ", "favourite "))
+
     def is_same(self, other: Subject) -> bool:
         if self.name and other.name:
             return self.name == other.name
-        if self.role and self.role == other.role and self.role.rpartition(" ")[2] in listed("several"):
+        if self.role and self.role == other.role and self.is_one_of_several:
             return False
         return any(handle in other.handles for handle in self.handles)
 

@@ -27,6 +27,13 @@ CHANGES = [
 BOTH_HOLD = [
     ("User likes hiking.", "User likes painting."),
     ("User's son Leo is 7.", "User's son Max is 4."),
+    ("User's son is Leo.", "User's son is Max."),
+    ("User's son is 7 years old.", "User's son is 4 years old."),
+    ("User likes the iPhone 12.", "User likes the iPhone 15."),
+    ("The library supports Python 3.11.", "The library supports Python 3.12."),
+    ("User is working on ticket 12.", "User is working on ticket 13."),
+    ("Note 1 about gardening", "Note 2 about gardening"),
+    ("Test 1 fails.", "Test 2 fails."),
     ("User speaks French.", "User speaks German."),
     ("User works at Google.", "User's sister works at Meta."),
     ("User lives in Oslo.", "User used to live in Bergen."),
