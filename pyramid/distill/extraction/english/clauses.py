@@ -123,7 +123,9 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
         is_joined = left.split()[-1] in ENGLISH["subordinators"] or _OPEN_CLAUSE.search(left)
         return (current, "") if re.match(r"(?i)i(?:'m| am) an? \w", left) and not is_joined else None
     asks = bool((QUESTION.match(right) and not re.match("who|which|where", right)) or _REQUEST.match(right))
-    asks = asks or bool(QUESTION.match(right) and right.rstrip().endswith("?"))
+    # Chat often leaves out the question mark: "where do you live".
+    is_asked = right.rstrip().endswith("?") or re.match(r"\w+ (?:do|are|did) (?:you|u)\b", right)
+    asks = asks or bool(QUESTION.match(right) and is_asked)
     opens = _opens_clause(right)
     if not word and (opens or asks or (_REASON.match(left) and _is_clause(right))):
         if role := _ROLE.match(left):
@@ -144,6 +146,9 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
             and not (in_name or _FRONTED.match(left) or re.match(r"(?i)my |our ", left))
         )
         return (None, "") if is_noise or (asks and not word) else None
+    if word == "but" and re.fullmatch(r"(?i)i(?:'m| am) \w+ing\W*", right):
+        # Too short to stand alone, and it qualifies what came before: "but I'm recovering".
+        return None
     if word == "which":
         return (current, "it ") if "," in joint[0] else None
     if word and _REPORTING.search(left):

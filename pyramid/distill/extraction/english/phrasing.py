@@ -34,7 +34,10 @@ _RUN_ON = re.compile(
     r"|(?<!that)(?<!think)(?<!when)(?<!because)(?<!since)(?<!and)(?<!but) "
     r"(?:it is|its) (?:so|very|really|actually) ).*"
 )
-_EMPHATIC = re.compile(r"^(I (?:am|have|like|love|prefer|enjoy) (?:(?!\b(?:to|\w+ing)\b).)*\w) myself$")
+_EMPHATIC = re.compile(
+    r"^(I am an? \w+ \w+|I (?:am|have|like|love|prefer|enjoy) (?:(?!\b(?:to|\w+ing)\b).)*\w)"
+    r" myself$"
+)
 
 
 def plainly(text: str) -> str:

@@ -129,7 +129,9 @@ def dangles(text: str) -> bool:
             continue
         if word in ("he", "she", "him", "his", "her", "their", "its") and _OWN_PERSON.search(before):
             continue
-        if word in ("them", "their", "they") and _PLURAL.search(before):
+        # The subject can't be its own object: "My kids love them".
+        others = re.sub(r"^(?:[Mm]y|[Oo]ur) \w+", "", before) if word == "them" else before
+        if word in ("them", "their", "they") and _PLURAL.search(others):
             continue
         if word in ("this", "these", "those", "here", "them") or not _ANTECEDENT.search(before):
             return True

@@ -27,7 +27,7 @@ def third_person(verb: str) -> str:
     inflected = word.endswith("ing") or (word.endswith("s") and not word.endswith("ss"))
     if (
         word in AUXILIARIES
-        or word in ("last", "first")
+        or word in ENGLISH["not_present"]
         or is_past(word)
         or (inflected and word not in BASES)
         or not word[-1:].isalpha()
