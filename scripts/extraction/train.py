@@ -19,9 +19,9 @@ import numpy as np
 
 from pyramid.distill.extraction.classifier import NOTHING, WEIGHTS, Head
 from pyramid.distill.extraction.english.tidy import tidy
-from pyramid.distill.extraction.extractor import DURABILITY, KEEP_ABOVE
 from pyramid.distill.extraction.features import BUCKETS, buckets
 from pyramid.distill.extraction.languages import is_chinese
+from pyramid.distill.extraction.selection import DURABILITY, KEEP_ABOVE
 from pyramid.models.catalog import load_embedder
 from pyramid.models.embedder import Vectors
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum
 
 from pyramid.records import OWNER
@@ -72,6 +73,17 @@ class Setting:
             # Between friends, an imperative is advice or encouragement.
             return 2 * UNLIKELY
         return 1.5 * LIKELY if standing else 4 * UNLIKELY if self.tasked else 0.0
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the rules make of a line that is kept verbatim, and so is never judged."""
+
+    type: str
+    subject: str
+    personal: bool
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
 
 
 def display_name(speaker: str, *, chinese: bool = False) -> str:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 
-from pyramid.distill.extraction.candidates import Form
+from pyramid.distill.extraction.candidates import Description, Form
 from pyramid.distill.extraction.chinese import grammar as chinese
 from pyramid.distill.extraction.cues import atom_type, cued_label
 from pyramid.distill.extraction.english import subjects
@@ -16,15 +15,6 @@ from pyramid.distill.extraction.languages import is_chinese, resolve_dates
 from pyramid.distill.extraction.prose import SENTENCE_CHARACTERS
 from pyramid.distill.extraction.wordlists import ENGLISH
 from pyramid.records import OWNER
-
-
-@dataclass(frozen=True)
-class Description:
-    type: str
-    subject: str
-    personal: bool
-    valid_from: datetime | None = None
-    valid_until: datetime | None = None
 
 
 def describe(text: str, speaker: str, at: datetime) -> Description:

@@ -2,63 +2,19 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pyramid.distill.extraction.candidates import LIKELY, Candidate, Form
-from pyramid.distill.extraction.cues import IDENTITY, atom_type, cued_label
-from pyramid.distill.extraction.languages import resolve_dates
-from pyramid.distill.extraction.proposals import propose
 from pyramid.models.catalog import DEFAULT_MODEL
 from pyramid.records import Message, Statement
 
 if TYPE_CHECKING:
-    from pyramid.distill.extraction.classifier import Judgement
     from pyramid.models.embedder import Embedder
 
 # Raise these when the rules or the weights change, so that atoms say which version made them.
 RULES_VERSION = 1
 CLASSIFIER_VERSION = 1
 MODEL_DIMENSIONS = 384
-
-# The log-odds that a clause needs. Above even, since junk costs more than a miss; set by reading output.
-KEEP_ABOVE = 0.7
-# How long each kind of statement tends to matter. The order is what counts: the persona ranks by it.
-DURABILITY = {
-    IDENTITY: 1.0,
-    "instruction": 0.95,
-    "relationship": 0.8,
-    "decision": 0.7,
-    "preference": 0.68,
-    "fact": 0.62,
-    "goal": 0.58,
-    "commitment": 0.55,
-    "learning": 0.5,
-    "artifact": 0.5,
-    "event": 0.45,
-    "error": 0.4,
-    "context": 0.38,
-    "observation": 0.32,
-}
-# The share of its weight that a clause has however doubtful it is: a doubtful home equals a sure outing.
-_DOUBTFUL_SHARE = 0.4
-# Log-odds per unit of durability: an event needs about half a point more than a fact. Set by reading output.
-_KIND_SLOPE = 4.0
-# Wording that names a type multiplies its odds by this: enough to settle a close call, and no more.
-_CUE_ODDS = 4.0
-# A former home or job is history, and ranks as an event does.
-_FORMER = re.compile(r"(?<!am )(?<!get )\bused to\b|^我(?:以前|之前|曾经)")
-_IMPERSONAL = frozenset(DURABILITY) - {IDENTITY, "instruction", "relationship", "preference"}
-_LABELS = {
-    Form.SELF: frozenset(DURABILITY) - {"instruction"},
-    Form.CIRCLE: frozenset(DURABILITY) - {IDENTITY, "instruction"},
-    Form.TEAM: _IMPERSONAL | {"preference"},
-    Form.WORLD: _IMPERSONAL,
-    Form.ORDER: frozenset({"instruction"}),
-    Form.CORRECTION: frozenset({"fact"}),
-}
 
 
 class Extractor:
@@ -76,67 +32,14 @@ class Extractor:
 
     def extract(self, turns: Sequence[tuple[Message, Message | None]]) -> list[Statement]:
         """Each turn is a message and the one before it in its conversation. Only role `user` is read."""
+        # Imported here because they compile the rules and load NumPy.
+        from pyramid.distill.extraction.proposals import propose
+        from pyramid.distill.extraction.selection import select
+
         proposed = [
             (message, candidate)
             for message, previous in turns
             if message.role == "user"
             for candidate in propose(message, previous)
         ]
-        if not proposed:
-            return []
-        # Imported here because it loads NumPy.
-        from pyramid.distill.extraction.classifier import judge
-
-        judgements = judge([candidate.said for _, candidate in proposed], self._embedder)
-        return [
-            _statement(message, candidate, judgements[candidate.said])
-            for message, candidate in proposed
-            if _odds(candidate, judgements[candidate.said]) > KEEP_ABOVE
-        ]
-
-
-def _odds(candidate: Candidate, judgement: Judgement) -> float:
-    if candidate.form is Form.ORDER:
-        # An imperative that reads like any other type is a task: "Deploy the API on port 80".
-        return min(judgement.keep, _logit(judgement.labels["instruction"])) + candidate.lean
-    # Who someone is can be said in very few words, which give the classifier little to go on.
-    is_identity = candidate.form is Form.SELF and cued_label(candidate.said) == IDENTITY
-    lasting = sum(DURABILITY[label] * share for label, share in judgement.labels.items())
-    # A doubtful taste is usually worth its place, and a doubtful outing or plan usually isn't.
-    by_kind = _KIND_SLOPE * (min(lasting, DURABILITY["preference"]) - DURABILITY["fact"]) * candidate.personal
-    return judgement.keep + candidate.lean + LIKELY * is_identity + by_kind
-
-
-def _logit(probability: float) -> float:
-    margin = 1e-6
-    return math.log((probability + margin) / (1 - probability + margin))
-
-
-def _statement(message: Message, candidate: Candidate, judgement: Judgement) -> Statement:
-    cued = cued_label(candidate.said) or ("fact" if candidate.form is Form.WORLD else None)
-    shares = {
-        label: share * (_CUE_ODDS if label == cued else 1)
-        for label, share in judgement.labels.items()
-        if label in _LABELS[candidate.form]
-    }
-    if candidate.form is Form.WORLD:
-        # "Ada was born in London" is a plain fact, though it would be identity if said of oneself.
-        shares["fact"] += judgement.labels[IDENTITY] + judgement.labels["relationship"]
-    durability = sum(DURABILITY[label] * share for label, share in shares.items()) / sum(shares.values())
-    if _FORMER.search(candidate.said):
-        durability = min(durability, DURABILITY["event"])
-    certainty = (1 + math.tanh(_odds(candidate, judgement) / 4)) / 2
-    dated = resolve_dates(candidate.text, message.at)
-    return Statement(
-        message,
-        candidate.start,
-        candidate.end,
-        dated.text,
-        atom_type(max(shares, key=shares.__getitem__)),
-        candidate.subject,
-        candidate.personal,
-        round(durability * (_DOUBTFUL_SHARE + (1 - _DOUBTFUL_SHARE) * certainty), 2),
-        dated.valid_from,
-        dated.valid_until,
-        candidate.prompted_by,
-    )
+        return select(proposed, self._embedder)
