@@ -78,9 +78,13 @@ def _cut_after_copula(text: str, copula: re.Match[str], *, about_speaker: bool) 
         if says("many", complement[0]) or (about_speaker and not passive and rest[:2] != "a "):
             return None
         return copula.end() + complement.end() if _is_name(rest[complement.end() :]) else None
+    # "In Madrid" and "at Expo Hall" are different things to say, so the preposition belongs to the frame.
+    place = re.match(f"{_PREPOSITION} ", rest)
     described = head.startswith("The ") or "'s " in head
     if not described or (about_speaker and head.rpartition(" ")[2] in listed("several")):
         return None
+    if place:
+        return copula.end() + place.end() if _is_name(rest) else None
     # "The style of Bauhaus is modernism" gives a value; "The build is slow" gives one quality among many.
     of_a_name = re.match(r"The [a-z ]+ (?:of|that|which|where) (?:[^a-z]|\w+[A-Z])", head) is not None
     return copula.end() if _is_name(rest) or (of_a_name and len(rest.split()) <= _TERM_WORDS) else None
@@ -92,5 +96,5 @@ def _is_name(value: str) -> bool:
         bool(words)
         and not words[0].islower()
         and not (words[0][0].isdigit() and not words[-1].istitle())
-        and not says("calendar", words[0])
+        and not says("calendar", " ".join(words[:2]))
     )

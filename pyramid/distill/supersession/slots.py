@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pyramid.distill.supersession.lexicon import attributes, captured, kinds, pattern, says
+from pyramid.distill.supersession.lexicon import attributes, captured, kinds, listed, pattern, says
 from pyramid.distill.supersession.subjects import SHARED, Subject, label
 from pyramid.distill.supersession.terms import is_number, terms, tokens
 from pyramid.records import OWNER
@@ -57,6 +57,13 @@ def slots_of(subject: Subject, predicate: str, dated: str, *, changed: bool) -> 
     """`dated` is the predicate with its dates left in, as a date can be the value."""
     is_attribute = subject.role in ("age", "name", "job", "title", "job title")
     known = () if is_attribute else tuple(_known(subject, predicate))
+    if (
+        subject.role
+        and [slot.attribute for slot in known] == ["age"]
+        and subject.role not in listed("siblings")
+    ):
+        # "The retry limit is 3" reads like an age, and is a figure too.
+        known += tuple(_assigned(subject, dated, changed=changed))
     return (*_held_post(subject, predicate), *(known or _assigned(subject, dated, changed=changed)))
 
 
@@ -107,7 +114,7 @@ def _assigned(subject: Subject, predicate: str, *, changed: bool) -> Iterator[Sl
         noun = label(re.sub(" (?:back|up|forward|down)$", "", moved[2]))
         # "The wedding" may be the speaker's or everyone's.
         for each in dict.fromkeys(
-            (owner, subject.owner, SHARED if subject.owner == OWNER and moved[1] == "the" else owner)
+            (owner, subject.owner, SHARED if subject.owner == OWNER and moved[1] != "a new" else owner)
         ):
             yield from _valued(Subject(each, noun), moved[3], changed=True)
     elif regular := pattern(r"has (?:an? |their )?([a-z ]+?) (?:on|every) ({day}s?)$").match(predicate):

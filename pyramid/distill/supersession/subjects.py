@@ -35,7 +35,7 @@ class Subject:
     @property
     def is_one_of_several(self) -> bool:
         head = re.split(" (?:for|of|in|at) ", self.role)[0].rpartition(" ")[2]
-        return head in listed("several") and not self.role.startswith(("best ", "favourite "))
+        return head in listed("several") and not pattern(r"(?:\w\w+est|favourite|main) ").match(self.role)
 
     def is_same(self, other: Subject) -> bool:
         if self.name and other.name:
@@ -74,7 +74,7 @@ def _english(text: str, hint: str) -> tuple[Subject, str]:
     if match := pattern(r"({name}) is ((?:User|The team|{name})'s [a-z ]+)").fullmatch(_unpadded(text)):
         return _described(match[2], hint), f"is {match[1]}"
     if match := pattern(
-        r"(\w+) and ({name}|their \w+) (.*(?:broke up|split up|divorced|married|engaged|together))"
+        r"(\w+) and ({name}|their \w+) (.*(?:broke up|split up|divorced|separated|married|engaged|together))"
     ).match(text):
         verb = "broke up" if "no longer" in match[3] or "not " in match[3] else match[3]
         return Subject(person(match[1])), f"{verb} with {match[2]}"
@@ -83,6 +83,8 @@ def _english(text: str, hint: str) -> tuple[Subject, str]:
         return Subject(person(match[3])), verb
     if match := pattern(r"(\S+)'s last day at (.+?) was ").match(text):
         return Subject(person(match[1])), f"left {match[2]}"
+    if match := pattern(r"(User) and their (?:family|wife|husband|partner|kids) (.+)").match(text):
+        return Subject(person(match[1])), match[2]
     if match := pattern(r"(?:the )?(user|team) (?!and )(.+)").match(text):
         return Subject(person(match[1])), match[2]
     words = text.split(" ")

@@ -26,6 +26,8 @@ def tidy(text: str) -> str:
     text = " ".join(text.replace("’", "'").split())
     if not text.isascii():
         text = _CHINESE_COUNT.sub(_in_digits, unicodedata.normalize("NFC", text))
+        # Monday would otherwise lose its 一, which is skipped as an article.
+        text = re.sub("(?<=周|期)一(?![次起直])", "1", text)
     text = re.sub(r"\bcan't", "cannot", text).replace("won't", "will not")
     text = re.sub(r"n't(?! [A-Z]\w* (?:the )?[A-Z])", " not", text)
     return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text).rstrip(".!。！ ")

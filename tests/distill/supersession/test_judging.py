@@ -34,6 +34,8 @@ BOTH_HOLD = [
     ("User is working on ticket 12.", "User is working on ticket 13."),
     ("Note 1 about gardening", "Note 2 about gardening"),
     ("Test 1 fails.", "Test 2 fails."),
+    ("User works at Canon.", "User works out at Equinox."),
+    ("The conference is in Madrid.", "The conference is on 3 October."),
     ("User speaks French.", "User speaks German."),
     ("User works at Google.", "User's sister works at Meta."),
     ("User lives in Oslo.", "User used to live in Bergen."),
