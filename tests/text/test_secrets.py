@@ -1,0 +1,73 @@
+import pytest
+
+from pyramid import Memory
+from pyramid.text.secrets import MASK, mask_secrets
+
+# Put together here, so that no scanner takes this file for a leak.
+BODY = "x7Kq2Wm9" * 5
+SECRETS = [
+    *(
+        prefix + BODY
+        for prefix in (
+            "sk-",
+            "sk-ant-api03-",
+            "sk-proj-",
+            "ghp_",
+            "github_pat_",
+            "xoxb-",
+            "AIza",
+            "hf_",
+            "sk_live_",
+        )
+    ),
+    "AKIA" + "Q7X2" * 4,
+    f"eyJ{BODY}.eyJ{BODY}.{BODY}",
+    f"-----BEGIN OPENSSH PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END OPENSSH PRIVATE KEY-----",
+]
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+def test_secret_is_masked_and_its_surroundings_stay(secret):
+    assert mask_secrets(f"Use {secret} for now.") == f"Use {MASK} for now."
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Authorization: Bearer {}",
+        "postgres://app:{}@db/main",
+        'API_KEY="{}"',
+        "my password is {}",
+        "密码是{}",
+    ],
+)
+def test_value_that_is_called_a_secret_is_masked(form):
+    assert mask_secrets(form.format(BODY)) == form.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The task-management-system-overview page",
+        "commit 3ea751c087f32b16e039a2233dd6eefecef325d5",
+        "token = tokenizer2.encode(text)",
+        "The secret is patience.",
+        "https://example.com:8443/path?user=a@b.c",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert mask_secrets(text) == text
+
+
+def test_secret_reaches_no_file_by_any_way_in(memory, tmp_path, files_holding):
+    (tmp_path / "chat.txt").write_text(f"User: My key is {SECRETS[0]}\nAssistant: Thanks.\n")
+    memory.append(f"My key is {SECRETS[0]}")
+    memory.remember(f"The key is {SECRETS[0]}")
+    memory.import_files(tmp_path / "chat.txt")
+    memory.process()
+    assert len(memory.log()) == 4 and files_holding(BODY) == []
+
+
+def test_masking_can_be_switched_off(home):
+    with Memory(home, background=False, settings={"mask_secrets": False}) as memory:
+        assert memory.append(SECRETS[0]).text == SECRETS[0]
