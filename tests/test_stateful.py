@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import unquote
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -164,4 +164,5 @@ class Pyramid(RuleBasedStateMachine):
 
 
 TestPyramid = Pyramid.TestCase
-TestPyramid.settings = settings(max_examples=40, stateful_step_count=30)
+# Shrinking a failure of this size takes longer than reading it.
+TestPyramid.settings = settings(max_examples=100, stateful_step_count=40, phases=[Phase.generate])

@@ -63,12 +63,21 @@ def _document_faults(store: Store, atoms: Mapping[str, StoredAtom]) -> Iterator[
     versions = {document.path: store.documents.current(document) for document in documents}
     shown = {path: {line.atom for line in each.lines} for path, each in versions.items() if each}
     for document in documents:
-        # A file that waits for its next regeneration may lack links, or have old ones.
-        if (version := versions[document.path]) is None or document.stale or document.unreadable:
-            continue
-        for line in version.lines:
-            for fault in _line_faults(store, document, line, atoms, shown):
-                yield f"{document.path}, line {line.number}: {fault}"
+        version = versions[document.path]
+        for line in version.lines if version else ():
+            found = list(_quote_faults(store, line))
+            # A file that waits for its next regeneration may lack links, or have old ones.
+            if line.role != "kept" and not document.stale and not document.unreadable:
+                found += _line_faults(store, document, line, atoms, shown)
+            yield from (f"{document.path}, line {line.number}: {fault}" for fault in found)
+
+
+def _quote_faults(store: Store, line: Line) -> Iterator[str]:
+    quotes = _QUOTE.findall(line.text) if line.key.startswith("footnote:") else []
+    messages = store.messages.get(id for id, _ in quotes) if quotes else {}
+    for id, quote in quotes:
+        if id in messages and _letters(quote) not in _letters(messages[id].text):
+            yield f"the quote is not in message {id}. Delete the footnote to have it written again."
 
 
 def _line_faults(
@@ -78,13 +87,6 @@ def _line_faults(
     atoms: Mapping[str, StoredAtom],
     shown: Mapping[str, set[str | None]],
 ) -> Iterator[str]:
-    quotes = _QUOTE.findall(line.text) if line.key.startswith("footnote:") else []
-    messages = store.messages.get(id for id, _ in quotes) if quotes else {}
-    for id, quote in quotes:
-        if id not in messages or _letters(quote) not in _letters(messages[id].text):
-            yield f"the quote is not in message {id}. Delete the footnote to have it written again."
-    if line.role == "kept":
-        return
     if (atom := atoms.get(line.atom or "")) is None:
         yield f"atom {line.atom} is missing."
         return

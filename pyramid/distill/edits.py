@@ -20,7 +20,7 @@ from pyramid.store.rows import PERSON, Cause, Document, Line, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import make_id
 from pyramid.text.times import now, parse_time
-from pyramid.text.words import similarity
+from pyramid.text.words import content_words, similarity
 
 # A rewording that keeps this much of its words is still about the same thing, so it keeps its type and subject.
 _SAME_MATTER = 0.5
@@ -208,7 +208,9 @@ class Edit:
             scenario=document.id if document.kind == "scenario" else old.scenario if old else None,
         )
         if old and similarity(statement_in(pair.block.text)[0], old.text) >= _SAME_MATTER:
-            atom = replace(atom, type=old.type, subject=old.subject)
+            # The subject may be the very word that was corrected.
+            kept = set(content_words(old.subject)) <= set(content_words(f"{atom.text} {old.owner} 用户的"))
+            atom = replace(atom, type=old.type, subject=old.subject if kept else atom.subject)
         types = SLOT_TYPES.get(pair.slot) if document.kind == "persona" else None
         if types and slot_for(atom) != pair.slot and atom.type not in types:
             atom = replace(atom, type=types[0])

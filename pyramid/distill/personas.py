@@ -123,13 +123,13 @@ def _has_own_detail(atom: StoredAtom, shown: dict[str, set[str]]) -> bool:
 
 
 def _with_challengers(store: Store, atoms: list[StoredAtom], owners: Sequence[str]) -> list[StoredAtom]:
-    """Where a shown line is disputed, the newer words are shown too, and first."""
+    """Where a shown line is disputed, the newer words are shown too: first, unless only an agent said them."""
     for conflict in store.conflicts.unresolved(atom.id for atom in atoms):
-        ids = [atom.id for atom in atoms]
         newer = store.atoms.one(conflict.newer)
-        if conflict.older in ids and newer and slug(newer.owner) in owners:
+        if any(atom.id == conflict.older for atom in atoms) and newer and slug(newer.owner) in owners:
             atoms = [atom for atom in atoms if atom.id != newer.id]
-            atoms.insert(min(ids.index(id) for id in (conflict.older, newer.id) if id in ids), newer)
+            place = [atom.id for atom in atoms].index(conflict.older)
+            atoms.insert(place + (newer.origin == "reported"), newer)
     return atoms
 
 

@@ -19,8 +19,8 @@ from pyramid.text.limits import NESTING_DEPTH, STATEMENT_CHARACTERS
 
 _MERGE_CONFLICT = re.compile(r"^<{7}(?: |$)(?=[\s\S]*^>{7}(?: |$))", re.MULTILINE)
 _HAS_MARKUP = re.compile(r"[\\`*_\[<&~]")
-# What word processors and chat apps turn a bullet into, and a dash typed without its space.
-_LOOSE_BULLET = re.compile(r"\s*(?:[•◦‣▪●·–—－]\s*|-(?=[^\W\d]))")
+# What word processors and chat apps turn a bullet into, a dash without its space, and one indented too far.
+_LOOSE_BULLET = re.compile(r"\s*(?:[•◦‣▪●·–—－]\s*|-(?=[^\W\d])|[-*+] +)")
 _TAG = re.compile(r"</?[a-z][^<>]{0,500}>", re.IGNORECASE)
 
 

@@ -21,10 +21,14 @@ def comparable(text: str) -> str:
 
 
 def shortened(atom: StoredAtom) -> str:
-    """Without the leading name, which a persona would repeat on every line."""
+    """Without the leading name, which a persona would repeat on every line. People's own words stay whole."""
+    return _without_name(atom) if atom.origin == "extracted" else atom.text
+
+
+def _without_name(atom: StoredAtom) -> str:
     names = f"{re.escape(atom.owner)}{'|用户' if atom.owner == OWNER else ''}"
     lead = re.match(rf"(?i)(?:{names})(?:['’]s | (?!and\b|&)|的|(?=[\u4e00-\u9fff])(?![和与跟]))", atom.text)
-    rest = atom.text[lead.end() :] if lead and atom.origin == "extracted" else ""
+    rest = atom.text[lead.end() :] if lead else ""
     return rest[0].upper() + rest[1:] if rest else atom.text
 
 
@@ -42,6 +46,6 @@ def statement_in(line: str) -> tuple[str, str | None]:
 
 
 def says(line: str, atom: StoredAtom) -> bool:
-    forms = {comparable(one_line(text)) for text in (atom.text, shortened(atom))}
+    forms = {comparable(one_line(text)) for text in (atom.text, _without_name(atom))}
     statement = statement_in(line)[0].removeprefix(f"{atom.subject}: ")
     return comparable(statement) in forms or comparable(line) in forms

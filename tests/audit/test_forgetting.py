@@ -89,7 +89,7 @@ def test_forgetting_a_person_takes_their_files_and_every_mention(known, tell, fi
 def test_scenario_named_after_erased_words_loses_its_name(
     memory, tell, home, page, files_holding, believed, edited
 ):
-    tell(*(f"The service number{n} keeps its code in the API cache." for n in range(10)))
+    tell(*(f"The module unit{n} of Lib{n} keeps its code in the cache." for n in range(10)))
     tell(
         *(f"The module part{n} of {WORD} keeps its code in the cache." for n in range(7)),
         conversation="secret",
