@@ -39,6 +39,8 @@ class Candidate:
     form: Form
     lean: float = 0.0
     prompted_by: str | None = None
+    # Taken for granted by a longer sentence, and so of use only if that sentence isn't kept itself.
+    implied: bool = False
 
     @property
     def personal(self) -> bool:

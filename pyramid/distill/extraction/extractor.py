@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
 
 # Raise these when the rules or the weights change, so that atoms say which version made them.
-RULES_VERSION = 1
-CLASSIFIER_VERSION = 1
+RULES_VERSION = 2
+CLASSIFIER_VERSION = 2
 MODEL_DIMENSIONS = 384
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from zlib import crc32
 
 from pyramid.distill.extraction.english.dates import WHEN
+from pyramid.distill.extraction.english.substance import concrete_words
 from pyramid.distill.extraction.english.verbs import is_adverb, is_past
 from pyramid.distill.extraction.languages import is_chinese
 from pyramid.distill.extraction.wordlists import CHINESE, ENGLISH
@@ -47,6 +48,7 @@ def _english(text: str) -> list[str]:
         f"length:{min(len(core), 12) // 2}",
         *(f"class:{name}:{count}" for name in classes for count in range(min(classes.count(name), 2))),
         *(f"last:{name}" for name in _ENGLISH_CLASSES if core and _is_in(core[-1], name)),
+        f"concrete:{min(len(concrete_words(text)), 3)}",
         *(f"mark:{name}" for name, present in marks.items() if present),
     ]
 

@@ -12,6 +12,7 @@ from pyramid.distill.extraction.chinese import reading as chinese
 from pyramid.distill.extraction.chinese import replies as chinese_replies
 from pyramid.distill.extraction.english import reading as english
 from pyramid.distill.extraction.english import replies as english_replies
+from pyramid.distill.extraction.english.references import carried_over
 from pyramid.distill.extraction.languages import is_chinese
 from pyramid.distill.extraction.wordlists import ENGLISH
 from pyramid.records import OWNER, Message
@@ -19,6 +20,8 @@ from pyramid.records import OWNER, Message
 # Running prose with more statements about the world than this, and fewer about the speaker, was pasted.
 # People who brief an agent on a project stay under it; the articles and stories that were read did not.
 ARTICLE_STATEMENTS = 6
+# A longer turn names too many things for a pronoun in the next to be clear. About three sentences.
+RECALLED_CHARACTERS = 300
 
 _TASK = re.compile(
     rf"(?i)(?:please |can you |could you )?{ENGLISH.any_of('making_verbs')} (?:me |us )?an? "
@@ -33,6 +36,8 @@ def propose(message: Message, previous: Message | None) -> list[Candidate]:
     other = None if is_own else previous
     setting = _setting(message, other, sentences)
     english_reader, chinese_reader = english.Reader(setting), chinese.Reader(setting)
+    if previous and previous.role in ("user", "assistant") and len(previous.text) <= RECALLED_CHARACTERS:
+        english_reader.known = carried_over(previous.text, own=is_own)
 
     found: list[Candidate] = []
     for index, (start, sentence) in enumerate(sentences):
@@ -42,7 +47,9 @@ def propose(message: Message, previous: Message | None) -> list[Candidate]:
         candidates = (chinese_reader if in_chinese else english_reader).read(start, sentence)
         if other and index == 0 and (reply := _reply(setting, start, sentence, other)):
             # A reply read alone would be misread: "在杭州" is not where someone is right now.
-            candidates = [reply, *(each for each in candidates if each.start > start)]
+            rest = [each for each in candidates if each.start > start]
+            later = [each for each in rest if each.said.lower().strip("我") not in reply.said.lower()]
+            candidates = [reply, *later]
         found += candidates
     own = [each for each in found if each.form is not Form.WORLD]
     if not setting.terse and len(found) - len(own) > max(ARTICLE_STATEMENTS, 2 * len(own)):

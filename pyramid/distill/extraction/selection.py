@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from pyramid.distill.extraction.candidates import LIKELY, Candidate, Form
 from pyramid.distill.extraction.classifier import Judgement, judge
-from pyramid.distill.extraction.cues import IDENTITY, atom_type, cued_label
+from pyramid.distill.extraction.cues import IDENTITY, atom_type, cued_label, is_milestone
 from pyramid.distill.extraction.languages import resolve_dates
 from pyramid.models.embedder import Embedder
 from pyramid.records import Message, Statement
@@ -32,6 +33,8 @@ DURABILITY = {
     "context": 0.38,
     "observation": 0.32,
 }
+# A move, a new job or a marriage is an event that says who someone now is, so it ranks with their identity.
+_MILESTONE = 0.97
 # The share of its weight that a clause has however doubtful it is: a doubtful home equals a sure outing.
 _DOUBTFUL_SHARE = 0.4
 # Log-odds per unit of durability: an event needs about half a point more than a fact. Set by reading output.
@@ -53,11 +56,22 @@ _LABELS = {
 
 def select(proposed: Sequence[tuple[Message, Candidate]], embedder: Embedder | None) -> list[Statement]:
     judgements = judge([candidate.said for _, candidate in proposed], embedder)
+    kept = [(message, each) for message, each in proposed if _odds(each, judgements[each.said]) > KEEP_ABOVE]
+    stated: dict[str, list[Candidate]] = defaultdict(list)
+    for message, each in kept:
+        if not each.implied:
+            stated[message.id].append(each)
     return [
-        _statement(message, candidate, judgements[candidate.said])
-        for message, candidate in proposed
-        if _odds(candidate, judgements[candidate.said]) > KEEP_ABOVE
+        _statement(message, each, judgements[each.said])
+        for message, each in kept
+        if not (each.implied and any(_covers(other, each) for other in stated[message.id]))
     ]
+
+
+def _covers(stated: Candidate, implied: Candidate) -> bool:
+    """A clause that was cut short still has its whole span, so the words are compared too."""
+    overlaps = stated.start < implied.end and implied.start < stated.end
+    return overlaps and implied.said.split()[-1] in stated.said
 
 
 def _odds(candidate: Candidate, judgement: Judgement) -> float:
@@ -90,7 +104,10 @@ def _statement(message: Message, candidate: Candidate, judgement: Judgement) -> 
     durability = sum(DURABILITY[label] * share for label, share in shares.items()) / sum(shares.values())
     if _FORMER.search(candidate.said):
         durability = min(durability, DURABILITY["event"])
+    elif candidate.form is Form.SELF and is_milestone(candidate.said):
+        durability = max(durability, _MILESTONE)
     certainty = (1 + math.tanh(_odds(candidate, judgement) / 4)) / 2
+    weight = durability * (_DOUBTFUL_SHARE + (1 - _DOUBTFUL_SHARE) * certainty)
     dated = resolve_dates(candidate.text, message.at)
     return Statement(
         message,
@@ -100,7 +117,7 @@ def _statement(message: Message, candidate: Candidate, judgement: Judgement) -> 
         atom_type(max(shares, key=shares.__getitem__)),
         candidate.subject,
         candidate.personal,
-        round(durability * (_DOUBTFUL_SHARE + (1 - _DOUBTFUL_SHARE) * certainty), 2),
+        round(weight, 2),
         dated.valid_from,
         dated.valid_until,
         candidate.prompted_by,

@@ -16,6 +16,7 @@ from pyramid.distill.extraction.candidates import (
 )
 from pyramid.distill.extraction.chinese import grammar
 from pyramid.distill.extraction.chinese.grammar import POINTER, RELATION, TITLE
+from pyramid.distill.extraction.cues import is_milestone
 from pyramid.distill.extraction.wordlists import CHINESE, alternatives
 
 _SUPPOSING = re.compile(CHINESE.any_of("supposing") + "|的话(?:，|$)")
@@ -49,6 +50,14 @@ _LASTING = re.compile(
     rf"(?!.*{CHINESE.any_of('abstract', 'conversational', 'outings')})"
     r"我.{0,5}(?:喜欢|(?:一直|很|还)想去)..|.*是我的生日"
 )
+_CHANGE = re.compile(rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|不.{{1,8}}了$")
+_WOOLLY = re.compile(CHINESE.any_of("abstract", "conversational", "evaluative", "moods"))
+_NARRATED = re.compile("了|今天|刚|一下|^我们?[想要先来再]")
+# A step in a recipe, a thing praised but not named, or a phrase cut off before its noun.
+_PASSING = re.compile(
+    rf"{CHINESE.any_of('steps')}|一[本部场首家个门道款](?:很|非常|特别)?(?:棒|好看|不错|有趣|好|新)的?.{{2,3}}$"
+    r"|一个风景.{2}$|^我(?:今天|昨天)?又.{2,3}了$|满满的$"
+)
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
 # With no subject at all, these are about the day or the situation: 今天是个好日子.
 _IMPERSONAL = ("是", "有", "能", "会", "要")
@@ -60,6 +69,8 @@ class Reader:
 
     setting: Setting
     person: str | None = None
+    # Whether the sentence is one clause, which is then the whole point of saying it.
+    alone: bool = False
 
     def read(self, offset: int, sentence: str) -> list[Candidate]:
         if fix := _CORRECTION.fullmatch(sentence):
@@ -69,7 +80,9 @@ class Reader:
         # Who a clause without a subject is about; None after a subject that can't be lent.
         topic: str | None = "我"
         before = ""
-        for start, end in grammar.clauses(sentence):
+        spans = list(grammar.clauses(sentence))
+        self.alone = sum(not grammar.ASKS.search(sentence, *span) for span in spans) == 1
+        for start, end in spans:
             text = _EXAMPLE.sub("", grammar.tidy(sentence[start:end]))
             if _SUPPOSING.search(text) and not grammar.is_order(text):
                 break
@@ -151,8 +164,15 @@ class Reader:
         if form is Form.WORLD and not _VAGUE.search(text):
             flat = plain and not _EVALUATIVE.search(text)
             return self.setting.world_lean(flat=flat, anchored=bool(_ANCHOR.search(text)))
-        if _VAGUE.search(text):
+        if is_milestone(text):
+            return 4 * LIKELY
+        if _VAGUE.search(text) or _PASSING.search(text):
             return 2 * UNLIKELY
+        if not _WOOLLY.search(text):
+            if _CHANGE.search(text):
+                return LIKELY
+            if self.setting.terse and self.alone and text[0] == "我" and not _NARRATED.search(text):
+                return LIKELY / 2
         return LIKELY / 2 * (bool(_SPECIFIC.search(text)) + bool(_LASTING.match(text)))
 
 

@@ -23,6 +23,11 @@ def in_full(question: str, reply: str) -> str | None:
         return None
     claim = "我" + question[1:]
     answer = re.sub(r"[。！!.～~啊呀啦哦吧\s]+$", "", reply)
+    owned = re.fullmatch(
+        r"(?:[养有][了的啊]?|是的|对|嗯)[，,](?:养了|有)?([一两三四五][只个条辆台].{1,10})", answer
+    )
+    if owned and (verb := re.match("我.{0,2}?([养有])", claim)):
+        return f"我{'养了' if verb[1] == '养' else '有'}{owned[1]}"
     if claim.endswith("吗"):
         return _closed(claim[:-1], re.split("[，,]", answer)[0])
     gap = _GAP.search(claim)

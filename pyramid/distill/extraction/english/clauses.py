@@ -22,7 +22,8 @@ _JOINT = re.compile(
     |(?:\ ?,)?\ (?P<word>and|but|so|although|even\ though|though|yet|plus|because|which)
         (?:\ (?:then|also|so|yet))?\ |\ ?,[ ]
     |(?P<reason>(?:\ ?,)?\ (?:especially\ )?(?:since|as|considering|given\ that|now\ that)\ )(?=(?:i|my)\b)
-    |(?P<run_on>\ )(?=(?-i:i)(?:'m|\ am)\ (?:an?|very|so|really|from)\ )
+    |(?P<run_on>\ )(?=(?:(?-i:i)(?:'m|\ am|\ do|\ love|\ like|\ have|\ work|\ live)|(?-i:s?he\ is))
+        \ (?!is\b|are\b|was\b|most\b|so\ much|very\ much|a\ lot)\w)
     |\ (?=(?:(?:can|could|would|do|are|have)\ you|what\ (?:is|are)\ your?
         |(?:what|how)\ (?:about|do|are|should|can)\ (?:you|u|i))\b)""",
     re.IGNORECASE | re.VERBOSE,
@@ -45,6 +46,7 @@ _REQUEST = re.compile(
 )
 _SUBORDINATE = re.compile(rf"{ENGLISH.any_of('subordinators')}\b", re.IGNORECASE)
 _FRONTED = re.compile(rf"{ENGLISH.any_of('prepositions', 'fronted')}\b|\w+ \w+ ago\b", re.IGNORECASE)
+_COUNT = re.compile(r"(?i)(?:two|three|a few|a couple) (?!days|weeks|months|years|times)\w+")
 _REASON = re.compile(
     r"(?:since|because|as|given(?: that)?|now that|although|even though) "
     r"(?=i(?:'m|'ve| am| have| live| work| do| lost| moved| left| quit)|my \w+ is|we )",
@@ -65,6 +67,10 @@ _SUPPOSING = re.compile(rf"{ENGLISH.any_of('supposing')}\b", re.IGNORECASE)
 _OPEN_CLAUSE = re.compile(
     r"\b(?:if|whether|when|that|who|where|says?|said|told|thinks?|thought|dreamt|dreamed|wish)\b",
     re.IGNORECASE,
+)
+_UNFINISHED = re.compile(
+    rf"(?i)\b(?:{ENGLISH.any_of('subordinators', 'auxiliaries', 'momentary_verbs')}|and|but|or|than|what|why|how"
+    r"|sure|glad|sorry|\w*things?|all|times?|way|reason|cause|the \w+)$"
 )
 _REPORTING = re.compile(r"\b(?:if|says|said|thinks|think(?! I)|claims|dreamt|dreamed|wish)\b", re.IGNORECASE)
 
@@ -120,8 +126,7 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
         if joint["reason"]:
             return None
     if joint["run_on"]:
-        is_joined = left.split()[-1] in ENGLISH["subordinators"] or _OPEN_CLAUSE.search(left)
-        return (current, "") if re.match(r"(?i)i(?:'m| am) an? \w", left) and not is_joined else None
+        return (current, "") if _is_finished(whole) else None
     asks = bool((QUESTION.match(right) and not re.match("who|which|where", right)) or _REQUEST.match(right))
     # Chat often leaves out the question mark: "where do you live".
     is_asked = right.rstrip().endswith("?") or re.match(r"\w+ (?:do|are|did) (?:you|u)\b", right)
@@ -143,7 +148,11 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
         is_noise = (
             (not word or "," in joint[0])
             and opens
-            and not (in_name or _FRONTED.match(left) or re.match(r"(?i)my |our ", left))
+            and not (
+                in_name
+                or (_FRONTED.match(left) and not _COUNT.fullmatch(left))
+                or re.match(r"(?i)my |our ", left)
+            )
         )
         return (None, "") if is_noise or (asks and not word) else None
     if word == "but" and re.fullmatch(r"(?i)i(?:'m| am) \w+ing\W*", right):
@@ -160,7 +169,7 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
         return None
     if (
         opens
-        or (word == "so" and re.match(r"(?i)(?:no|don't|do not|please) ", right))
+        or (word == "so" and (re.match(r"(?i)(?:no|don't|please|be) ", right) or _is_imperative(right)))
         or (word == "but" and _SUBORDINATE.match(right))
     ):
         return current, ""
@@ -176,6 +185,17 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
         if re.fullmatch(r" ?[;—] ?| [-–]+ |- ", joint[0]) and len(left.split()) > 3 and not _is_aside(right)
         else None
     )
+
+
+def _is_imperative(text: str) -> bool:
+    return next((word.lower() for word in text.split() if not is_adverb(word)), "") in BASES
+
+
+def _is_finished(text: str) -> bool:
+    """Whether unpunctuated words make a whole clause, so that a subject after them starts another."""
+    words = text.lower().split()
+    is_open = _OPEN_CLAUSE.search(text) or _UNFINISHED.search(text)
+    return len(words) > 2 and _is_clause(text) and not is_open and not is_adverb(words[-1])
 
 
 def _is_aside(text: str) -> bool:

@@ -51,6 +51,10 @@ _ENDING = ("until", "till", "through", "by")
 _PLACING = ("", "on", "in", "during", "back in")
 # Without one of these before it, a number is not a year: "port 2019", "by 2000 votes".
 _BEFORE_YEAR = ("in", "since", "until", "till", "back in", "during")
+# What was promised in the past is still to come.
+_PROMISED = re.compile(
+    r"\b(?:promised|agreed|offered|committed|swore)\b.* to\b|\b(?:promised|told|said)\b.* would "
+)
 _TITLE = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”')
 
 
@@ -64,7 +68,8 @@ def resolve(text: str, at: datetime) -> Dated:
         if _is_name(match) or any(start <= match.start() < end for start, end in titles):
             return match[0]
         try:
-            period = _period(match, at.date(), direction)
+            promised = _PROMISED.search(text, 0, match.start())
+            period = _period(match, at.date(), 1 if promised else direction)
             if period is None:
                 return match[0]
             period.end(at)

@@ -91,6 +91,8 @@ def with_adverb(text: str, adverb: str) -> str:
     """`text` with `adverb` beside its verb, or in front if its subject is not a pronoun."""
     subject, _, rest = text.partition(" ")
     if subject not in ("I", "We", "we"):
+        if adverb == "also":
+            return f"{text} too"
         opening = subject.lower() if subject in ("My", "Our", "The") else subject
         return f"{adverb}, {opening} {rest}"
     verb, _, others = rest.partition(" ")

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pyramid.distill.extraction.candidates import (
     LIKELY,
     SURE,
-    UNLIKELY,
     Candidate,
     Form,
     Setting,
@@ -16,24 +15,30 @@ from pyramid.distill.extraction.candidates import (
 )
 from pyramid.distill.extraction.english import phrasing, references
 from pyramid.distill.extraction.english.clauses import clauses
-from pyramid.distill.extraction.english.dates import WHEN
+from pyramid.distill.extraction.english.embedded import presupposed
+from pyramid.distill.extraction.english.leaning import ANCHOR, lean
 from pyramid.distill.extraction.english.person import as_sentence, in_third_person, speaks_of_self
 from pyramid.distill.extraction.english.subjects import is_order, subject_of
 from pyramid.distill.extraction.english.tidy import filler_length, tidy
-from pyramid.distill.extraction.english.verbs import tense
 from pyramid.distill.extraction.wordlists import ENGLISH
+from pyramid.records import OWNER
 
 _YOU = re.compile(r"\b(?:you|your|yours|yourself|ya|y'all)\b|^Your?\b")
 _UNREAL = re.compile(
     rf"\b{ENGLISH.any_of('unreal')}\b"
     rf"|^(?i:{ENGLISH.any_of('supposing')})\b|\bwould\b.* if "
 )
-_EVALUATIVE = re.compile(rf"\b{ENGLISH.any_of('evaluative')}\b")
 _RECIPROCAL = re.compile(
     r"^[Ww]e (?:all|both|are all|(?:are|were) \w+s|can|could|should|must|need|have to)\b|\beach other\b"
 )
 _STANDING = re.compile(rf"\b{ENGLISH.any_of('standing_leads', 'standing_words')}\b", re.IGNORECASE)
 _ONE_OFF = re.compile(rf"\b{ENGLISH.any_of('one_off')}\b", re.IGNORECASE)
+# An order about how the agent talks is meant to last, though it doesn't say so.
+_MANNER = re.compile(
+    rf"(?i)(?:(?:stop|quit) (?:\w+ing)|do not|no|skip|drop|avoid|spare me|cut)\b.*"
+    rf"\b{ENGLISH.any_of('manners')}|(?:stop|quit) {ENGLISH.any_of('manners')}"
+)
+_ADDITIVE = re.compile(r"(?i)\w also\b|\b(?:too|as well)\W*$")
 _WISH = re.compile(
     r"(?i)(?:I (?:want|need|would like|would prefer) you to|you (?:should|must|need to|have to)) "
 )
@@ -50,34 +55,10 @@ _TITLED = re.compile(
     r"(?=.{0,40}\b(?:I|We|You) [A-Z])"
     r"(?P<title>(?:[A-Z][a-z']* (?:the |a |of )?)+[A-Z][a-z']+) (?:was|is) [^?]+$"
 )
-_CHANGE = re.compile(rf"\b{ENGLISH.any_of('changes')}\b")
-# Trying on one of the options that were just offered.
-_MUSING = re.compile(
-    r"I (?:\w+ly )?(?:will probably|will start with|should|can \w+ my|"
-    r"(?:was|have been) thinking about (?:my|the|how)|think the|have (?:actually )?heard"
-    r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)"
-    r"|(?:am|was) (?:still )?hoping to (?:find|get|hear)) "
-)
-_NAMED_TASTE = re.compile(r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of) (?!the |how ).*\b[A-Z][a-z]")
-_BARE_TASTE = re.compile(
-    rf"I (?:love|like|enjoy|hate) (?!{ENGLISH.any_of('abstract', 'conversational', 'evaluative')})\w{{4,}}$"
-)
-_UNDERTAKING = re.compile(
-    rf"I (?:am|have been) (?:\w+ly )?(?:(?:thinking (?:of|about)|considering) )?"
-    rf"{ENGLISH.any_of('undertakings')} \w+ \w"
-)
-_ERRAND = re.compile(
-    rf"\b{ENGLISH.any_of('errands')}\b"
-    r"|^I (?:ate|had(?! an? | to | my )) .*\b(?:last night|today|this morning)$"
-)
-_GUSHING = re.compile(rf"\b{ENGLISH.any_of('evaluative', 'abstract')}\b")
-_ANCHOR = re.compile(r"(?<=[\s(\"-])[^\W\d_a-z]|\d|`|\w[_/.]\w|^\w+[A-Z]")
-# How the thing being asked for should be is part of a task, and not yet true of anything.
-_SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to|sounds?)\b")
 # Where an afterthought starts. If only that leans on something unnamed, the words before it still stand.
 _AFTERTHOUGHT = re.compile(
     r", (?=\w+ing |like |such |especially |which |so |but |and |this time )"
-    r"|,? (?=(?:because|since|while|so that) )"
+    r"|,? (?=(?:because|since|while|so that) )| (?=so I )"
     r"| (?=and (?:\w+ing|\w+ed|love|like|enjoy|have|it|they|cannot|do|am) |its my |it is (?:my|so|a) )"
 )
 
@@ -97,8 +78,8 @@ class Reader:
             text = f"Correction: {change}."
             return [Candidate(offset, end, change, text, self.setting.speaker, Form.CORRECTION, SURE)]
         if self.setting.terse and (work := _TITLED.match(sentence)):
-            lean = self.setting.world_lean(flat=True, anchored=True)
-            return [Candidate(offset, end, sentence, as_sentence(sentence), work["title"], Form.WORLD, lean)]
+            odds = self.setting.world_lean(flat=True, anchored=True)
+            return [Candidate(offset, end, sentence, as_sentence(sentence), work["title"], Form.WORLD, odds)]
         if polite := _POLITE_ORDER.match(sentence, filler_length(sentence)):
             order = self.candidate(tidy(sentence[polite.end() :]), offset, end)
             return [order] if order else []
@@ -115,14 +96,26 @@ class Reader:
             corrects = re.search(r"(?i)\bactually\W*$", sentence[: clause.start]) is not None
             for part in phrasing.introduced(text):
                 plain = not sentence.endswith("!")
-                if found_one := self.candidate(part, start, start + len(words), plain, corrects):
+                adverb = (
+                    "actually" if corrects else "also" if _ADDITIVE.search(f"{clause.lead}{words}") else ""
+                )
+                if found_one := self.candidate(part, start, start + len(words), plain, adverb):
                     found.append(replace(found_one, lean=found_one.lean + LIKELY * clause.announced))
+        return found + self._presupposed(offset, sentence)
+
+    def _presupposed(self, offset: int, sentence: str) -> list[Candidate]:
+        found = []
+        for start, end, said in presupposed(sentence):
+            text = tidy(said)
+            self.known = references.referents(text, self.known)
+            if each := self.candidate(text, offset + start, offset + end):
+                found.append(replace(each, lean=each.lean + LIKELY, implied=True))
         return found
 
     def candidate(
-        self, text: str, start: int, end: int, plain: bool = True, corrects: bool = False
+        self, text: str, start: int, end: int, plain: bool = True, adverb: str = ""
     ) -> Candidate | None:
-        """`plain` is false for an exclamation, and `corrects` is true after an opening "Actually"."""
+        """`plain` is false for an exclamation, and `adverb` is one that tidying took out and supersession reads."""
         speaker = self.setting.speaker
         name = display_name(speaker)
         if len(text.split()) < 2:
@@ -131,43 +124,23 @@ class Reader:
             worded = as_sentence(in_third_person(naming, name))
             is_news = not naming.endswith(f" {speaker}")
             return Candidate(start, end, naming, worded, speaker, Form.SELF, LIKELY) if is_news else None
-        if _PROPOSAL.match(text) and _ANCHOR.search(text):
+        if _PROPOSAL.match(text) and ANCHOR.search(text):
             text = _PROPOSAL.sub("we decided to ", text)
         order = text[wish.end() :] if (wish := _WISH.match(text)) else text
         if is_order(order) and not phrasing.has_dropped_subject(text):
             return self._order(order, start, end)
         text = _standing_part(phrasing.plainly(text))
-        about = subject_of(text, speaker, guess=self.setting.terse and bool(_ANCHOR.search(text)))
+        about = subject_of(text, speaker, guess=self.setting.terse and bool(ANCHOR.search(text)))
         if about is None:
             return None
         form, subject = about
         if form is Form.SELF and _RECIPROCAL.search(text):
             return None
-        worded = phrasing.with_adverb(text, "actually") if corrects else text
+        worded = phrasing.with_adverb(text, adverb) if adverb else text
         if form is not Form.WORLD:
             worded = in_third_person(worded, "The team" if form is Form.TEAM else name)
-        return Candidate(start, end, text, as_sentence(worded), subject, form, self._lean(text, form, plain))
-
-    def _lean(self, text: str, form: Form, plain: bool) -> float:
-        if form is not Form.WORLD:
-            if _CHANGE.search(text):
-                return LIKELY
-            if _MUSING.match(text) or " sounds " in text or _ERRAND.search(text):
-                return 2 * UNLIKELY
-            if not re.search(r"(?i)^(?:my|our|we|me)\b|\bI\b(?!.* (?:is|makes)\b)", text) and _GUSHING.search(
-                text
-            ):
-                return UNLIKELY
-            if _is_specific(text) or (_UNDERTAKING.match(text) and not _GUSHING.search(text)):
-                return LIKELY
-            # An unexplained "we" may be the speaker and the listener.
-            return UNLIKELY / 2 if form is Form.SELF and re.match("[Ww]e ", text) else 0.0
-        if _SPECIFYING.search(text):
-            return 2 * UNLIKELY
-        anchored = _ANCHOR.search(WHEN.sub("", text)) is not None
-        flat = plain and not _EVALUATIVE.search(text)
-        return self.setting.world_lean(
-            flat=flat, anchored=anchored or text.split()[0].lower() in ENGLISH["given_names"]
+        return Candidate(
+            start, end, text, as_sentence(worded), subject, form, lean(text, form, self.setting, plain=plain)
         )
 
     def _order(self, text: str, start: int, end: int) -> Candidate | None:
@@ -178,23 +151,13 @@ class Reader:
         if re.search(r"(?i)\b(?:do|use|say|try|forget) (?:it|that|this)(?: again)?$", text):
             return None
         speaker = self.setting.speaker
-        worded = in_third_person(text, display_name(speaker)) if speaks_of_self(text) else text
-        lean = self.setting.order_lean(standing=standing)
-        return Candidate(start, end, text, as_sentence(worded), speaker, Form.ORDER, lean)
-
-
-def _is_specific(text: str) -> bool:
-    """Whether it tells of something done at a stated time, or of a taste for something named."""
-    when = WHEN.search(text)
-    dated = (
-        when
-        and not re.search(r"\b(?:news|that|things?|stuff)\b", text)
-        and when[0].lower() not in ("today", "tonight")
-        and tense(text) < 0
-    )
-    return bool(
-        (dated and len(WHEN.sub("", text).split()) > 4) or _NAMED_TASTE.match(text) or _BARE_TASTE.match(text)
-    )
+        worded = (
+            in_third_person(text, "the user" if speaker == OWNER else speaker)
+            if speaks_of_self(text)
+            else text
+        )
+        odds = self.setting.order_lean(standing=standing or _MANNER.match(text) is not None)
+        return Candidate(start, end, text, as_sentence(worded), speaker, Form.ORDER, odds)
 
 
 def _bare_correction(sentence: str) -> str | None:

@@ -1,11 +1,13 @@
-"""Words that point elsewhere: resolved from the same message when that is clear, and otherwise fatal."""
+"""Words that point elsewhere: resolved from the same or the previous turn when that is clear, and otherwise fatal."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 
+from pyramid.distill.extraction.english.dates import WHEN
 from pyramid.distill.extraction.english.subjects import NAME, RELATION
+from pyramid.distill.extraction.english.tidy import spelled_out
 from pyramid.distill.extraction.english.verbs import AUXILIARIES, main_verb
 from pyramid.distill.extraction.wordlists import ENGLISH
 
@@ -18,6 +20,14 @@ _THING = re.compile(
     r"(?P<thing>[a-z]+)(?= is\b| last\b| yesterday|$)"
 )
 _PLACE = re.compile(rf"\b(?:in|to|at|visited) (?P<place>{NAME})")
+_NAMED_OBJECT = re.compile(
+    rf"(?:I|[Ww]e) (?:[a-z]+ ){{1,3}}?(?P<owned>an? (?:new )?)?(?P<name>{NAME})(?: (?:last|this) \w+| yesterday)?$"
+)
+# After other verbs, "it" is often empty: "I made it", "I get it".
+_OBJECT = re.compile(
+    r"((?:I|[Ww]e) (?:(?:\w+ly|have|been|do not|still|now|just|never|stopped) )*"
+    r"(?:us(?:e|ed|ing)|ride|drive|play|speak|wear|prefer|hate|sold|dropped|cancell?ed|uninstalled|quit) )it\b"
+)
 _AT_HAND = ENGLISH.any_of("periods", "workplaces")
 _POINTER = re.compile(
     rf"""\b(?:it|its|them|they|their|he|she|him|his|her|those|here|such|both|the\ same|the\ other\ one|so(?=$)
@@ -49,9 +59,9 @@ _ELLIPTICAL = re.compile(
     r"|\bbeen (?:going|playing|attending classes|doing so) (?:every|once|twice|\w+ times)\b"
     r"|\b(?:other|local|different|more) (?:options|genres|ones|things)$"
     r"|\bsomething (?:similar|like)\b|^[Mm]y (?:(?!\b(?:and I|because|when|so)\b).)* him\b"
-    r"|\bto go (?:every|again|back$)"
+    r"|\bto go (?:every|again|back$)|, I (?:go|do|play)$|\b(?:leave|keep|make|take|put|add|get|use) that (?:out|off|up)"
     r"|^I (?:\w+ly |do not |just )?(?:go|went|play|started|tried|won|lost|use|watch|like|love|got|finished)"
-    r"(?:$| (?:once|twice|every|a lot|all the time|sometimes|when|often|last|yesterday)\b)"
+    r"(?:$| (?:once|twice|a (?:few|couple of) times|every|a lot|all the time|sometimes|when|often|last|yesterday)\b)"
 )
 _LITERAL = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”')
 _STUB = (
@@ -68,6 +78,10 @@ class Referents:
     person: str | None = None
     thing: str | None = None
     place: str | None = None
+    # What "it" would mean as an object: "I tried Obsidian. I use it daily."
+    named: str | None = None
+    # One works "at" a firm and "in" a town.
+    preposition: str = "in"
 
 
 def referents(text: str, before: Referents) -> Referents:
@@ -90,9 +104,29 @@ def referents(text: str, before: Referents) -> Referents:
     if not people and not re.search(r"\b(?:with|met|saw|and|told) (?:an? |[A-Z])", text):
         person = before.person
     thing, places = _THING.match(text), _PLACE.findall(text)
+    named = _NAMED_OBJECT.match(text)
     return Referents(
-        person, f"my {thing['thing']}" if thing else None, places[0] if len(places) == 1 else None
+        person,
+        f"my {thing['thing']}" if thing else None,
+        places[0] if len(places) == 1 else None,
+        (f"my {named['name']}" if named["owned"] else named["name"]) if named and not people else None,
+        "at" if len(places) == 1 and f"at {places[0]}" in text else "in",
     )
+
+
+def carried_over(turn: str, *, own: bool) -> Referents:
+    """What the last sentence of the turn before leaves a pronoun to mean. `own` if the speaker wrote it."""
+    last = re.split(r"(?<=[.!?])\s+", turn.strip())[-1].rstrip(".!? ")
+    if own:
+        return referents(spelled_out(last), Referents())
+    if re.search(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b", last):
+        # The other person's sister is not the speaker's.
+        return Referents()
+    person = referents(re.sub(r"\b[Yy]our\b", "my", last), Referents()).person if "our " in last else None
+    # A name after a comma is the speaker's own, as they were addressed.
+    names = re.findall(rf"(?<=[a-z] ){NAME}(?!')", last)
+    name = names[0] if len(names) == 1 and not person and not WHEN.fullmatch(names[0]) else None
+    return Referents(person, None, name, name, "at" if f"at {name}" in last else "in")
 
 
 def resolved(text: str, known: Referents) -> str:
@@ -107,10 +141,15 @@ def resolved(text: str, known: Referents) -> str:
             return (owner if match[1] else owner + ("'" if plural else "'s")) + text[match.end() :]
     if known.thing and (match := re.match(r"(?i)it(?= is (?:an? |called |named ))|(its)(?= name)", text)):
         return known.thing + ("'s" if match[1] else "") + text[match.end() :]
+    if known.named and (match := _OBJECT.match(text)):
+        return match[1] + known.named + text[match.end() :]
     if known.place:
+        text = re.sub(
+            r"\b(moved|moving|went|been|going) there\b", lambda verb: f"{verb[1]} to {known.place}", text
+        )
         return re.sub(
-            r"\b((?:live|work|stud|stay|teach)\w*|grew up|born) there\b",
-            lambda match: f"{match[1]} in {known.place}",
+            r"\b((?:live|living|work|stud|stay|teach|start)\w*|grew up|born) there\b",
+            lambda match: f"{match[1]} {known.preposition} {known.place}",
             text,
         )
     return text

@@ -48,9 +48,16 @@ def in_full(question: str, reply: str) -> str | None:
         return _closed(question, agrees=False)
     answer = _short_answer(tidy(reply)[polar.end() :] if polar else reply)
     if answer and (owned := _OWNING.fullmatch(question)) and not _OFFER.search(owned[1]):
+        if re.match(r"(?:an?|one|two|three|\d+) (?!lot|few|couple|bit)\w", answer):
+            # The reply names the things themselves: "a cat called Pixel".
+            return f"I have {answer}"
         is_count = answer.isdigit() or answer in ENGLISH.pairs("counts")
         if is_count or polar or " any " in question:
             return f"I have {answer} {owned[1]}" if is_count else f"I have {owned[1]} ({answer})"
+    if answer and polar and re.match(r"(?i)(?:do you (?:have|own)|have you got) an? ", question):
+        return (
+            f"I have {answer}" if re.match("an? (?!lot|few|bit)", answer) else _closed(question, agrees=True)
+        )
     if polar:
         return _closed(question, agrees=True)
     return _open(question, answer) if answer else None
@@ -65,13 +72,18 @@ def _short_answer(reply: str) -> str | None:
         answer,
     )
     words = answer.split()
-    if not 0 < len(words) <= REPLY_WORDS or _NO_ANSWER.search(answer) or main_verb(words) is not None:
+    if not 0 < len(words) <= REPLY_WORDS or _NO_ANSWER.search(answer) or _has_verb(words):
         return None
     if words[0].lower() in ENGLISH["request_verbs"] or re.search(r"\S (?:my|me|we)\b", answer):
         return None
     ordinary = ENGLISH["prepositions"] | ENGLISH["determiners"] | {*ENGLISH.pairs("counts"), "last", "next"}
     is_title = words[0] == "The" and words[-1].istitle()
     return answer[0].lower() + answer[1:] if words[0].lower() in ordinary and not is_title else answer
+
+
+def _has_verb(words: list[str]) -> bool:
+    verb = main_verb(words)
+    return verb is not None and words[verb] not in ("called", "named")
 
 
 def _mine(text: str) -> str:

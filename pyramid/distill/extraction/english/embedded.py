@@ -1,0 +1,88 @@
+"""Facts that a question or request takes for granted: "a gift for my wife Anneke, who loves pottery"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from pyramid.distill.extraction.english.dates import WHEN
+from pyramid.distill.extraction.english.subjects import NAME, RELATION
+from pyramid.distill.extraction.wordlists import ENGLISH
+
+# The rest of a clause, up to where the request takes over again.
+_REST = r"(?:(?! (?:and|but|so) (?:I|what|how|can|could|please)\b)[^,.?!;:]|\.\d)+"
+_AGE = r"(?:\d\d?|[a-z]{3,6})[- ](?:year|month)[- ]old"
+_RELATIVE = re.compile(
+    rf"\b[Mm]y (?:(?P<age>{_AGE}) )?(?P<relation>(?:(?:best|little|big|older|younger) )?{RELATION})\b(?!')"
+    rf"(?:,? (?P<name>(?!I\b){NAME}))?(?:,? who(?P<clause>(?: |'s ){_REST}))?"
+)
+_COUNTED = re.compile(rf"\bmy (?P<owned>(?:two|three|four|five|[2-9]) (?:young |little )?{RELATION})\b(?!')")
+# A make or model, and perhaps the kind of thing that it is.
+_BELONGING = re.compile(
+    r"\bmy (?:new |old )?(?P<model>(?:(?:19|20)\d\d )?(?:[A-Z]|i(?=[A-Z]))[\w-]+(?: [A-Z\d][\w-]*){0,3})"
+    rf"(?:(?P<kind> {ENGLISH.any_of('belongings')})\b|(?=[,.?!]|$| {ENGLISH.any_of('prepositions')} ))"
+)
+_CONDITION = re.compile(
+    rf"\bmy (?P<condition>(?:(?:chronic|severe|mild|type [12]) )?"
+    rf"(?:{ENGLISH.any_of('conditions')}|\w+ (?:allergy|intolerance)))(?=[,.?!]|$| (?:and|in|at|when|with)\b)"
+)
+_OCCASION = re.compile(
+    rf"\bmy (?:upcoming )?(?P<occasion>(?:first )?{ENGLISH.any_of('occasions')}(?: (?:to|at|with) {NAME})?) "
+    r"(?=(?:in|on|next) )"
+)
+_PREMISE = re.compile(
+    r"(?:\b(?:(?:keep|bear)(?:ing)? in mind|seeing as|taking into account|given|considering)(?: that)? "
+    rf"|, (?=I(?:'m| am) (?!not sure|wonder|curious)))(?P<premise>(?:I|my)\b{_REST})"
+)
+_ROLE = re.compile(r"\bfor (?:someone like me,? who|an? (?P<role>[\w -]{3,30}) like me\b)")
+_UNREAL = re.compile(r"(?i)\b(?:if|whether|suppose|imagine|wish|character|story|example)\b")
+
+
+def presupposed(sentence: str) -> Iterator[tuple[int, int, str]]:
+    """Each fact as a span of the sentence, and as the speaker would have stated it."""
+    for pattern in (_RELATIVE, _COUNTED, _BELONGING, _CONDITION, _OCCASION, _PREMISE, _ROLE):
+        for match in pattern.finditer(sentence):
+            # "I was wondering if you could" only asks; any other "if" makes what follows a supposition.
+            before = re.sub(r"(?i)\b(?:if|whether) you\b", "", sentence[: match.start()])
+            if not _UNREAL.search(before) and (said := _stated(match)):
+                yield match.start() + 2 * match[0].startswith(", "), match.end(), said
+
+
+def _stated(match: re.Match[str]) -> str | None:
+    parts = match.groupdict()
+    if match.re is _RELATIVE:
+        return _of_relative(match)
+    if match.re is _BELONGING:
+        # One capital word alone is as often a language, a course or a document: "my Spanish", "my CV".
+        is_product = parts["kind"] or re.search(r"^i[A-Z]|\d| ", parts["model"])
+        is_named_day = WHEN.search(parts["model"].lstrip("0123456789"))
+        return (
+            f"I have {_a(parts['model'])}{parts['kind'] or ''}" if is_product and not is_named_day else None
+        )
+    if match.re is _OCCASION:
+        when = WHEN.match(match.string, match.end())
+        return when and f"I have my {parts['occasion']} {when[0]}"
+    if condition := parts.get("condition"):
+        return f"I have {_a(condition) if condition.endswith(('allergy', 'intolerance')) else condition}"
+    if parts.get("role"):
+        return f"I am {_a(parts['role'])}"
+    return f"I have {parts['owned']}" if parts.get("owned") else parts.get("premise")
+
+
+def _of_relative(match: re.Match[str]) -> str | None:
+    relation, name = match["relation"], match["name"]
+    if name and WHEN.fullmatch(name):
+        return None
+    described = " ".join(filter(None, (match["age"], relation)))
+    if match["clause"]:
+        predicate = re.sub("^'s ", " is ", match["clause"])
+        return f"my {described}{f' {name}' if name else ''}{predicate}"
+    if relation.endswith(("s", "family", "children")) and relation != "boss":
+        return None
+    if name:
+        return f"I have {_a(described)} called {name}"
+    return f"I have {_a(described)}" if match["age"] else None
+
+
+def _a(phrase: str) -> str:
+    return f"{'an' if re.match(r'(?i)[aeio]|8|11|18', phrase) else 'a'} {phrase}"

@@ -1,0 +1,104 @@
+"""What an English clause's wording adds to, or takes from, the classifier's odds of keeping it."""
+
+from __future__ import annotations
+
+import re
+
+from pyramid.distill.extraction.candidates import LIKELY, UNLIKELY, Form, Setting
+from pyramid.distill.extraction.cues import is_milestone
+from pyramid.distill.extraction.english.dates import WHEN
+from pyramid.distill.extraction.english.substance import concrete_words
+from pyramid.distill.extraction.english.verbs import is_past, tense
+from pyramid.distill.extraction.wordlists import ENGLISH
+
+_EVALUATIVE = re.compile(rf"\b{ENGLISH.any_of('evaluative')}\b")
+_CHANGE = re.compile(
+    rf"\b{ENGLISH.any_of('changes')}\b|\b(?:gave|given) (?:my|our|the) [\w ]+ (?:up|away)$|\bbeen let go\b"
+    r"|^(?:I|[Ww]e) (?!am |are |have |need |want |can|will |see |get )\w+ .*(?<!right)(?<!for)(?<!just) now$"
+)
+# The simple present tells of a habit or a state, unless its verb is one of thinking, asking or sensing.
+_HABIT = re.compile(
+    rf"(?:I|[Ww]e) (?:(?:\w+ly|always|never|often|still|only|do not|cannot|no longer|used to) )*"
+    rf"(?!{ENGLISH.any_of('auxiliaries', 'momentary_verbs')} )(?P<verb>[a-z-]+)(?: |$)"
+)
+_PREFERRING = re.compile(r"I (?:would (?:rather|prefer)|(?:\w+ )?prefer) (?!not to (?:say|talk|answer))")
+# Trying on one of the options that were just offered.
+_MUSING = re.compile(
+    r"I (?:\w+ly )?(?:will probably|will start with|should|can \w+ my|"
+    r"(?:was|have been) thinking about (?:my|the|how)|think the|have (?:actually )?heard"
+    r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)"
+    r"|(?:am|was) (?:still )?hoping to (?:find|get|hear)) "
+)
+_NAMED_TASTE = re.compile(r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of) (?!the |how ).*\b[A-Z][a-z]")
+_BARE_TASTE = re.compile(
+    rf"I (?:love|like|enjoy|hate) (?!{ENGLISH.any_of('abstract', 'conversational', 'evaluative')})\w{{4,}}$"
+)
+_UNDERTAKING = re.compile(
+    rf"I (?:am|have been) (?:\w+ly )?(?:(?:thinking (?:of|about)|considering) )?"
+    rf"{ENGLISH.any_of('undertakings')} \w+ \w"
+)
+_ERRAND = re.compile(
+    rf"\b{ENGLISH.any_of('errands')}\b"
+    r"|^I (?:ate|had(?! an? | to | my )) .*\b(?:last night|today|this morning)$"
+)
+_GUSHING = re.compile(rf"\b{ENGLISH.any_of('evaluative', 'abstract')}\b")
+ANCHOR = re.compile(r"(?<=[\s(\"-])[^\W\d_a-z]|\d|`|\w[_/.]\w|^\w+[A-Z]")
+# How the thing being asked for should be is part of a task, and not yet true of anything.
+_SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to|sounds?)\b")
+_PASSING = re.compile(rf"\b{ENGLISH.any_of('passing')}\b")
+
+
+def lean(text: str, form: Form, setting: Setting, *, plain: bool) -> float:
+    """`plain` is false for an exclamation."""
+    if form is not Form.WORLD:
+        return _personal(text, form, setting)
+    if _SPECIFYING.search(text):
+        return 2 * UNLIKELY
+    anchored = ANCHOR.search(WHEN.sub("", text)) is not None
+    if re.fullmatch(r"[A-Z]\w+ (?:died|passed away)", WHEN.sub("", text).strip()):
+        return 2 * LIKELY
+    flat = plain and not _EVALUATIVE.search(text)
+    if not anchored and re.search(r"^\w+ing |\b(?:is|are) \w+$", text):
+        # A bare verdict on something unnamed: "Taxes are evil".
+        flat = False
+    return setting.world_lean(
+        flat=flat, anchored=anchored or text.split()[0].lower() in ENGLISH["given_names"]
+    )
+
+
+def _personal(text: str, form: Form, setting: Setting) -> float:
+    if is_milestone(text):
+        return 4 * LIKELY
+    if not concrete_words(text):
+        return 2 * UNLIKELY
+    if _CHANGE.search(text):
+        return LIKELY * (1.5 if setting.terse else 1)
+    if _MUSING.match(text) or " sounds " in text or _ERRAND.search(text):
+        return 2 * UNLIKELY
+    gushes = _GUSHING.search(text) is not None
+    if gushes and not re.search(r"(?i)^(?:my|our|we|me)\b|\bI\b(?!.* (?:is|makes)\b)", text):
+        return UNLIKELY
+    if _PASSING.search(text):
+        return UNLIKELY
+    if _is_specific(text) or _PREFERRING.match(text) or (_UNDERTAKING.match(text) and not gushes):
+        return LIKELY
+    habit = _HABIT.match(text)
+    if habit and not gushes and not is_past(habit["verb"]) and not setting.listener:
+        # The classifier can't know every verb and object, and doubts those that it doesn't.
+        return LIKELY * (0.75 if setting.terse else 0.25)
+    # An unexplained "we" may be the speaker and the listener.
+    return UNLIKELY / 2 if form is Form.SELF and re.match("[Ww]e ", text) and setting.listener else 0.0
+
+
+def _is_specific(text: str) -> bool:
+    """Whether it tells of something done at a stated time, or of a taste for something named."""
+    when = WHEN.search(text)
+    dated = (
+        when
+        and not re.search(r"\b(?:news|that|things?|stuff)\b", text)
+        and when[0].lower() not in ("today", "tonight")
+        and tense(text) < 0
+    )
+    return bool(
+        (dated and len(WHEN.sub("", text).split()) > 4) or _NAMED_TASTE.match(text) or _BARE_TASTE.match(text)
+    )
