@@ -22,6 +22,7 @@ _PERSONAL = re.compile(
     r"(?i)(?:the )?(?:user|team)\b(?! [A-Z])(?-i:(?![^ ]* [A-Z]))"
     r"|(?:a|an|it|this|that|there|he|she|they) (?-i:[a-z])"
 )
+_DEED = re.compile(r"The (?:[a-z-]+ ){1,3}(?:was|were) [a-z]+ (?:by|in|at|to) ")
 # A longer ending is a clause, not a value. Long titles have about this many words.
 _VALUE_WORDS = 12
 # A value in lower case is a term ("folk rock"); with more words than this it is a description.
@@ -32,6 +33,8 @@ _TERM_WORDS = 4
 class Frame:
     wording: str
     value: tuple[str, ...]
+    # Something done to an unnamed thing, which others may have done too: "The bug was reported by".
+    repeatable: bool
 
 
 def frame_of(text: str, speaker: str) -> Frame | None:
@@ -41,7 +44,7 @@ def frame_of(text: str, speaker: str) -> Frame | None:
     cut = _cut(text, about_speaker=tokens(text)[:1] == [speaker])
     if cut is None or not 0 < len(text[cut:].split()) <= _VALUE_WORDS:
         return None
-    return Frame(" ".join(tokens(text[:cut])), tuple(tokens(text[cut:])))
+    return Frame(" ".join(tokens(text[:cut])), tuple(tokens(text[cut:])), bool(_DEED.fullmatch(text[:cut])))
 
 
 def _cut(text: str, *, about_speaker: bool) -> int | None:

@@ -82,7 +82,9 @@ def _by_frame(old: Reading, new: Reading) -> Judgement | None:
     ours, theirs = old.frame.value, new.frame.value
     # "Paris" and "Paris, France" are one value, given in more or less detail.
     shorter = min(len(ours), len(theirs))
-    return _COMPATIBLE if ours[:shorter] == theirs[:shorter] or new.additive else _NEW_VALUE
+    if ours[:shorter] == theirs[:shorter] or new.additive:
+        return _COMPATIBLE
+    return _DOUBT if new.frame.repeatable and not new.changed else _NEW_VALUE
 
 
 def _by_attribute(old: Reading, new: Reading) -> Judgement | None:
@@ -140,6 +142,12 @@ def _by_loss(old: Reading, new: Reading) -> Judgement | None:
         return None
     if old.subject.is_same(new.subject):
         return _ENDED if any(slot.attribute != "name" for slot in old.slots) else None
+    name = re.escape(new.subject.name or new.subject.role or new.subject.owner)
+    is_theirs = new.subject.owner in (old.subject.owner, SHARED) or not new.subject.role
+    if is_theirs and re.match(
+        rf"(?:has|owns|养了|有)[^,，]*(?:called |named |叫){name}(?:$|的.{{1,2}}$)", old.predicate
+    ):
+        return _ENDED
     kept = (
         old.predicate.startswith(("has a", "owns a", "养了一", "有一"))
         and old.subject.owner == new.subject.owner

@@ -21,6 +21,7 @@ _PARSED_CHARACTERS = 400
 _CACHED_READINGS = 8192
 # With the whole statement, a frame and an attribute or two, this keeps a claim to about eight keys.
 _TERM_KEYS = 4
+_LEAVING = "(?:moved|relocated) to |搬"
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def _without(name: str, text: str) -> str:
 
 @lru_cache(maxsize=_CACHED_READINGS)
 def read(claim: Claim) -> Reading:
-    whole = tidy(claim.text)
+    # Instructions say "the user" where statements say "User".
+    whole = re.sub(r"(?<=[a-z] )the user\b", "User", tidy(claim.text))
     text = _without("opening", whole[:_PARSED_CHARACTERS])
     order = _is_order(text, claim.type)
     subject, said = split(text, claim.subject, order=order)
@@ -115,7 +117,8 @@ def read(claim: Claim) -> Reading:
         order=order,
         negated=negated or bool(ending and not exchanged),
         changed=changed or bool(ending) or says("lapsed", said),
-        additive=says("additive", _lowercase_words(said)),
+        # "Also moved to Lisbon" adds to the news, and not to the homes.
+        additive=says("additive", _lowercase_words(said)) and not pattern(_LEAVING).match(predicate),
         event=is_past(predicate.partition(" ")[0].lower())
         or bool(re.match(r"\d{4}年|[去买看吃跑]了", dated)),
         former=former,
@@ -161,7 +164,21 @@ def _normal(whole: str, subject: Subject, claim: Claim) -> str:
     for usual, others in paraphrases().items():
         whole = pattern(others).sub(usual, whole)
     words = tokens(whole.removeprefix("用户"))
-    skipped = {"a", "an", "the", "really", "very", "currently", "still", "please", "user", "很", "请"}
+    skipped = {
+        "a",
+        "an",
+        "the",
+        "really",
+        "very",
+        "currently",
+        "still",
+        "please",
+        "also",
+        "也",
+        "user",
+        "很",
+        "请",
+    }
     kept = [
         stem(word) if stem(word) in ("lik", "favourit", "colour") and not word.endswith("ed") else word
         for word in words
@@ -201,6 +218,10 @@ def _keys(reading: Reading) -> frozenset[str]:
         owner = OWNER if subject.owner == SHARED else subject.owner
         keys.update(f"{owner}:kind {kind}" for kind, _, _ in sorted(reading.members)[:1])
         keys.update([f"{owner}:{stem(subject.name)}"] if subject.name else [])
+    # "Pixel died" names no owner, so it meets "has a cat called Pixel" by the name alone.
+    if called := re.search(r"(?:called |named |叫)(\w+?)(?:\b|的)", reading.predicate):
+        keys.add(f"called:{called[1]}")
     if reading.gone:
+        keys.add(f"called:{subject.name or subject.role or subject.owner}")
         keys.update(f"{subject.owner}:{word}" for word in terms(f"{subject.role} {subject.name}")[:2])
     return frozenset(keys)

@@ -50,12 +50,12 @@ _LASTING = re.compile(
     rf"(?!.*{CHINESE.any_of('abstract', 'conversational', 'outings')})"
     r"我.{0,5}(?:喜欢|(?:一直|很|还)想去)..|.*是我的生日"
 )
-_CHANGE = re.compile(rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|不.{{1,8}}了$")
+_CHANGE = re.compile(rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|[不换].{{1,8}}了$")
 _WOOLLY = re.compile(CHINESE.any_of("abstract", "conversational", "evaluative", "moods"))
 _NARRATED = re.compile("了|今天|刚|一下|^我们?[想要先来再]")
 # A step in a recipe, a thing praised but not named, or a phrase cut off before its noun.
 _PASSING = re.compile(
-    rf"{CHINESE.any_of('steps')}|一[本部场首家个门道款](?:很|非常|特别)?(?:棒|好看|不错|有趣|好|新)的?.{{2,3}}$"
+    rf"{CHINESE.any_of('steps', 'passing')}|一[本部场首家个门道款](?:很|非常|特别)?(?:棒|好看|不错|有趣|好|新)的?.{{2,3}}$"
     r"|一个风景.{2}$|^我(?:今天|昨天)?又.{2,3}了$|满满的$"
 )
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
@@ -107,6 +107,9 @@ class Reader:
         # What weighs on someone is theirs unless they say otherwise: 最近工作压力很大.
         text = _BURDEN.sub(r"我\1", text) if topic == "我" else text
         text = re.sub("^(?:作为|身为)(?=一)", "我是", text)
+        text = re.sub(r"今年(\d\d)了?$", r"今年\1岁", text)
+        text = re.sub("^我希望你(?=回答|回复|以后|不要|别)", "", text)
+        text = re.sub("^(?=(?:专业|爱好|职业|老家|生日)[是在])", "我的", text) if topic == "我" else text
         if self.person:
             text = re.sub("^[他她](?!们)", self.person, text)
         skipped = grammar.skip(grammar.TIMES, text)
@@ -161,13 +164,15 @@ class Reader:
         return Candidate(start, end, text, worded, subject, form, lean)
 
     def _lean(self, text: str, form: Form, plain: bool) -> float:
+        if form is Form.WORLD and text.endswith(("去世了", "过世了")):
+            return 2 * LIKELY
         if form is Form.WORLD and not _VAGUE.search(text):
             flat = plain and not _EVALUATIVE.search(text)
             return self.setting.world_lean(flat=flat, anchored=bool(_ANCHOR.search(text)))
-        if is_milestone(text):
-            return 4 * LIKELY
         if _VAGUE.search(text) or _PASSING.search(text):
             return 2 * UNLIKELY
+        if is_milestone(text):
+            return 4 * LIKELY
         if not _WOOLLY.search(text):
             if _CHANGE.search(text):
                 return LIKELY

@@ -20,8 +20,9 @@ from pyramid.distill.extraction.wordlists import ENGLISH
 _JOINT = re.compile(
     r"""\ ?;\ |\ [-–]{1,2}\ |\ ?—\ ?|(?<=\w)--(?=\w)|(?<=[a-z])[-:]\ |\.{2,}\ ?
     |(?:\ ?,)?\ (?P<word>and|but|so|although|even\ though|though|yet|plus|because|which)
-        (?:\ (?:then|also|so|yet))?\ |\ ?,[ ]
+        (?:\ (?:then|also|so|yet))?[ ]
     |(?P<reason>(?:\ ?,)?\ (?:especially\ )?(?:since|as|considering|given\ that|now\ that)\ )(?=(?:i|my)\b)
+    |\ ?,[ ]
     |(?P<run_on>\ )(?=(?:(?-i:i)(?:'m|\ am|\ do|\ love|\ like|\ have|\ work|\ live)|(?-i:s?he\ is))
         \ (?!is\b|are\b|was\b|most\b|so\ much|very\ much|a\ lot)\w)
     |\ (?=(?:(?:can|could|would|do|are|have)\ you|what\ (?:is|are)\ your?

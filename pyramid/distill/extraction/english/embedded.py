@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from pyramid.distill.extraction.english.dates import WHEN
 from pyramid.distill.extraction.english.subjects import NAME, RELATION
+from pyramid.distill.extraction.english.tidy import filler_length
 from pyramid.distill.extraction.wordlists import ENGLISH
 
 # The rest of a clause, up to where the request takes over again.
@@ -20,8 +21,10 @@ _COUNTED = re.compile(rf"\bmy (?P<owned>(?:two|three|four|five|[2-9]) (?:young |
 # A make or model, and perhaps the kind of thing that it is.
 _BELONGING = re.compile(
     r"\bmy (?:new |old )?(?P<model>(?:(?:19|20)\d\d )?(?:[A-Z]|i(?=[A-Z]))[\w-]+(?: [A-Z\d][\w-]*){0,3})"
-    rf"(?:(?P<kind> {ENGLISH.any_of('belongings')})\b|(?=[,.?!]|$| {ENGLISH.any_of('prepositions')} ))"
+    rf"(?:(?P<kind> {ENGLISH.any_of('belongings')})\b|(?=[,.?!]|'s |$| {ENGLISH.any_of('prepositions')} ))"
 )
+_MODEL = re.compile(r"^(?:i[A-Z]|\d{4} )|^[A-Z][a-z]+ (?:\w+ )?(?:[A-Z-]*\d[\w-]*|GT\w?|Pro|Air|Mini|Max)$")
+_UPKEEP = re.compile(rf"(?i)\b{ENGLISH.any_of('upkeep')} $")
 _CONDITION = re.compile(
     rf"\bmy (?P<condition>(?:(?:chronic|severe|mild|type [12]) )?"
     rf"(?:{ENGLISH.any_of('conditions')}|\w+ (?:allergy|intolerance)))(?=[,.?!]|$| (?:and|in|at|when|with)\b)"
@@ -31,16 +34,20 @@ _OCCASION = re.compile(
     r"(?=(?:in|on|next) )"
 )
 _PREMISE = re.compile(
-    r"(?:\b(?:(?:keep|bear)(?:ing)? in mind|seeing as|taking into account|given|considering)(?: that)? "
+    r"(?:\b(?:(?:keep|bear)(?:ing)? in mind|seeing as|taking into account|given|considering|tell my \w+)(?: that)? "
     rf"|, (?=I(?:'m| am) (?!not sure|wonder|curious)))(?P<premise>(?:I|my)\b{_REST})"
 )
-_ROLE = re.compile(r"\bfor (?:someone like me,? who|an? (?P<role>[\w -]{3,30}) like me\b)")
+_ROLE = re.compile(
+    r"(?:\bfor (?=.* like me\b)|(?:(?<= I )|(?<=way )).{3,60}(?<!such)(?<!well) as (?=.*\?))"
+    rf"an? (?P<role>(?:[\w-]+ ){{0,2}}{ENGLISH.any_of('roles')})(?: like me\b|(?=\?))"
+)
+_MEDICINE = re.compile(r"\bthe (?P<medicine>[a-z]{5,}) (?:that )?I(?:'m| am) on(?=[,.?!]|$)")
 _UNREAL = re.compile(r"(?i)\b(?:if|whether|suppose|imagine|wish|character|story|example)\b")
 
 
 def presupposed(sentence: str) -> Iterator[tuple[int, int, str]]:
     """Each fact as a span of the sentence, and as the speaker would have stated it."""
-    for pattern in (_RELATIVE, _COUNTED, _BELONGING, _CONDITION, _OCCASION, _PREMISE, _ROLE):
+    for pattern in (_RELATIVE, _COUNTED, _BELONGING, _CONDITION, _OCCASION, _PREMISE, _ROLE, _MEDICINE):
         for match in pattern.finditer(sentence):
             # "I was wondering if you could" only asks; any other "if" makes what follows a supposition.
             before = re.sub(r"(?i)\b(?:if|whether) you\b", "", sentence[: match.start()])
@@ -49,12 +56,14 @@ def presupposed(sentence: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _stated(match: re.Match[str]) -> str | None:
-    parts = match.groupdict()
+    parts, before = match.groupdict(), match.string[: match.start()]
     if match.re is _RELATIVE:
-        return _of_relative(match)
+        # "Hello my friend John" addresses him.
+        is_address = not match["clause"] and filler_length(before) == len(before)
+        return None if is_address else _of_relative(match)
     if match.re is _BELONGING:
-        # One capital word alone is as often a language, a course or a document: "my Spanish", "my CV".
-        is_product = parts["kind"] or re.search(r"^i[A-Z]|\d| ", parts["model"])
+        # Capitals alone as often mark a language or a document: "my Spanish", "my Cover Letter".
+        is_product = parts["kind"] or _MODEL.search(parts["model"]) or _UPKEEP.search(before)
         is_named_day = WHEN.search(parts["model"].lstrip("0123456789"))
         return (
             f"I have {_a(parts['model'])}{parts['kind'] or ''}" if is_product and not is_named_day else None
@@ -64,6 +73,8 @@ def _stated(match: re.Match[str]) -> str | None:
         return when and f"I have my {parts['occasion']} {when[0]}"
     if condition := parts.get("condition"):
         return f"I have {_a(condition) if condition.endswith(('allergy', 'intolerance')) else condition}"
+    if medicine := parts.get("medicine"):
+        return f"I am on {medicine}" if re.search("(?:in|ine|ol|ide|pril|pam|one)$", medicine) else None
     if parts.get("role"):
         return f"I am {_a(parts['role'])}"
     return f"I have {parts['owned']}" if parts.get("owned") else parts.get("premise")

@@ -14,12 +14,17 @@ from pyramid.distill.extraction.wordlists import ENGLISH
 _EVALUATIVE = re.compile(rf"\b{ENGLISH.any_of('evaluative')}\b")
 _CHANGE = re.compile(
     rf"\b{ENGLISH.any_of('changes')}\b|\b(?:gave|given) (?:my|our|the) [\w ]+ (?:up|away)$|\bbeen let go\b"
-    r"|^(?:I|[Ww]e) (?!am |are |have |need |want |can|will |see |get )\w+ .*(?<!right)(?<!for)(?<!just) now$"
+    r"|^(?:I|[Ww]e) (?!am \w+ing |are \w+ing |need |want |can|will |see |get )\w+ .*(?<!right)(?<!for)(?<!just) now$"
+    r"|^(?:I|[Ww]e) (?:increased|raised|lowered|reduced|bumped|extended) (?:the|our|my) [\w ]+ to \d"
 )
 # The simple present tells of a habit or a state, unless its verb is one of thinking, asking or sensing.
 _HABIT = re.compile(
     rf"(?:I|[Ww]e) (?:(?:\w+ly|always|never|often|still|only|do not|cannot|no longer|used to) )*"
     rf"(?!{ENGLISH.any_of('auxiliaries', 'momentary_verbs')} )(?P<verb>[a-z-]+)(?: |$)"
+)
+_SETTLED = re.compile(
+    r"(?:[Mm]y|[Oo]ur) [a-z ]+ (?:is|are) (?:(?:at|on|in) )?(?:[A-Z\d]|\w+/\w)|(?:I|[Ww]e) (?:have )?started \w+ing \w"
+    r"|(?:I|[Ww]e) have (?:two|three|four|five|\d+) "
 )
 _PREFERRING = re.compile(r"I (?:would (?:rather|prefer)|(?:\w+ )?prefer) (?!not to (?:say|talk|answer))")
 # Trying on one of the options that were just offered.
@@ -28,6 +33,8 @@ _MUSING = re.compile(
     r"(?:was|have been) thinking about (?:my|the|how)|think the|have (?:actually )?heard"
     r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)"
     r"|(?:am|was) (?:still )?hoping to (?:find|get|hear)) "
+    r"|I am (?:\w+ly )?(?:looking for .*\b(?:advice|recommendations|tips|ideas|suggestions)\b|leaning towards? the"
+    r"|interested in (?:checking|trying) out|an? beginner$)|I think .* seems? |I was thinking about \w+ing how"
 )
 _NAMED_TASTE = re.compile(r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of) (?!the |how ).*\b[A-Z][a-z]")
 _BARE_TASTE = re.compile(
@@ -71,6 +78,8 @@ def _personal(text: str, form: Form, setting: Setting) -> float:
         return 4 * LIKELY
     if not concrete_words(text):
         return 2 * UNLIKELY
+    if _PASSING.search(text):
+        return 2 * UNLIKELY
     if _CHANGE.search(text):
         return LIKELY * (1.5 if setting.terse else 1)
     if _MUSING.match(text) or " sounds " in text or _ERRAND.search(text):
@@ -78,9 +87,9 @@ def _personal(text: str, form: Form, setting: Setting) -> float:
     gushes = _GUSHING.search(text) is not None
     if gushes and not re.search(r"(?i)^(?:my|our|we|me)\b|\bI\b(?!.* (?:is|makes)\b)", text):
         return UNLIKELY
-    if _PASSING.search(text):
-        return UNLIKELY
     if _is_specific(text) or _PREFERRING.match(text) or (_UNDERTAKING.match(text) and not gushes):
+        return LIKELY
+    if setting.terse and not gushes and _SETTLED.match(text):
         return LIKELY
     habit = _HABIT.match(text)
     if habit and not gushes and not is_past(habit["verb"]) and not setting.listener:

@@ -39,13 +39,25 @@ _EMPHATIC = re.compile(
     r" myself$"
 )
 
+_WISHES = (
+    (
+        re.compile(
+            r"(?i)(?:I (?:want|need|would like|would prefer) you to|you (?:should|must|need to|have to)) "
+        ),
+        "",
+    ),
+    (re.compile(r"(?i)(?:I do not (?:want|need) you to|you do not (?:need|have) to) "), "do not "),
+    (re.compile(r"(?i)you can (?=drop |skip |stop |use .* again$)|remember to (?=use |always |never )"), ""),
+)
+
 
 def plainly(text: str) -> str:
     """The clause without what only framed it, and with its subject first."""
     text = _LOOSE_END.sub("", _FRAME.sub("", text))
     text = re.sub(r"(?i)^(my \w+),? (?:they|s?he) ", r"\1 ", text)
     text = _RUN_ON.sub("", text)
-    text = re.sub(r"^I remember when (?=I )", "", text)
+    text = re.sub(r"^I remember when (?=I )|^[Rr]emember,? (?=I |my |we )", "", text)
+    text = re.sub(r"^Having (?=\w+ed |been |grown |spent )", "I have ", text)
     if has_dropped_subject(text):
         text = f"I {text[0].lower()}{text[1:]}"
     text = _INTRODUCING.sub(lambda found: f"{found[1]} {'an' if found[2][0] in 'aeiou' else 'a'} ", text)
@@ -66,6 +78,14 @@ def naming(text: str) -> str | None:
     describes = re.search(r"(?:ese|ish|ian|can|ist|ing|ed)$", match["name"])
     is_name = match["name"].lower() in ENGLISH["given_names"] or (match["name"].istitle() and not describes)
     return f"my name is {match['name']}" if is_name else None
+
+
+def as_order(text: str) -> str:
+    """A wish or a permission as the imperative that it amounts to."""
+    for wording, opening in _WISHES:
+        if match := wording.match(text):
+            return opening + text[match.end() :]
+    return text
 
 
 def introduced(text: str) -> list[str]:
@@ -92,7 +112,8 @@ def with_adverb(text: str, adverb: str) -> str:
     subject, _, rest = text.partition(" ")
     if subject not in ("I", "We", "we"):
         if adverb == "also":
-            return f"{text} too"
+            front, comma, main = text.partition(", I ")
+            return f"{front}, {with_adverb(f'I {main}', adverb)}" if comma else f"{text} too"
         opening = subject.lower() if subject in ("My", "Our", "The") else subject
         return f"{adverb}, {opening} {rest}"
     verb, _, others = rest.partition(" ")

@@ -39,9 +39,6 @@ _MANNER = re.compile(
     rf"\b{ENGLISH.any_of('manners')}|(?:stop|quit) {ENGLISH.any_of('manners')}"
 )
 _ADDITIVE = re.compile(r"(?i)\w also\b|\b(?:too|as well)\W*$")
-_WISH = re.compile(
-    r"(?i)(?:I (?:want|need|would like|would prefer) you to|you (?:should|must|need to|have to)) "
-)
 _POLITE_ORDER = re.compile(
     r"(?i)(?:can|could|would) you (?:please )?(?=always|never|stop \w+ing|.* from now on)"
 )
@@ -126,8 +123,8 @@ class Reader:
             return Candidate(start, end, naming, worded, speaker, Form.SELF, LIKELY) if is_news else None
         if _PROPOSAL.match(text) and ANCHOR.search(text):
             text = _PROPOSAL.sub("we decided to ", text)
-        order = text[wish.end() :] if (wish := _WISH.match(text)) else text
-        if is_order(order) and not phrasing.has_dropped_subject(text):
+        order = phrasing.as_order(text)
+        if is_order(order) and not phrasing.has_dropped_subject(text) and not re.match("Remember,? I ", text):
             return self._order(order, start, end)
         text = _standing_part(phrasing.plainly(text))
         about = subject_of(text, speaker, guess=self.setting.terse and bool(ANCHOR.search(text)))

@@ -58,12 +58,13 @@ _ELLIPTICAL = re.compile(
     r"|^I (?:own|run|have) the \w+$|\b(?:other favou?rite|(?:huge|big) fan|let me \w+)$"
     r"|\bbeen (?:going|playing|attending classes|doing so) (?:every|once|twice|\w+ times)\b"
     r"|\b(?:other|local|different|more) (?:options|genres|ones|things)$"
+    r"|\bthe (?:first|second|third|last|other) (?:option|version|suggestion)$"
     r"|\bsomething (?:similar|like)\b|^[Mm]y (?:(?!\b(?:and I|because|when|so)\b).)* him\b"
     r"|\bto go (?:every|again|back$)|, I (?:go|do|play)$|\b(?:leave|keep|make|take|put|add|get|use) that (?:out|off|up)"
     r"|^I (?:\w+ly |do not |just )?(?:go|went|play|started|tried|won|lost|use|watch|like|love|got|finished)"
     r"(?:$| (?:once|twice|a (?:few|couple of) times|every|a lot|all the time|sometimes|when|often|last|yesterday)\b)"
 )
-_LITERAL = re.compile(r'"[^"]*"|`[^`]*`|“[^”]*”')
+_LITERAL = re.compile(r'\b(?:s?he|they)/\w+|"[^"]*"|`[^`]*`|“[^”]*”')
 _STUB = (
     ENGLISH["prepositions"] - {"out", "up", "off", "over", "around", "in", "on", "before"}
     | AUXILIARIES

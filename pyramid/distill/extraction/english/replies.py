@@ -20,7 +20,8 @@ _CLOSED = re.compile(r"(do|did|are|were|have|can) you ((?:ever |still )?)(.+)", 
 _OWNING = re.compile(r"(?:do you have|have you got) (?:any )?((?:\w+ )?\w+(?:s|children))", re.IGNORECASE)
 _OFFER = re.compile(
     r"\b(?:me|us|I|we|want|need|know|think|mean|mind|sure|ready|ok|okay|there|agree|understand|see|questions?"
-    r"|anything|else|help|like to|interested|remember|heard|tried|considered|thought|looking|plans?)\b"
+    r"|anything|else|help|like to|interested|remember|heard|tried|considered|thought|looking|plans?"
+    r"|ideas|thoughts|changes|errors|issues|updates|preferences)\b"
 )
 _OPEN = re.compile(
     r"(?P<wh>what|which|where|when|who|how many|how long|how often)(?: (?P<noun>[\w -]{1,40}?))??"
@@ -41,6 +42,8 @@ def in_full(question: str, reply: str) -> str | None:
     if re.search(r" (?:while|when|if|because) ", question):
         return None
     question = re.sub(r", [A-Z]\w+$| (?:these days|lately|recently|then|exactly|currently)$", "", question)
+    # "Any allergies?" is short for a whole question.
+    question = re.sub(r"(?i)^(?:got )?any (?=\w+s$)", "do you have any ", question)
     if "?" in reply:
         return None
     polar = None if " or " in question else _YES_OR_NO.match(tidy(reply))

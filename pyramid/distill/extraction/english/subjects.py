@@ -56,7 +56,10 @@ def is_order(text: str) -> bool:
 def subject_of(text: str, speaker: str, *, guess: bool = False) -> tuple[Form, str] | None:
     """The form and subject of a statement, or None if no subject and verb can be found."""
     main = (
-        text[front.end() :] if (front := _FRONT.match(text)) and not re.match("(?i)my |the ", text) else text
+        text[front.end() :]
+        if (front := _FRONT.match(text))
+        and not re.match("(?i)my |the |this (?:project|repo|codebase|app|service)", text)
+        else text
     )
     if re.match(r"(?i)(?:I|me and|[\w' ]{2,30} and (?:I|me)) ", main) and speaks_of_self(main):
         return Form.SELF, speaker
