@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pyramid.arguments import message_from
 from pyramid.audit.exporting import is_export, load, read_lines
@@ -28,8 +27,8 @@ def import_files(
     me: str | None,
     progress: Progress | None,
 ) -> Imported:
-    exports = [Path(path) for path in paths if is_export(Path(path))]
-    others = [os.fspath(path) for path in paths if Path(path) not in exports]
+    exports = [path for path in map(os.fspath, paths) if is_export(path)]
+    others = [path for path in map(os.fspath, paths) if path not in exports]
     total, done = total_bytes(others), 0
 
     def on_bytes(count: int) -> None:
@@ -38,7 +37,7 @@ def import_files(
         if progress:
             progress(done, total)
 
-    results = [load(store, read_lines(path), str(path)) for path in exports]
+    results = [load(store, read_lines(path), path) for path in exports]
     problems: list[Problem] = []
     batch: list[Message] = []
     size = 0

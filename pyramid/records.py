@@ -138,6 +138,8 @@ class Hit:
     subject: str | None = None
     # Such as "personas/user.md:12", for a hit that is a line of a file.
     location: str | None = None
+    # With `explain`, each stage's name and what it added to the score.
+    why: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import io
 import json
+import sys
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
@@ -22,6 +24,7 @@ from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.times import now, parse_time
 
 _HEADER = "pyramid_export"
+_HEAD_BYTES = 200
 
 
 def export_lines(store: Store) -> Generator[str, None, None]:
@@ -67,21 +70,27 @@ def _records(store: Store) -> Iterator[dict[str, Any]]:
                 yield {"record": "file", "path": name, "base64": base64.b64encode(data).decode()}
 
 
-def is_export(path: Path) -> bool:
-    if not path.is_file():
-        return False
+def is_export(path: str) -> bool:
+    """Standard input ("-") is looked at without being consumed."""
     try:
-        with path.open("rb") as stream:
-            head = stream.read(200)
+        if path == "-":
+            head = (
+                sys.stdin.buffer.peek(_HEAD_BYTES) if isinstance(sys.stdin.buffer, io.BufferedReader) else b""
+            )
+        elif Path(path).is_file():
+            with Path(path).open("rb") as stream:
+                head = stream.read(_HEAD_BYTES)
+        else:
+            return False
     except OSError:
         return False
-    return f'{{"{_HEADER}"' in head.decode(sniff_encoding(head).codec, "ignore").partition("\n")[0][:30]
+    return f'{{"{_HEADER}"' in head[:_HEAD_BYTES].decode(sniff_encoding(head).codec, "ignore")[:30]
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    with path.open("rb") as stream:
-        codec = sniff_encoding(stream.read(200)).codec
-    with path.open(encoding=codec) as text:
+def read_lines(path: str) -> Iterator[str]:
+    stream = sys.stdin.buffer if path == "-" else Path(path).open("rb")  # noqa: SIM115 (the wrapper closes it)
+    assert isinstance(stream, io.BufferedReader)
+    with io.TextIOWrapper(stream, sniff_encoding(stream.peek(_HEAD_BYTES)).codec) as text:
         yield from text
 
 

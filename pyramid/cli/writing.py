@@ -85,6 +85,8 @@ def _process(memory: Memory) -> Status:
 
 
 def _summary(status: Status) -> str:
+    if status.messages and not (status.atoms or status.personas):
+        return "No lasting facts yet: questions and one-off requests yield none. `pyramid recall` searches it all."
     layers = (
         counted(status.atoms, "atom"),
         counted(status.scenarios, "scenario"),

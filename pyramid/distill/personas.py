@@ -16,6 +16,7 @@ from pyramid.store.people import People
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import slug
+from pyramid.text.unicode import is_chinese
 from pyramid.text.words import content_words
 
 # The first type of each part is what a line becomes when a person types or moves it there.
@@ -137,7 +138,8 @@ def _worded(atom: StoredAtom, slot: str) -> str:
     """A plan or a passing state means little without its date."""
     text = shortened(atom)
     undated = slot in ("now", "goals") and atom.origin != "typed" and str(atom.valid_from.year) not in text
-    return f"{text} (said {atom.last_said.date().isoformat()})" if undated else text
+    said = "说于" if is_chinese(text) else "said"
+    return f"{text} ({said} {atom.last_said.date().isoformat()})" if undated else text
 
 
 def _index(store: Store, persona: Document, owners: Sequence[str]) -> list[Wanted]:

@@ -10,7 +10,7 @@ from pyramid.records import OWNER
 from pyramid.store.rows import StoredAtom
 
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)[:：]\s*")
-_NOTES = re.compile(r"(?:\s*\((?:reported by [^()]{1,200}|in conflict|said \d{4}-\d\d-\d\d)\))+$")
+_NOTES = re.compile(r"(?:\s*\((?:reported by [^()]{1,200}|in conflict|(?:said|说于) \d{4}-\d\d-\d\d)\))+$")
 # What formatters and editors change on their own.
 _COSMETIC = re.compile(r"[\s*_`\\]")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
@@ -27,7 +27,9 @@ def shortened(atom: StoredAtom) -> str:
 
 def _without_name(atom: StoredAtom) -> str:
     names = f"{re.escape(atom.owner)}{'|用户' if atom.owner == OWNER else ''}"
-    lead = re.match(rf"(?i)(?:{names})(?:['’]s | (?!and\b|&)|的|(?=[\u4e00-\u9fff])(?![和与跟]))", atom.text)
+    lead = re.match(
+        rf"(?i)(?:{names})(?:['’]s | (?!and\b|&)|的|(?=[\u4e00-\u9fff]|\d+[年月岁])(?![和与跟]))", atom.text
+    )
     rest = atom.text[lead.end() :] if lead else ""
     return rest[0].upper() + rest[1:] if rest else atom.text
 
