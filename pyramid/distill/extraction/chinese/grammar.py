@@ -44,7 +44,7 @@ _UNFINISHED = re.compile("^[^，,]*(?:的时候|后|之前)$")
 _WORK = re.compile(CHINESE.any_of("work_words") + "|[A-Za-z]")
 _OWN_SIDE = re.compile(rf"我的.{{0,4}}?{CHINESE.any_of('attributes')}")
 # People often list with plain commas: 我喜欢跑步，游泳和骑车.
-_LISTS = re.compile("喜欢|爱好|包括|比如|例如|擅长|去过")
+_LISTS = re.compile("喜欢|爱好|包括|比如|例如|擅长|去过|我[还也]?会")
 _ITEM = re.compile(
     rf"(?!.*(?:[我你的了是很得让能]|{_ADVERB}))(?:\w{{2,3}}|[听看读弹打玩写做画]\w{{2,4}}|\w{{2,4}}(?:[、和及]\w{{2,5}})+)等?"
 )

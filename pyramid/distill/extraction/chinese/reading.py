@@ -24,7 +24,7 @@ _CORRECTION = re.compile(
     r"(?:(?:不好意思|抱歉|对不起|不对|说错了|我说错了|更正一下|哦)[，,：]?)+"
     r"(?P<change>是?[^，我]{1,10}，不是[^，。]{1,10})[。！]?"
 )
-_CALLED = re.compile(r"(?:以后|请|你|可以|就)*(?:叫我|称呼我)(\w{1,8}?)(?:就好|就行|好了)?了?")
+_CALLED = re.compile(r"(?:以后|请|你|也|可以|就)*(?:叫我|称呼我)(\w{1,8}?)(?:就好|就行|好了)?了?")
 _NAMING = re.compile(rf"我[是叫](?P<name>{alternatives(CHINESE['name_starts'])}[^\W人生师员士的工民]{{1,2}})")
 _ANCHOR = re.compile(r"[A-Za-z\d《]|首都|位于|出生|成立|作者|总部|周[一二三四五六日]")
 _EVALUATIVE = re.compile(CHINESE.any_of("evaluative"))
@@ -45,18 +45,23 @@ _VAGUE = re.compile(
     rf"|^我(?!.*(?:每|常|喜欢|习惯|一般|工作|上班|住)).*(?:[去在到]|一[个家场座])[^《]{{0,4}}{CHINESE.any_of('outings')}[^《]{{0,5}}$"
 )
 _FORMERLY = re.compile("我(?:以前|之前|曾经|过去|小时候)")
+_INTENDS = re.compile("我的?(?:[^，是]{0,4}计划是|计划|打算|准备)")
+_STEP = re.compile("参加|去|学|买|看|考|做|吃|玩")
 # A taste or a wish to travel, with nothing woolly in it.
 _LASTING = re.compile(
     rf"(?!.*{CHINESE.any_of('abstract', 'conversational', 'outings')})"
-    r"我.{0,5}(?:喜欢|(?:一直|很|还)想去)..|.*是我的生日"
+    r"我.{0,5}(?:喜欢|想去(?!一))..|.*是我的生日"
+    r"|我(?:最近|去年|上.{1,2})去了(?!一)\w{2,4}$"
 )
 _CHANGE = re.compile(rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|[不换].{{1,8}}了$")
 _WOOLLY = re.compile(CHINESE.any_of("abstract", "conversational", "evaluative", "moods"))
 _NARRATED = re.compile("了|今天|刚|一下|^我们?[想要先来再]")
 # A step in a recipe, a thing praised but not named, or a phrase cut off before its noun.
 _PASSING = re.compile(
-    rf"{CHINESE.any_of('steps', 'passing')}|一[本部场首家个门道款](?:很|非常|特别)?(?:棒|好看|不错|有趣|好|新)的?.{{2,3}}$"
-    r"|一个风景.{2}$|^我(?:今天|昨天)?又.{2,3}了$|满满的$"
+    rf"{CHINESE.any_of('steps', 'passing')}"
+    rf"|一[本部场首家个门道款](?:很|非常|特别)?(?:棒|好看|不错|有趣|好|新)的?.{{2,3}}$"
+    r"|一个风景.{2}$|^我(?:今天|昨天)?又.{2,3}了$|满满的$|^我(?:现在|马上|待会儿?)就?要去|^我想我会"
+    r"|^(?:能够?|可以|希望|这?会?[让使令])"
 )
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
 # With no subject at all, these are about the day or the situation: 今天是个好日子.
@@ -123,11 +128,13 @@ class Reader:
             return text, None
         if re.match("我(?![们的家])", rest):
             text = f"我{time}{rest[1:]}"
-            # A past time covers the clauses that follow: 我以前住在北京，在银行工作.
+            # A past time or a plan covers the clauses that follow: 我以前住在北京，在银行工作.
             past = _FORMERLY.match(text)
-            return text, past[0] if past else "我"
+            lent = past or _INTENDS.match(text)
+            return text, lent[0] if lent else "我"
         if topic and grammar.lacks_subject(text):
-            topic = "我" if time and _FORMERLY.match(topic) else topic
+            ends_plan = _INTENDS.match(topic) and not _STEP.match(text)
+            topic = "我" if ends_plan or (time and _FORMERLY.match(topic)) else topic
             return topic + text, topic
         if rest.startswith("我"):
             return text, "我们" if rest.startswith("我们") else "我"
@@ -137,7 +144,7 @@ class Reader:
         """`plain` is false for an exclamation."""
         speaker = self.setting.speaker
         name = display_name(speaker, chinese=True)
-        if len(text) < 3:
+        if len(text) < 3 or re.fullmatch("我在.", text):
             return None
         if called := _CALLED.fullmatch(text):
             return Candidate(start, end, text, f"{name}希望被称为{called[1]}。", speaker, Form.SELF, SURE)

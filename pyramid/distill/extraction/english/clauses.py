@@ -22,7 +22,7 @@ _JOINT = re.compile(
     |(?:\ ?,)?\ (?P<word>and|but|so|although|even\ though|though|yet|plus|because|which)
         (?:\ (?:then|also|so|yet))?[ ]
     |(?P<reason>(?:\ ?,)?\ (?:especially\ )?(?:since|as|considering|given\ that|now\ that)\ )(?=(?:i|my)\b)
-    |\ ?,[ ]
+    |\ ?,[ ]|(?P<now>\ )(?=now\ (?-i:i)\ )
     |(?P<run_on>\ )(?=(?:(?-i:i)(?:'m|\ am|\ do|\ love|\ like|\ have|\ work|\ live)|(?-i:s?he\ is))
         \ (?!is\b|are\b|was\b|most\b|so\ much|very\ much|a\ lot)\w)
     |\ (?=(?:(?:can|could|would|do|are|have)\ you|what\ (?:is|are)\ your?
@@ -118,15 +118,17 @@ def _cut(current: Clause, left: str, joint: re.Match[str], right: str) -> tuple[
     whole = tidy(current.lead + left)
     if joint["reason"] or word == "because":
         is_comparison = re.search(r"(?i)\b(?:as|such|same|ever)\b", left) and word != "because"
+        # After a perfect, "since" gives a time and not a reason.
+        is_time = "since" in joint[0] and "," not in joint[0] and re.search(r"\bha(?:ve|s) ", whole)
         if (
             re.match(f"(?i){_STATE}", right)
             and _is_clause(whole)
-            and not (is_comparison or _REPORTING.search(left))
+            and not (is_comparison or is_time or _REPORTING.search(left))
         ):
             return current, ""
         if joint["reason"]:
             return None
-    if joint["run_on"]:
+    if joint["run_on"] or joint["now"]:
         return (current, "") if _is_finished(whole) else None
     asks = bool((QUESTION.match(right) and not re.match("who|which|where", right)) or _REQUEST.match(right))
     # Chat often leaves out the question mark: "where do you live".
@@ -200,7 +202,9 @@ def _is_finished(text: str) -> bool:
 
 
 def _is_aside(text: str) -> bool:
-    """A list after a dash says what the words before it meant: "I have two hobbies - chess and rowing"."""
+    """A list or noun after a dash says what the words before it meant: "two hobbies - chess and rowing"."""
+    if re.match(r"an? (?!.*\b(?:is|was|I|it|you)\b)", text):
+        return True
     return re.fullmatch(
         r"(?:[\w' ]{2,25}, )*[\w' ]{2,25},? (?:and|or) [\w' ]{2,25}[.!]*", text
     ) is not None and not _is_clause(text)

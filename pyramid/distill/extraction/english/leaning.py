@@ -14,8 +14,11 @@ from pyramid.distill.extraction.wordlists import ENGLISH
 _EVALUATIVE = re.compile(rf"\b{ENGLISH.any_of('evaluative')}\b")
 _CHANGE = re.compile(
     rf"\b{ENGLISH.any_of('changes')}\b|\b(?:gave|given) (?:my|our|the) [\w ]+ (?:up|away)$|\bbeen let go\b"
-    r"|^(?:I|[Ww]e) (?!am \w+ing |are \w+ing |need |want |can|will |see |get )\w+ .*(?<!right)(?<!for)(?<!just) now$"
     r"|^(?:I|[Ww]e) (?:increased|raised|lowered|reduced|bumped|extended) (?:the|our|my) [\w ]+ to \d"
+)
+_NOW = re.compile(
+    r"(?:I|[Ww]e) (?!am \w+ing |are \w+ing |need |want |can|will |see |get |feel )(?:\S+ ){2,8}"
+    r"(?<!right )(?<!for )(?<!just )now$"
 )
 # The simple present tells of a habit or a state, unless its verb is one of thinking, asking or sensing.
 _HABIT = re.compile(
@@ -25,6 +28,7 @@ _HABIT = re.compile(
 _SETTLED = re.compile(
     r"(?:[Mm]y|[Oo]ur) [a-z ]+ (?:is|are) (?:(?:at|on|in) )?(?:[A-Z\d]|\w+/\w)|(?:I|[Ww]e) (?:have )?started \w+ing \w"
     r"|(?:I|[Ww]e) have (?:two|three|four|five|\d+) "
+    r"|I am an? (?!bit|little|lot|tad)(?:[\w-]+ ){0,2}\w+(?:er|or|ist|ian|ant|ent)$|.* for good$"
 )
 _PREFERRING = re.compile(r"I (?:would (?:rather|prefer)|(?:\w+ )?prefer) (?!not to (?:say|talk|answer))")
 # Trying on one of the options that were just offered.
@@ -33,10 +37,21 @@ _MUSING = re.compile(
     r"(?:was|have been) thinking about (?:my|the|how)|think the|have (?:actually )?heard"
     r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)"
     r"|(?:am|was) (?:still )?hoping to (?:find|get|hear)) "
+    r"|I (?:would (?:\w+ly )?(?:recommend|suggest|say that)|do not want to talk|am off to|am at (?:an?|the)"
+    r"|am not sure|remember|(?:\w+ )?probably|(?:just )?(?:got|came) back from (?:a walk|work|the)|feel like) "
     r"|I am (?:\w+ly )?(?:looking for .*\b(?:advice|recommendations|tips|ideas|suggestions)\b|leaning towards? the"
     r"|interested in (?:checking|trying) out|an? beginner$)|I think .* seems? |I was thinking about \w+ing how"
 )
-_NAMED_TASTE = re.compile(r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of) (?!the |how ).*\b[A-Z][a-z]")
+_NAMED_TASTE = re.compile(
+    r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of|all about|into) (?!the |how ).*\b[A-Z][a-z]"
+)
+_ACQUIRED = re.compile(
+    r"I (?:\w+ )?(?:bought|adopted|own|ordered) an? (?:\w+ )?[A-Z]|I am working on an? \w+ (?:about|on) "
+)
+_PRAISE = re.compile(
+    rf"\b(?:is|are|was|were|been) (?:(?:so|really|very|super|such|an?|big|huge) )*(?:{ENGLISH.any_of('evaluative')}|help)"
+    r"(?:$|(?<=help) )"
+)
 _BARE_TASTE = re.compile(
     rf"I (?:love|like|enjoy|hate) (?!{ENGLISH.any_of('abstract', 'conversational', 'evaluative')})\w{{4,}}$"
 )
@@ -64,6 +79,9 @@ def lean(text: str, form: Form, setting: Setting, *, plain: bool) -> float:
     anchored = ANCHOR.search(WHEN.sub("", text)) is not None
     if re.fullmatch(r"[A-Z]\w+ (?:died|passed away)", WHEN.sub("", text).strip()):
         return 2 * LIKELY
+    if not setting.terse and re.match("[Aa]n? [a-z]", text):
+        # Mostly a piece of the sentence before: "a thriller set in Iceland".
+        return 2 * UNLIKELY
     flat = plain and not _EVALUATIVE.search(text)
     if not anchored and re.search(r"^\w+ing |\b(?:is|are) \w+$", text):
         # A bare verdict on something unnamed: "Taxes are evil".
@@ -76,18 +94,26 @@ def lean(text: str, form: Form, setting: Setting, *, plain: bool) -> float:
 def _personal(text: str, form: Form, setting: Setting) -> float:
     if is_milestone(text):
         return 4 * LIKELY
-    if not concrete_words(text):
+    concrete = concrete_words(text)
+    if not concrete:
         return 2 * UNLIKELY
-    if _PASSING.search(text):
+    if _PASSING.search(text) or (form is Form.CIRCLE and _PRAISE.search(text)):
         return 2 * UNLIKELY
-    if _CHANGE.search(text):
+    gushing = len(_GUSHING.findall(text))
+    if _CHANGE.search(text) or (_NOW.match(text) and not gushing and not setting.listener):
         return LIKELY * (1.5 if setting.terse else 1)
     if _MUSING.match(text) or " sounds " in text or _ERRAND.search(text):
         return 2 * UNLIKELY
-    gushes = _GUSHING.search(text) is not None
+    gushes = gushing > 0
+    if gushing > 1 and len(concrete) <= gushing and not ANCHOR.search(text):
+        return UNLIKELY
     if gushes and not re.search(r"(?i)^(?:my|our|we|me)\b|\bI\b(?!.* (?:is|makes)\b)", text):
         return UNLIKELY
-    if _is_specific(text) or _PREFERRING.match(text) or (_UNDERTAKING.match(text) and not gushes):
+    if (
+        _is_specific(text)
+        or (setting.terse and _PREFERRING.match(text))
+        or (_UNDERTAKING.match(text) and not gushes)
+    ):
         return LIKELY
     if setting.terse and not gushes and _SETTLED.match(text):
         return LIKELY
@@ -109,5 +135,8 @@ def _is_specific(text: str) -> bool:
         and tense(text) < 0
     )
     return bool(
-        (dated and len(WHEN.sub("", text).split()) > 4) or _NAMED_TASTE.match(text) or _BARE_TASTE.match(text)
+        _ACQUIRED.match(text)
+        or (dated and len(WHEN.sub("", text).split()) > 4)
+        or _NAMED_TASTE.match(text)
+        or _BARE_TASTE.match(text)
     )

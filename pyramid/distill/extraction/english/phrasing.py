@@ -39,6 +39,11 @@ _EMPHATIC = re.compile(
     r" myself$"
 )
 
+_BARE_RELATIVE = re.compile(rf"(?i)^{ENGLISH.any_of('family')}s?(?= (?:is|are|has|have|works|lives) )")
+_CLIPPED = re.compile(
+    r"(?i)have (?:two|three|four|[2-9]) |love (?!(?:see|hear|hav|be)ing|\w*thing)\w+ing (?!you)"
+    r"|(?:still|currently) (?:working on|living in|studying|learning) "
+)
 _WISHES = (
     (
         re.compile(
@@ -47,6 +52,7 @@ _WISHES = (
         "",
     ),
     (re.compile(r"(?i)(?:I do not (?:want|need) you to|you do not (?:need|have) to) "), "do not "),
+    (re.compile(r"(?i)I (?:need|want) (?=(?:everything|all (?:answers|replies|code)) in )"), "always write "),
     (re.compile(r"(?i)you can (?=drop |skip |stop |use .* again$)|remember to (?=use |always |never )"), ""),
 )
 
@@ -59,10 +65,14 @@ def plainly(text: str) -> str:
     text = re.sub(r"^I remember when (?=I )|^[Rr]emember,? (?=I |my |we )", "", text)
     text = re.sub(r"^Having (?=\w+ed |been |grown |spent )", "I have ", text)
     if has_dropped_subject(text):
-        text = f"I {text[0].lower()}{text[1:]}"
+        is_ongoing = re.match(r"(?i)(?:still |currently )?\w+ing ", text)
+        text = f"I {'am ' if is_ongoing else ''}{text[0].lower()}{text[1:]}"
     text = _INTRODUCING.sub(lambda found: f"{found[1]} {'an' if found[2][0] in 'aeiou' else 'a'} ", text)
     if (emphatic := _EMPHATIC.match(text)) and emphatic[1].split()[-1] not in ENGLISH["prepositions"]:
         text = emphatic[1]
+    text = re.sub(r"^(I (?:like|love|enjoy) \w+ing (?:with|on) \w+s) myself$", r"\1", text)
+    text = re.sub(r"^I (?:sure (?=do |am |have )|even )", "I ", text)
+    text = _BARE_RELATIVE.sub(lambda found: f"my {found[0].lower()}", text)
     if not re.search(r"\b(?:not|never|living|working|going)\b", text):
         text = _UNNAMED_PLACE.sub(r"\1", text)
     return _subject_first(_HERE.sub("", text))
@@ -100,6 +110,8 @@ def has_dropped_subject(text: str) -> bool:
     if len(words) < 3 or {words[1], words[2]} & AUXILIARIES - {"do", "have"}:
         return False
     first = words[0].lower()
+    if _CLIPPED.match(text):
+        return True
     if first in ("been", "am"):
         return first == "am" or words[1] == "to" or words[1].endswith(("ing", "ed"))
     followed = words[1] in ENGLISH["determiners"] | ENGLISH["prepositions"] or words[1].endswith("ing")

@@ -59,6 +59,9 @@ _ELLIPTICAL = re.compile(
     r"|\bbeen (?:going|playing|attending classes|doing so) (?:every|once|twice|\w+ times)\b"
     r"|\b(?:other|local|different|more) (?:options|genres|ones|things)$"
     r"|\bthe (?:first|second|third|last|other) (?:option|version|suggestion)$"
+    r"|^I (?:am|got|was) allergic$|^my (?:\w+ )?favou?rites? (?:is|are) |\banother (?:at|in|from|last|yesterday)\b"
+    r"|\bin (?:a )?few (?:hours|minutes)$|\bweekends? later$|\b(?:a|my) (?:\w+ )?copy$|^I (?:\w+ )?went to a place\b"
+    r"|(?<!of )(?<!a )(?<!the )(?<!coal )(?<!gold )\bmine\b"
     r"|\bsomething (?:similar|like)\b|^[Mm]y (?:(?!\b(?:and I|because|when|so)\b).)* him\b"
     r"|\bto go (?:every|again|back$)|, I (?:go|do|play)$|\b(?:leave|keep|make|take|put|add|get|use) that (?:out|off|up)"
     r"|^I (?:\w+ly |do not |just )?(?:go|went|play|started|tried|won|lost|use|watch|like|love|got|finished)"
@@ -173,6 +176,7 @@ def dangles(text: str) -> bool:
         others = re.sub(r"^(?:[Mm]y|[Oo]ur) \w+", "", before) if word == "them" else before
         if word in ("them", "their", "they") and _PLURAL.search(others):
             continue
-        if word in ("this", "these", "those", "here", "them") or not _ANTECEDENT.search(before):
+        is_unnamed = word in ("this", "these", "those", "here", "them", "he", "she", "him", "his", "her")
+        if is_unnamed or not _ANTECEDENT.search(before):
             return True
     return False

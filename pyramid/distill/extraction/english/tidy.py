@@ -58,6 +58,7 @@ def spelled_out(text: str) -> str:
     text = " ".join(text.replace("’", "'").split())
     text = re.sub(r" (?=[,;:!?]|\.(?!\w)|n't\b|'(?:m|re|ve|ll|d|s)\b)", "", text)
     text = re.sub(r"(?<![\w/.`-])i(?![\w/`-]|\.\w)", "I", _SPELLING.sub(_respell, text))
+    text = re.sub(r"(?<=[a-z]{2})in'(?=\s|$)", "ing", text)
     text = re.sub(r"(?<=\bwork in )it(?=\W*$)", "IT", text)
     text = re.sub(r"(?<=\w)(?:n't|'m|'re|'ve|'ll)\b", lambda match: _ENDINGS[match[0]], text)
     text = re.sub(r"\b(I|[Ww]e|[Ss]?[Hh]e|[Tt]hey|[Yy]ou)'d(?= (\w+)|)", _had_or_would, text)

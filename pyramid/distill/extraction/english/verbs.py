@@ -14,7 +14,8 @@ AUXILIARIES = ENGLISH["auxiliaries"]
 _IRREGULAR_PRESENT = {"am": "is", "are": "is", "were": "was", "have": "has", "do": "does", "go": "goes"}
 _NOT_BEFORE_VERB = ENGLISH["determiners"] | ENGLISH["prepositions"]
 _FUTURE = re.compile(
-    r"\b(?:will|going to|plans?|planning(?! (?:meeting|session|call))|due|wants? to|hopes? to|needs? to|ha(?:s|ve) to|starts|leaves"
+    r"\b(?:will|going to|plans?|planning(?! (?:meeting|session|call))"
+    r"|due|wants? to|hopes? to|needs? to|ha(?:s|ve) to|starts|leaves"
     r"|(?:is|are|am) (?:\w+ly |also )?\w+ing)\b"
 )
 
