@@ -140,6 +140,26 @@ class Hit:
     location: str | None = None
     # With `explain`, each stage's name and what it added to the score.
     why: tuple[tuple[str, float], ...] = ()
+    # For a hit that was reached through shared entities: the atoms on the way, ending with its own.
+    path: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Another entity, and the atom that names both."""
+
+    entity: str
+    atom: str
+
+
+@dataclass(frozen=True)
+class Entity:
+    name: str
+    # "person", "place", "organisation" or "thing".
+    type: str
+    aliases: tuple[str, ...]
+    atoms: tuple[str, ...]
+    relations: tuple[Relation, ...]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ log = logging.getLogger("pyramid")
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 NO_MODEL = "none"
+_ENGLISH_ONLY = (DEFAULT_MODEL,)
+_FIRST_NON_LATIN = "\u0370"
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 
@@ -75,3 +77,14 @@ def _cache() -> Path:
     """Where the hub client keeps its files, by its own documented variables."""
     base = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
     return Path(os.environ.get("HF_HUB_CACHE") or Path(base) / "hub").expanduser()
+
+
+def reads(model: str, text: str) -> bool:
+    """False for text in a script that an English model doesn't know: its scores for that are noise."""
+    if text.isascii() or model not in _ENGLISH_ONLY:
+        return True
+    letters = [each for each in text if each.isalpha()]
+    return (
+        sum(each >= _FIRST_NON_LATIN and not "\u1e00" <= each <= "\u1eff" for each in letters)
+        <= len(letters) / 3
+    )

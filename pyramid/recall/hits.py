@@ -6,51 +6,53 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from pyramid.recall.query import Query
-from pyramid.recall.scope import atom_filter
+from pyramid.recall.ranking import Candidate
+from pyramid.recall.truth import Standings
 from pyramid.records import Hit
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.space import Store
 from pyramid.store.views import source_of, sources_of
 from pyramid.text.tokens import count_tokens
 
-# Words that no longer hold are still history: they rank below what replaced them, but can be found.
-OUTDATED_SHARE = 0.5
 
-
-def atom_hits(store: Store, query: Query, scores: Mapping[int, float]) -> list[Hit]:
-    atoms = store.atoms.select(atom_filter(store, query, list(scores)))
-    sources = sources_of(store, (atom.id for atom in atoms), query.known_at)
+def atom_hits(store: Store, query: Query, standings: Standings, chosen: Mapping[int, Candidate]) -> list[Hit]:
+    atoms = [(standings.stored[seq], candidate) for seq, candidate in chosen.items()]
+    sources = sources_of(store, (atom.id for atom, _ in atoms), query.known_at)
     hits = {
-        a.id: Hit(a.id, a.text, a.type, a.status, sources[a.id], "atom", scores[a.seq or 0], a.subject)
-        for a in atoms
+        a.id: Hit(
+            a.id, a.text, a.type, a.status, sources[a.id], "atom", c.score, a.subject, why=_why(c, query)
+        )
+        for a, c in atoms
+        if sources[a.id]
     }
-    for conflict in store.conflicts.unresolved(hits):
-        older, newer = hits.get(conflict.older), hits.get(conflict.newer)
-        if older and newer and older.score >= newer.score:
-            hits[newer.id] = replace(newer, score=older.score + 1e-6)
     if query.layer not in ("scenario", "persona"):
         return list(hits.values())
     lines = {
         line.atom: replace(hits[line.atom], layer=query.layer, text=line.text, location=line.location)
         for line in store.documents.placements(hits)
-        if line.kind == query.layer
+        if line.kind == query.layer and line.role != "index"
     }
     return list(lines.values())
 
 
-def message_hits(store: Store, query: Query, scores: Mapping[int, float]) -> list[Hit]:
-    messages = store.messages.by_seq(scores)
-    statuses = message_statuses(store, (message.id for message in messages.values()), query)
+def message_hits(
+    store: Store, query: Query, standings: Standings, chosen: Mapping[int, Candidate]
+) -> list[Hit]:
     hits = []
-    for seq, message in messages.items():
-        status = statuses.get(message.id, "current")
+    for seq, message in store.messages.by_seq(chosen).items():
         # The L0 entry of a typed or remembered line only repeats its atom, and must not outlive it.
         if message.kind != "said" and query.layer is None:
             continue
-        score = scores[seq] if status == "current" else scores[seq] * OUTDATED_SHARE
-        source = source_of(message, 0, len(message.text))
-        hits.append(Hit(message.id, message.text, None, status, (source,), "message", score, message.speaker))
+        sources, score = (source_of(message, 0, len(message.text)),), chosen[seq].score
+        hit = Hit(
+            message.id, message.text, None, standings.status(seq), sources, "message", score, message.speaker
+        )
+        hits.append(replace(hit, why=_why(chosen[seq], query)) if query.explain else hit)
     return hits
+
+
+def _why(candidate: Candidate, query: Query) -> tuple[tuple[str, float], ...]:
+    return tuple((stage, part) for stage, part in candidate.parts.items() if part) if query.explain else ()
 
 
 def message_statuses(store: Store, ids: Iterable[str], query: Query | None = None) -> dict[str, str]:
@@ -70,19 +72,25 @@ def message_statuses(store: Store, ids: Iterable[str], query: Query | None = Non
 
 
 def pack(hits: Iterable[Hit], query: Query) -> list[Hit]:
-    """The best hits within the limit and budget. An atom and the message it came from count as a repeat."""
+    """The best hits within the limit and budget. An atom and a message that it came from count as a repeat."""
     packed: list[Hit] = []
-    shown: dict[str, set[str]] = {"message": set(), "atom": set()}
+    as_messages: set[str] = set()
+    as_atoms: set[str] = set()
     tokens = 0
-    for hit in sorted(hits, key=lambda hit: (-hit.score, hit.id)):
+    for hit in sorted(hits, key=_order):
         if len(packed) == query.limit:
             break
         messages = {source.message for source in hit.sources}
-        layer, other = ("message", "atom") if hit.layer == "message" else ("atom", "message")
+        shown, other = (as_messages, as_atoms) if hit.layer == "message" else (as_atoms, as_messages)
         cost = 0 if query.budget is None else count_tokens(hit.text[: query.budget * 4 + 4])
-        if messages & shown[other] or (query.budget is not None and tokens + cost > query.budget):
+        if messages & other or (query.budget is not None and tokens + cost > query.budget):
             continue
-        shown[layer] |= messages
+        shown |= messages
         tokens += cost
         packed.append(hit)
     return packed
+
+
+def _order(hit: Hit) -> tuple[float, float, str]:
+    """Of equals, the one said last."""
+    return -hit.score, -hit.sources[-1].at.timestamp() if hit.sources else 0.0, hit.id

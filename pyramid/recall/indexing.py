@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from pyramid.recall.traits import atom_traits, message_traits
 from pyramid.records import OWNER, Message
 from pyramid.store.atoms import AtomFilter
+from pyramid.store.entries import Entry
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.words import indexable
 
 if TYPE_CHECKING:
-    from pyramid.models.embedder import Embedder
+    from pyramid.models.embedder import Embedder, Vectors
 
 _WORDS_BATCH = 2_000
 _EMBEDDED_CHARACTERS = 2_000
@@ -42,16 +44,18 @@ def index_words(store: Store) -> None:
 
 def _follow_erasures(store: Store) -> None:
     last = store.messages.last_erasure()
-    seqs = store.messages.erased_seqs(store.index.db.setting("erasures"))
-    store.index.remove("message", seqs)
-    store.index.put("message", _message_texts(store.messages.by_seq(seqs)))
+    indexed = store.index.db.setting("messages")
+    seqs = {seq for seq in store.messages.erased_seqs(store.index.db.setting("erasures")) if seq <= indexed}
+    redacted = _message_entries(store.messages.by_seq(seqs))
+    store.index.remove("message", seqs - redacted.keys())
+    store.index.put("message", redacted)
     store.index.db.set("erasures", last)
 
 
 def _follow_messages(store: Store) -> None:
     last = store.messages.last_seq()
     messages = store.messages.after(store.index.db.setting("messages"), _WORDS_BATCH, last)
-    store.index.put("message", _message_texts(messages))
+    store.index.put("message", _message_entries(messages))
     store.index.db.set("messages", max(messages) if len(messages) == _WORDS_BATCH else last)
 
 
@@ -59,7 +63,7 @@ def _follow_atoms(store: Store) -> None:
     last = store.atoms.last_change()
     changes = store.atoms.changes_after(store.index.db.setting("changes"), _WORDS_BATCH)
     atoms = store.atoms.get(change["atom"] for change in changes).values()
-    store.index.put("atom", {atom.seq: atom_text(atom) for atom in atoms if atom.seq})
+    store.index.put("atom", {atom.seq: _atom_entry(atom) for atom in atoms if atom.seq})
     store.index.db.set("changes", changes[-1]["seq"] if len(changes) == _WORDS_BATCH else last)
 
 
@@ -68,6 +72,7 @@ def drop_erased(store: Store) -> bool:
     index_words(store)
     with store.index.db.transaction():
         store.index.remove("atom", store.index.seqs("atom") - set(store.atoms.select_seqs(AtomFilter())))
+        store.index.keep_speakers(store.messages.speakers())
     return store.index.scrub()
 
 
@@ -76,31 +81,28 @@ def index_vectors(store: Store, embedder: Embedder | None) -> int:
     index = store.index
     if embedder is None or not index.holds_vectors:
         return 0
-    index.use_model(embedder.name, embedder.dimensions)
-    build = (index.model, index.db.setting("build"))
+    model = index.use_model(embedder.name, embedder.dimensions)
+    build = index.db.setting("build")
     waiting = index.unembedded(VECTOR_BATCH)
     if not waiting:
         return 0
-    messages = _message_texts(store.messages.by_seq(each.seq for each in waiting if each.layer == "message"))
+    messages = store.messages.by_seq(each.seq for each in waiting if each.layer == "message")
     atoms = store.atoms.select(AtomFilter(seqs=[each.seq for each in waiting if each.layer == "atom"]))
-    texts = {("message", seq): text for seq, text in messages.items()}
+    texts = {("message", seq): message_text(message) for seq, message in messages.items()}
     texts |= {("atom", atom.seq or 0): atom_text(atom) for atom in atoms}
-    vectors = dict(zip(texts, _embed(embedder, list(texts.values())), strict=True))
+    vectors = dict(zip(texts, embed_each(embedder, list(texts.values())), strict=True))
     with index.db.transaction():
-        if build == (index.model, index.db.setting("build")):
-            for each in waiting:
-                index.put_vector(each, vectors.get((each.layer, each.seq)))
+        if (model, build) == (index.model, index.db.setting("build")):
+            index.put_vectors({each: vectors.get((each.layer, each.seq)) for each in waiting})
     return len(waiting)
 
 
-def _embed(embedder: Embedder, texts: list[str]) -> list[bytes | None]:
+def embed_each(embedder: Embedder, texts: list[str]) -> list[Vectors | None]:
     """A text that the model refuses goes without a vector, and is still found by its words."""
     try:
-        return [
-            vector.tobytes() for vector in embedder.embed([text[:_EMBEDDED_CHARACTERS] for text in texts])
-        ]
+        return list(embedder.embed([text[:_EMBEDDED_CHARACTERS] for text in texts]))
     except Exception:
-        return [None] if len(texts) == 1 else [_embed(embedder, [text])[0] for text in texts]
+        return [None] if len(texts) == 1 else [embed_each(embedder, [text])[0] for text in texts]
 
 
 def index_faults(store: Store) -> Iterator[str]:
@@ -111,7 +113,7 @@ def index_faults(store: Store) -> Iterator[str]:
         seen: set[int] = set()
         wrong, cursor, last = 0, 0, store.index.db.setting("messages")
         while messages := store.messages.after(cursor, _WORDS_BATCH, last or -1):
-            wanted = _message_texts(messages)
+            wanted = {seq: message.text for seq, message in messages.items() if message.kind != "action"}
             wrong += _differing(store, "message", wanted)
             seen |= wanted.keys()
             cursor = max(messages)
@@ -127,8 +129,16 @@ def _differing(store: Store, layer: str, wanted: dict[int, str]) -> int:
     return sum(stored.get(seq) != indexable(text) for seq, text in wanted.items())
 
 
-def _message_texts(messages: dict[int, Message]) -> dict[int, str]:
-    return {seq: message_text(message) for seq, message in messages.items() if message.kind != "action"}
+def _message_entries(messages: dict[int, Message]) -> dict[int, Entry]:
+    return {
+        seq: Entry(m.text, m.at, m.speaker, message_traits(m), m.conversation if m.kind == "said" else None)
+        for seq, m in messages.items()
+        if m.kind != "action"
+    }
+
+
+def _atom_entry(atom: StoredAtom) -> Entry:
+    return Entry(atom_text(atom), atom.valid_from, atom.owner, atom_traits(atom))
 
 
 def message_text(message: Message) -> str:
@@ -136,5 +146,6 @@ def message_text(message: Message) -> str:
 
 
 def atom_text(atom: StoredAtom) -> str:
-    """A line typed into a persona leaves out whom it is about."""
-    return atom.text if atom.subject == OWNER or atom.subject in atom.text else f"{atom.subject}: {atom.text}"
+    """A line typed into a file leaves out whom it is about, and what its heading has already said."""
+    text = atom.text if atom.subject == OWNER or atom.subject in atom.text else f"{atom.subject}: {atom.text}"
+    return f"{atom.section}: {text}" if atom.section else text

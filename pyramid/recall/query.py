@@ -19,3 +19,4 @@ class Query:
     known_at: datetime | None = None
     budget: int | None = None
     deep: bool = False
+    explain: bool = False

@@ -3,12 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pyramid.recall.query import Query
 from pyramid.store.atoms import AtomFilter
+from pyramid.store.links import cited_messages, citing_atoms
 from pyramid.store.people import People
 from pyramid.store.space import Store
 from pyramid.text.names import slug
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Sequence numbers, or None where everything is allowed: an unfiltered query lists nothing."""
+
+    messages: set[int] | None
+    atoms: set[int] | None
+
+
+def scope_of(store: Store, query: Query) -> Scope:
+    filters = (query.types, query.subject, query.conversation, query.as_of, query.known_at)
+    filtered = any(each is not None for each in filters)
+    atoms = allowed_atoms(store, query) if filtered else None
+    if query.layer in ("scenario", "persona"):
+        shown = set(store.documents.atom_seqs(query.layer))
+        atoms = shown if atoms is None else atoms & shown
+    return Scope(allowed_messages(store, query) if filtered else None, atoms)
 
 
 def atom_filter(store: Store, query: Query, seqs: Sequence[int] | None = None) -> AtomFilter:
@@ -17,36 +37,28 @@ def atom_filter(store: Store, query: Query, seqs: Sequence[int] | None = None) -
 
 
 def allowed_atoms(store: Store, query: Query) -> set[int]:
-    if query.layer == "message":
-        return set()
-    allowed = set(store.atoms.select_seqs(atom_filter(store, query)))
-    if query.layer in ("scenario", "persona"):
-        allowed &= set(store.documents.atom_seqs(query.layer))
+    among = None
     if query.conversation is not None:
-        cited = store.atoms.citing(store.messages.matching(query.conversation).values())
-        allowed &= {atom.seq for atom in store.atoms.get(each.atom for each in cited).values()}
-    return allowed
+        among = citing_atoms(store, store.messages.matching(query.conversation).values())
+    return set(store.atoms.select_seqs(atom_filter(store, query, among)))
 
 
-def allowed_messages(store: Store, query: Query) -> set[int] | None:
-    """None if every message is allowed. A message has the types and subjects of the atoms that rest on it."""
-    if query.layer not in (None, "message"):
-        return set()
-    filters = (query.conversation, query.as_of, query.known_at)
-    if all(each is None for each in (*filters, query.types, query.subject)):
-        return None
-    allowed = set(store.messages.matching(*filters))
+def allowed_messages(store: Store, query: Query) -> set[int]:
+    """A message has the types and subjects of the atoms that rest on it."""
+    passing: list[set[int]] = []
+    if any(each is not None for each in (query.conversation, query.as_of, query.known_at)):
+        passing.append(set(store.messages.matching(query.conversation, query.as_of, query.known_at)))
     if query.types is not None:
-        allowed &= _cited_by(store, AtomFilter(types=query.types))
+        passing.append(_cited_by(store, AtomFilter(types=query.types)))
     if query.subject is not None:
         keys = People(store).keys(query.subject)
-        speakers = [speaker for speaker in store.messages.speakers() if slug(speaker) in keys]
-        allowed &= set(store.messages.matching(speakers=speakers)) | _cited_by(
-            store, AtomFilter(subjects=keys)
+        known = store.index.reader.speakers().values()
+        speakers = [name for names in known for name in names if slug(name) in keys]
+        passing.append(
+            {*store.messages.matching(speakers=speakers), *_cited_by(store, AtomFilter(subjects=keys))}
         )
-    return allowed
+    return set.intersection(*passing) if passing else set(store.messages.matching())
 
 
 def _cited_by(store: Store, wanted: AtomFilter) -> set[int]:
-    citations = store.atoms.citations(atom.id for atom in store.atoms.select(wanted))
-    return set(store.messages.seqs(each.message for cited in citations.values() for each in cited).values())
+    return {seq for cited in cited_messages(store, store.atoms.select_seqs(wanted)).values() for seq in cited}

@@ -1,63 +1,122 @@
-"""The recall pipeline: keywords and vectors over messages and atoms, fused and packed."""
+"""The recall pipeline: read the query, rank by the index, put what holds first, and pack."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pyramid.models.catalog import reads
+from pyramid.recall.cues import Cues, read_cues
 from pyramid.recall.hits import atom_hits, message_hits, pack
-from pyramid.recall.indexing import VECTOR_BATCH, index_vectors, index_words
+from pyramid.recall.indexing import VECTOR_BATCH, embed_each, index_vectors, index_words
 from pyramid.recall.query import Query
-from pyramid.recall.scope import allowed_atoms, allowed_messages
+from pyramid.recall.ranking import Candidate, Evidence, rank
+from pyramid.recall.scope import Scope, scope_of
+from pyramid.recall.truth import Standings
 from pyramid.records import Hit
 from pyramid.store.space import Store
-from pyramid.text.words import content_words, words
 
 if TYPE_CHECKING:
-    from pyramid.models.embedder import Embedder
+    from pyramid.models.embedder import Embedder, Vectors
 
-CANDIDATES = 100
-MAX_TERMS = 64
-# Below this cosine the default model's neighbours are unrelated, unless they share a word with the query.
-MIN_SIMILARITY = 0.2
-# An atom says the same as its message in fewer words, so it wins a close call.
-ATOM_BONUS = 1.15
-RELEVANT_SCORE = 0.4
+# Candidates beyond the limit, to stand in for repeats and for what no longer holds.
+SPARE = 30
+# Long hits may not fit a budget, so more are kept in hand.
+SPARE_WITH_BUDGET = 90
+# What `relevant` asks of a text's cosine plus a share of its term coverage, or of the coverage alone when
+# there is no vector. Chosen on related and unrelated prompts against small homes.
+RELEVANT = 0.33
+COVERAGE_SHARE = 0.3
+RELEVANT_COVERAGE = 0.15
+
+
+@dataclass(frozen=True)
+class _Found:
+    standings: Standings
+    scope: Scope
+    prompts: Mapping[int, int]
+    is_related: Callable[[Evidence], bool]
 
 
 def recall(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]:
-    index_words(store)
-    vector = _query_vector(store, query, embedder)
-    atoms = _scores(store, "atom", query, vector, allowed_atoms(store, query))
-    messages = _scores(store, "message", query, vector, allowed_messages(store, query))
-    hits = atom_hits(store, query, {seq: score * ATOM_BONUS for seq, score in atoms.items()})
-    return pack([*hits, *message_hits(store, query, messages)], query)
+    found = _search(store, query, embedder)
+    return _hits(store, query, found, found.standings.atoms, found.standings.messages)
 
 
 def relevant(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]:
-    """The hits that are worth an agent's tokens without being asked for."""
-    return [hit for hit in recall(store, query, embedder) if hit.score >= RELEVANT_SCORE]
+    """The hits that are worth an agent's tokens without being asked for.
+
+    They match by their own words. No message is among them that says, or replies to, what no longer holds.
+    """
+    found = _search(store, query, embedder)
+    standings = found.standings
+    atoms = {seq: each for seq, each in standings.atoms.items() if found.is_related(each.evidence)}
+    messages = {
+        seq: each
+        for seq, each in standings.messages.items()
+        if found.is_related(each.evidence)
+        and not any(map(standings.has_outdated_words, (seq, found.prompts.get(seq, 0))))
+    }
+    return _hits(store, query, found, atoms, messages)
 
 
-def _query_vector(store: Store, query: Query, embedder: Embedder | None) -> bytes | None:
-    if embedder is None or not store.index.holds_vectors or not query.text.strip():
-        return None
-    store.index.use_model(embedder.name, embedder.dimensions)
-    if len(store.index.unembedded(VECTOR_BATCH + 1)) <= VECTOR_BATCH:
+def _search(store: Store, query: Query, embedder: Embedder | None) -> _Found:
+    index_words(store)
+    cues = read_cues(store, query)
+    vector, model = _query_vector(store, cues, embedder)
+    scope = scope_of(store, query)
+    ranking = rank(store, cues, scope, vector, model, _count(query))
+    standings = Standings(store, query, ranking)
+    standings.follow_replacements()
+    standings.settle_conflicts()
+    return _Found(standings, scope, ranking.prompts, lambda each: _is_related(each, cues, vector is not None))
+
+
+def _count(query: Query) -> int:
+    # No memory has more rows than this, and NumPy can't count far beyond it.
+    return min(query.limit, 2**31) + (SPARE if query.budget is None else SPARE_WITH_BUDGET)
+
+
+def _query_vector(store: Store, cues: Cues, embedder: Embedder | None) -> tuple[Vectors | None, str | None]:
+    if embedder is None or not store.index.holds_vectors or not cues.topic.strip():
+        return None, None
+    model = store.index.use_model(embedder.name, embedder.dimensions)
+    # A short queue is finished now. A long one is the worker's, and its texts are found by their words.
+    if 0 < len(store.index.unembedded(VECTOR_BATCH + 1)) <= VECTOR_BATCH:
         index_vectors(store, embedder)
-    return bytes(embedder.embed([query.text])[0].tobytes())
+    vector = embed_each(embedder, [cues.topic])[0] if reads(embedder.name, cues.topic) else None
+    return (None, None) if vector is None else (vector, model)
 
 
-def _scores(
-    store: Store, layer: str, query: Query, vector: bytes | None, among: set[int] | None
-) -> dict[int, float]:
-    if among is not None and not among:
-        return {}
-    count = max(CANDIDATES, query.limit * 3)
-    terms = list(dict.fromkeys(content_words(query.text) or words(query.text)))[:MAX_TERMS]
-    keywords = store.index.keyword_matches(layer, terms, count, among)
-    best = max(keywords.values(), default=0.0) or 1.0
-    scores = {seq: 0.5 * score / best for seq, score in keywords.items()}
-    for seq, cosine in (store.index.vector_matches(layer, vector, count, among) if vector else {}).items():
-        if seq in scores or cosine >= MIN_SIMILARITY:
-            scores[seq] = scores.get(seq, 0.0) + max(cosine, 0.0)
-    return scores
+def _is_related(evidence: Evidence, cues: Cues, has_vector: bool) -> bool:
+    coverage = evidence.coverage * cues.has_content
+    return (
+        evidence.cosine + COVERAGE_SHARE * coverage >= RELEVANT
+        if has_vector
+        else coverage >= RELEVANT_COVERAGE
+    )
+
+
+def _hits(
+    store: Store,
+    query: Query,
+    found: _Found,
+    atoms: Mapping[int, Candidate],
+    messages: Mapping[int, Candidate],
+) -> list[Hit]:
+    standings, hits = found.standings, []
+    if query.layer != "message":
+        holding = {seq: each for seq, each in atoms.items() if seq in standings.holding}
+        hits += atom_hits(store, query, standings, _best(holding, found.scope.atoms, query))
+    if query.layer in (None, "message"):
+        hits += message_hits(store, query, standings, _best(messages, found.scope.messages, query))
+    return pack(hits, query)
+
+
+def _best(
+    candidates: Mapping[int, Candidate], allowed: set[int] | None, query: Query
+) -> dict[int, Candidate]:
+    seqs = [seq for seq in candidates if allowed is None or seq in allowed]
+    seqs.sort(key=lambda seq: (candidates[seq].score, seq), reverse=True)
+    return {seq: candidates[seq] for seq in seqs[: _count(query)]}

@@ -1,0 +1,160 @@
+"""Scoring atoms, and putting what holds ahead of what it replaced, however well the old words match."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pyramid.recall.priority import priority
+from pyramid.recall.query import Query
+from pyramid.recall.ranking import Candidate, Evidence, Ranking
+from pyramid.store.atoms import AtomFilter
+from pyramid.store.links import atoms_by_message, cited_messages
+from pyramid.store.rows import StoredAtom
+from pyramid.store.space import Store
+from pyramid.text.words import content_words, words
+
+# What an atom loses for each unit of strength by which its message, or another of its atoms, matches better.
+WEAKER = 0.3
+# An atom says the same as its message in fewer words, so it wins a close call.
+CONCISE = 0.08
+# Enough for type and age to order atoms that match alike, and too little to bury a clear match.
+PRIORITY = 0.08
+# Words that no longer hold are still history: they rank below what replaced them, but can be found.
+OUTDATED_SHARE = 0.8
+# The query is about a statement if that has this share of the best match within its message.
+AIMED_SHARE = 0.6
+_STEP = 1e-4
+
+
+class Standings:
+    """The ranked messages and their atoms, as they stood at the query's `as_of` and `known_at`."""
+
+    def __init__(self, store: Store, query: Query, ranking: Ranking) -> None:
+        self._store, self._query = store, query
+        self.messages = ranking.messages
+        self.atoms: dict[int, Candidate] = {}
+        self.atoms_of = ranking.atoms_of
+        self.stored: dict[int, StoredAtom] = {}
+        self.holding: set[int] = set()
+        # For each atom, the messages that were found for its words.
+        self._found_in: dict[int, list[int]] = {}
+        self._read(atom for atoms in ranking.atoms_of.values() for atom in atoms)
+        for seq in self.messages:
+            self._score_atoms(seq, {atom: ranking.atoms[atom] for atom in self._atoms_in(seq)})
+
+    def status(self, message: int) -> str:
+        """Of a message: "superseded" or "retracted" if none of its statements holds."""
+        atoms = self._atoms_in(message)
+        return (
+            "current" if not atoms or self.holding & {*atoms} else max(self.stored[a].status for a in atoms)
+        )
+
+    def has_outdated_words(self, message: int) -> bool:
+        return not self.holding.issuperset(self._atoms_in(message))
+
+    def _atoms_in(self, message: int) -> list[int]:
+        return [atom for atom in self.atoms_of.get(message, ()) if atom in self.stored]
+
+    def _read(self, seqs: Iterable[int]) -> None:
+        wanted = AtomFilter(known_at=self._query.known_at, seqs=list({*seqs} - self.stored.keys()))
+        read = {atom.seq or 0: atom for atom in self._store.atoms.select(wanted)}
+        self.stored |= read
+        if self._query.as_of is None:
+            self.holding |= {seq for seq, atom in read.items() if atom.is_current}
+        else:
+            then = replace(wanted, as_of=self._query.as_of, status="current")
+            self.holding |= set(self._store.atoms.select_seqs(then))
+
+    def _score_atoms(self, message: int, atoms: dict[int, Evidence]) -> None:
+        """An atom takes the score of its best source, which knows the turns around it, and adjusts that."""
+        source = self.messages[message]
+        best = max(each.strength for each in (source.evidence, *atoms.values()))
+        for seq, evidence in atoms.items():
+            adjusted = {
+                "atom's own match": CONCISE - WEAKER * (best - evidence.strength),
+                "priority": PRIORITY * (priority(self.stored[seq], self._query.now) - 1),
+            }
+            scored = Candidate(evidence, source.parts | adjusted)
+            aimed = evidence.strength >= AIMED_SHARE * best
+            if aimed and best:
+                self._found_in.setdefault(seq, []).append(message)
+            if (aimed or evidence.strength) and (
+                seq not in self.atoms or scored.score > self.atoms[seq].score
+            ):
+                self.atoms[seq] = scored
+
+    def follow_replacements(self) -> None:
+        outdated = [seq for seq in self.atoms if seq not in self.holding]
+        successors = self._successors(outdated)
+        quoted = {seq for seq, new in successors.items() if self._asks_for_old_words(seq, new)}
+        self._put_ahead([(new, old) for old, new in successors.items() if old not in quoted], "replaces")
+        for message in {
+            each for seq in outdated if seq not in quoted for each in self._found_in.get(seq, ())
+        }:
+            self.messages[message].move_to(self.messages[message].score * OUTDATED_SHARE, "outdated")
+        self._put_ahead([(successors[old], old) for old in quoted], "replaces", OUTDATED_SHARE)
+
+    def _successors(self, outdated: list[int]) -> dict[int, int]:
+        """For each atom whose line of successors reaches one that holds, that one."""
+        found: dict[int, int] = {}
+        reached, seen = {seq: seq for seq in outdated}, {(seq, seq) for seq in outdated}
+        while reached:
+            ids = {old: self.stored[seq].superseded_by for old, seq in reached.items()}
+            seqs = {id: atom.seq or 0 for id, atom in self._store.atoms.get(ids.values()).items()}
+            self._read(seqs.values())
+            steps = {
+                (old, seqs[id]) for old, id in ids.items() if id in seqs and seqs[id] in self.stored
+            } - seen
+            seen |= steps
+            found |= {old: seq for old, seq in steps if seq in self.holding}
+            reached = {old: seq for old, seq in steps if seq not in self.holding}
+        return dict(sorted(found.items()))
+
+    def _asks_for_old_words(self, old: int, new: int) -> bool:
+        """A search of messages for nothing but the old name or number is a search for where it was said."""
+        if self._query.layer != "message":
+            return False
+        names = words(" ".join(re.findall(r"(?<=\s)[A-Z\d]\w*", self.stored[old].text)))
+        asked = set(content_words(self._query.text))
+        return bool(asked) and asked <= set(names) - set(words(self.stored[new].text))
+
+    def settle_conflicts(self) -> None:
+        """The newer side goes first, unless it is an agent's report against the person's own words."""
+        conflicts = self._store.conflicts.unresolved(self.stored[seq].id for seq in self.atoms)
+        sides = self._store.atoms.get(side for each in conflicts for side in (each.older, each.newer))
+        self._read(atom.seq or 0 for atom in sides.values())
+        pairs = []
+        for each in conflicts:
+            if each.newer in sides and each.older in sides:
+                first, second = sides[each.newer], sides[each.older]
+                if first.origin == "reported" and second.origin != "reported":
+                    first, second = second, first
+                pairs.append((first, second))
+        # Lowest first, so that a side which has just moved up takes its own betters along.
+        pairs.sort(key=lambda pair: (pair[1].origin != "reported", pair[1].last_said, pair[1].seq))
+        seqs = [(first.seq or 0, second.seq or 0) for first, second in pairs]
+        self._put_ahead([pair for pair in seqs if self.holding.issuperset(pair)], "conflict")
+
+    def _put_ahead(self, pairs: list[tuple[int, int]], stage: str, share: float = 1.0) -> None:
+        """Lift the first atom of each pair, and the message that last said it, above the second and its messages."""
+        if not pairs:
+            return
+        sources = cited_messages(self._store, {first for first, _ in pairs})
+        unread = {cited[-1] for cited in sources.values()} - self.messages.keys()
+        self.atoms_of |= atoms_by_message(self._store, unread)
+        self._read(atom for message in unread for atom in self.atoms_of.get(message, ()))
+        for first, second in pairs:
+            if second not in self.atoms or first not in sources:
+                continue
+            message = sources[first][-1]
+            rivals = [self.messages[seq] for seq in self._found_in.get(second, ()) if seq != message]
+            bar = share * max(each.score for each in (self.atoms[second], *rivals))
+            for lifted, steps in (
+                (self.messages.setdefault(message, Candidate()), 1),
+                (self.atoms.setdefault(first, Candidate()), 2),
+            ):
+                if lifted.score < bar + steps * _STEP:
+                    lifted.move_to(bar + steps * _STEP, stage)
+                lifted.evidence = max(lifted.evidence, self.atoms[second].evidence, key=lambda e: e.strength)
