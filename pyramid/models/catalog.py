@@ -5,6 +5,9 @@ from __future__ import annotations
 import logging
 import os
 import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,24 +15,50 @@ from pyramid.errors import PyramidError
 
 if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
+    from pyramid.models.reranker import Reranker
 
 log = logging.getLogger("pyramid")
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
+RERANKER = "ms-marco-MiniLM-L6-v2"
 NO_MODEL = "none"
-_ENGLISH_ONLY = (DEFAULT_MODEL,)
-_FIRST_NON_LATIN = "\u0370"
-_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+
+
+@dataclass(frozen=True)
+class Published:
+    repository: str
+    revision: str
+    # Safetensors are converted on first use.
+    weights: str = "model.safetensors"
+    english_only: bool = True
+
+    def file(self, name: str) -> Path:
+        return fetch(self.repository, self.revision, name)
+
+
+MODELS = {
+    DEFAULT_MODEL: Published(
+        f"Xenova/{DEFAULT_MODEL}", "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx"
+    ),
+    MULTILINGUAL_MODEL: Published(
+        f"sentence-transformers/{MULTILINGUAL_MODEL}",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        english_only=False,
+    ),
+    RERANKER: Published(f"cross-encoder/{RERANKER}", "233902d25c440f23af6f7d6e94d2946bac0bee0a"),
+}
 
 _loaded: dict[str, Embedder | None] = {}
 _loading = threading.Lock()
+# Its own lock, so that its download holds up no other query.
+_loading_reranker = threading.Lock()
 
 
 def load_embedder(name: str = DEFAULT_MODEL) -> Embedder | None:
     """The model, loaded once per process. None if it is switched off or can't be downloaded.
 
-    `name` is the default model, "none", or a folder with `model.onnx` and `tokenizer.json`.
+    `name` is one of the two embedding models, "none", or a folder with `model.onnx` and `tokenizer.json`.
     """
     with _loading:
         if name not in _loaded:
@@ -42,24 +71,74 @@ def _load(name: str) -> Embedder | None:
         return None
     from pyramid.models.embedder import OnnxEmbedder
 
-    if name != DEFAULT_MODEL:
+    if name not in (DEFAULT_MODEL, MULTILINGUAL_MODEL):
         folder = Path(name).expanduser()
         try:
             return OnnxEmbedder(name, folder / "model.onnx", folder / "tokenizer.json")
         except Exception as error:
             raise PyramidError(
-                f'The embedding model "{name}" is not "{DEFAULT_MODEL}", "{NO_MODEL}" or a folder with a '
-                f"usable model.onnx and tokenizer.json: {error}"
+                f'The embedding model "{name}" is not "{DEFAULT_MODEL}", "{MULTILINGUAL_MODEL}", "{NO_MODEL}" '
+                f"or a folder with a usable model.onnx and tokenizer.json: {error}"
             ) from error
     try:
-        model = fetch(_REPOSITORY, _REVISION, "onnx/model_quantized.onnx")
-        return OnnxEmbedder(name, model, fetch(_REPOSITORY, _REVISION, "tokenizer.json"))
+        return OnnxEmbedder(name, _onnx(MODELS[name]), MODELS[name].file("tokenizer.json"))
     except Exception as error:
         log.warning(
             "The embedding model is not available (%s). Working with keywords and rules until it is.",
             type(error).__name__,
         )
         return None
+
+
+def load_reranker() -> Reranker | None:
+    """The cross-encoder, loaded once per process. None if it can't be downloaded."""
+    with _loading_reranker:
+        return _reranker()
+
+
+@cache
+def _reranker() -> Reranker | None:
+    from pyramid.models.reranker import Reranker
+
+    try:
+        return Reranker(_onnx(MODELS[RERANKER]), MODELS[RERANKER].file("tokenizer.json"))
+    except Exception as error:
+        log.warning(
+            "The reranking model is not available (%s). Deep recall ranks as usual until it is.",
+            type(error).__name__,
+        )
+        return None
+
+
+def reads(model: str, text: str) -> bool:
+    """False for text in a script that an English model doesn't know: its scores for that are noise."""
+    if text.isascii() or model not in MODELS or not MODELS[model].english_only:
+        return True
+    latin = [each < "\u0370" or "\u1e00" <= each <= "\u1eff" for each in text if each.isalpha()]
+    return sum(latin) >= len(latin) * 2 / 3
+
+
+def _onnx(model: Published) -> Path | bytes:
+    """The converted model is kept beside the download or, where that is read-only, made anew each time."""
+    weights = model.file(model.weights)
+    if weights.suffix == ".onnx":
+        return weights
+    from pyramid.models import bert
+
+    kept = weights.with_name(f"memory-pyramid-{bert.VERSION}.onnx")
+    if kept.exists():
+        return kept
+    converted = bert.convert(weights, model.file("config.json"))
+    draft = kept.with_suffix(f".{os.getpid()}")
+    try:
+        with draft.open("wb") as stream:
+            stream.write(converted)
+            os.fsync(stream.fileno())
+        return draft.replace(kept)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()
+        return converted
 
 
 def fetch(repository: str, revision: str, file: str) -> Path:
@@ -77,14 +156,3 @@ def _cache() -> Path:
     """Where the hub client keeps its files, by its own documented variables."""
     base = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
     return Path(os.environ.get("HF_HUB_CACHE") or Path(base) / "hub").expanduser()
-
-
-def reads(model: str, text: str) -> bool:
-    """False for text in a script that an English model doesn't know: its scores for that are noise."""
-    if text.isascii() or model not in _ENGLISH_ONLY:
-        return True
-    letters = [each for each in text if each.isalpha()]
-    return (
-        sum(each >= _FIRST_NON_LATIN and not "\u1e00" <= each <= "\u1eff" for each in letters)
-        <= len(letters) / 3
-    )
