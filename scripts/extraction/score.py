@@ -30,21 +30,21 @@ from pyramid.records import Statement
 
 LABELS = Path(__file__).parent / "labels.json"
 SEED = 11
-# Messages taken from each data set in each draw. Only the last draw is scored.
-DRAWS = (75, 75, 120)
+# Messages scored from each data set.
+SIZE = 55
+# The sizes of the draws from the held-out part that were read for faults to fix.
+SPENT_DRAWS = (75, 75, 120)
 TIMED_MESSAGES, BATCH = 10_000, 100
 
 
 def sample(data: Path, name: str) -> list[Turn]:
-    """The last of several draws. Earlier ones were read for faults to fix, so they are left out."""
-    pool = turns(data, name, held_out=True)
-    tuned_on = {message.text for message, _ in turns(data, name, held_out=False)}
-    drawn = Random(SEED).sample(pool, DRAWS[0])
-    for size in DRAWS[1:]:
-        tuned_on |= {message.text for message, _ in drawn}
-        pool = [turn for turn in pool if turn[0].text not in tuned_on]
-        drawn = Random(SEED).sample(pool, min(len(pool), size))
-    return drawn
+    """Held-out messages that were never read, or any held-out ones where too few of those are left."""
+    held_out = unread = turns(data, name, held_out=True)
+    seen = {message.text for message, _ in turns(data, name, held_out=False)}
+    for size in SPENT_DRAWS:
+        seen |= {message.text for message, _ in Random(SEED).sample(unread, min(len(unread), size))}
+        unread = [turn for turn in unread if turn[0].text not in seen]
+    return Random(SEED + 1).sample(unread if len(unread) >= SIZE else held_out, SIZE)
 
 
 def digest(statement: Statement) -> str:

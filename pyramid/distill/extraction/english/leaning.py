@@ -46,7 +46,8 @@ _NAMED_TASTE = re.compile(
     r"I (?:\w+ ){0,3}?(?:love|enjoy|adore|fan of|all about|into) (?!the |how ).*\b[A-Z][a-z]"
 )
 _ACQUIRED = re.compile(
-    r"I (?:\w+ )?(?:bought|adopted|own|ordered) an? (?:\w+ )?[A-Z]|I am working on an? \w+ (?:about|on) "
+    r"I (?:\w+ )?(?:bought|adopted|own|ordered) an? (?:\w+ )?[A-Z]"
+    r"|I (?:know|speak) [A-Z]\w+ (?:\w+ )?well$|I came out (?:as|to my|last)|I am working on an? \w+ (?:about|on) "
 )
 _PRAISE = re.compile(
     rf"\b(?:is|are|was|were|been) (?:(?:so|really|very|super|such|an?|big|huge) )*(?:{ENGLISH.any_of('evaluative')}|help)"

@@ -35,8 +35,9 @@ _STANDING = re.compile(rf"\b{ENGLISH.any_of('standing_leads', 'standing_words')}
 _ONE_OFF = re.compile(rf"\b{ENGLISH.any_of('one_off')}\b", re.IGNORECASE)
 # An order about how the agent talks is meant to last, though it doesn't say so.
 _MANNER = re.compile(
-    rf"(?i)(?:(?:stop|quit) (?:\w+ing)|do not|no|skip|drop|avoid|spare me|cut)\b.*"
+    rf"(?i)(?:(?:stop|quit) (?:\w+ing)|do not|no|skip|drop|avoid|spare me|cut|go easy on)\b.*"
     rf"\b{ENGLISH.any_of('manners')}|(?:stop|quit) {ENGLISH.any_of('manners')}"
+    r"|(?:reply|respond|answer|talk to me|speak to me) (?:only )?in \w+$|explain things "
 )
 _ADDITIVE = re.compile(r"(?i)\w also\b|\b(?:too|as well)\W*$")
 _POLITE_ORDER = re.compile(
