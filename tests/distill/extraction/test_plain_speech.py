@@ -17,6 +17,7 @@ TAKEN_FOR_GRANTED = {
     "What's a good gift for my wife Anneke, who loves pottery?": "User's wife Anneke loves pottery.",
     "Can you recommend a lens for my Fuji X-T5?": "User has a Fuji X-T5.",
     "Plan a week in Rome for me and my two kids.": "User has two kids.",
+    "How should I train for the half marathon I signed up for?": "User signed up for a half marathon.",
     "Any ideas for dinner, I'm coeliac?": "User is coeliac.",
 }
 PASSING = [

@@ -42,12 +42,26 @@ _ROLE = re.compile(
     rf"an? (?P<role>(?:[\w-]+ ){{0,2}}{ENGLISH.any_of('roles')})(?: like me\b|(?=\?))"
 )
 _MEDICINE = re.compile(r"\bthe (?P<medicine>[a-z]{5,}) (?:that )?I(?:'m| am) on(?=[,.?!]|$)")
+_DONE = re.compile(
+    r"\bthe (?P<thing>(?:[\w-]+ ){0,2}[\w-]+?) (?:that )?I "
+    r"(?P<deed>attended|bought|adopted|joined|visited|signed up for|booked)(?P<rest>(?: [\w ]{1,25})?)(?=\?)"
+)
 _UNREAL = re.compile(r"(?i)\b(?:if|whether|suppose|imagine|wish|character|story|example)\b")
 
 
 def presupposed(sentence: str) -> Iterator[tuple[int, int, str]]:
     """Each fact as a span of the sentence, and as the speaker would have stated it."""
-    for pattern in (_RELATIVE, _COUNTED, _BELONGING, _CONDITION, _OCCASION, _PREMISE, _ROLE, _MEDICINE):
+    for pattern in (
+        _RELATIVE,
+        _COUNTED,
+        _BELONGING,
+        _CONDITION,
+        _OCCASION,
+        _PREMISE,
+        _ROLE,
+        _MEDICINE,
+        _DONE,
+    ):
         for match in pattern.finditer(sentence):
             # "I was wondering if you could" only asks; any other "if" makes what follows a supposition.
             before = re.sub(r"(?i)\b(?:if|whether) you\b", "", sentence[: match.start()])
@@ -68,6 +82,11 @@ def _stated(match: re.Match[str]) -> str | None:
         return (
             f"I have {_a(parts['model'])}{parts['kind'] or ''}" if is_product and not is_named_day else None
         )
+    if match.re is _DONE:
+        # One bare noun, such as "the thing I bought", says too little.
+        is_dated = WHEN.fullmatch(parts["rest"].strip())
+        is_clear = is_dated or (" " in parts["thing"] and not parts["rest"])
+        return f"I {parts['deed']} {_a(parts['thing'])}{parts['rest']}" if is_clear else None
     if match.re is _OCCASION:
         when = WHEN.match(match.string, match.end())
         return when and f"I have my {parts['occasion']} {when[0]}"

@@ -50,7 +50,8 @@ _ACQUIRED = re.compile(
     r"|I (?:know|speak) [A-Z]\w+ (?:\w+ )?well$|I came out (?:as|to my|last)|I am working on an? \w+ (?:about|on) "
 )
 _PRAISE = re.compile(
-    rf"\b(?:is|are|was|were|been) (?:(?:so|really|very|super|such|an?|big|huge) )*(?:{ENGLISH.any_of('evaluative')}|help)"
+    rf"\b(?:is|are|was|were|been) (?:(?:so|really|very|super|such|an?|big|huge) )*"
+    rf"(?:{ENGLISH.any_of('evaluative')}|help)"
     r"(?:$|(?<=help) )"
 )
 _BARE_TASTE = re.compile(

@@ -25,8 +25,8 @@ _INTRODUCING = re.compile(
 _HERE = re.compile(r" (?:(?:over|down|up|out) )?here(?= (?:in|at) )")
 # "I sold a print there last week" is still true without the place. "I have lived there for years" is not.
 _UNNAMED_PLACE = re.compile(
-    r"^(I (?:\w+ )?\w+ (?:an? \w[\w -]*|\w+ing)) t?here"
-    r"(?= (?:last|yesterday|about|\w+ \w+ ago))"
+    r"^(I (?:\w+ )?\w+ (?:up for )?(?:an? \w[\w -]*|\w+ing)) t?here"
+    r"(?= (?:last|yesterday|today|about|\w+ \w+ ago))"
 )
 # A new remark, joined on with a comma or with nothing.
 _RUN_ON = re.compile(
@@ -72,6 +72,8 @@ def plainly(text: str) -> str:
         text = emphatic[1]
     text = re.sub(r"^(I (?:like|love|enjoy) \w+ing (?:with|on) \w+s) myself$", r"\1", text)
     text = re.sub(r"^I (?:sure (?=do |am |have )|even )", "I ", text)
+    # A title says which one is meant, whoever made it.
+    text = re.sub(r'\b(?:their|his|her) (?=(?:\w+ ){0,2}\w+,? "[A-Z])', "the ", text)
     text = _BARE_RELATIVE.sub(lambda found: f"my {found[0].lower()}", text)
     if not re.search(r"\b(?:not|never|living|working|going)\b", text):
         text = _UNNAMED_PLACE.sub(r"\1", text)
