@@ -27,8 +27,9 @@ def import_files(
     me: str | None,
     progress: Progress | None,
 ) -> Imported:
-    exports = [path for path in map(os.fspath, paths) if is_export(path)]
-    others = [path for path in map(os.fspath, paths) if path not in exports]
+    names = [os.fspath(path) for path in paths]
+    exports = [name for name in names if is_export(name)]
+    others = [name for name in names if name not in exports]
     total, done = total_bytes(others), 0
 
     def on_bytes(count: int) -> None:

@@ -165,11 +165,12 @@ class Memory(Stewardship):
         self._warn_of_problems()
         hits = []
         if query is not None and arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True).strip():
+            from pyramid.recall.diffusion import diffuse
             from pyramid.recall.query import Query
             from pyramid.recall.search import relevant
 
             asked = Query(arguments.text(query, "query", QUERY_CHARACTERS), now())
-            hits = relevant(self._store, asked, self._embedder())
+            hits = diffuse(self._store, asked, relevant(self._store, asked, self._embedder()))
         return startup_context(self._store, budget, subject, hits)
 
     def recall(
@@ -185,8 +186,10 @@ class Memory(Stewardship):
         known_at: Time = None,
         budget: int | None = None,
         deep: bool = False,
+        explain: bool = False,
     ) -> list[Hit]:
-        """The most relevant items, best first, each with its sources."""
+        """The most relevant items, best first, each with its sources. `explain` fills in why each ranked."""
+        from pyramid.recall.diffusion import diffuse
         from pyramid.recall.query import Query
         from pyramid.recall.search import recall
 
@@ -202,10 +205,11 @@ class Memory(Stewardship):
             known_at=arguments.optional_time(known_at, "known_at"),
             budget=arguments.optional_number(budget, "budget"),
             deep=bool(deep),
+            explain=bool(explain),
         )
         if self._store.erasure_owed():
             self._pipeline.take_edits()
-        return recall(self._store, asked, self._embedder())
+        return diffuse(self._store, asked, recall(self._store, asked, self._embedder()))
 
     def atoms(
         self,

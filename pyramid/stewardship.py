@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 from pyramid import arguments
 from pyramid.documents.state import find_document, problems
 from pyramid.errors import PyramidError
-from pyramid.records import Atom, Conflict, Erasure, Status, Trace, Version
+from pyramid.records import Atom, Conflict, Entity, Erasure, Status, Trace, Version
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
 from pyramid.text.limits import STATEMENT_CHARACTERS
@@ -108,6 +108,27 @@ class Stewardship(ABC):
                 raise PyramidError(f'There is no conflict "{id}". `pyramid conflicts` lists them.')
             resolve(store, conflict, how, None if undo else note, keep)
             return list_conflicts(store, [store.conflicts.one(id) or conflict])[0]
+
+    def entities(self, *, name: str | None = None) -> list[Entity]:
+        """The people, places and things that current atoms name, with their relations."""
+        from pyramid.recall.entities import list_entities
+
+        return list_entities(self._store, arguments.optional_name(name, "name"))
+
+    def merge_entity(self, name: str, *, into: str) -> None:
+        """Say that two names are one entity."""
+        from pyramid.recall.entities import merge
+
+        with self._store.write_lock.held(), self._store.transaction():
+            merge(self._store, arguments.name(name, "name"), arguments.name(into, "into"))
+
+    def split_entity(self, name: str, *, atoms: Iterable[str] = ()) -> None:
+        """Part a name from those it was taken for; with `atoms`, say that there it means another entity."""
+        from pyramid.recall.entities import split
+
+        ids = [arguments.name(id, "atoms") for id in ([atoms] if isinstance(atoms, str) else atoms)]
+        with self._store.write_lock.held(), self._store.transaction():
+            split(self._store, arguments.name(name, "name"), ids)
 
     def versions(self, path: str) -> list[Version]:
         """The kept versions of a file, oldest first."""

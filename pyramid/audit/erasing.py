@@ -83,6 +83,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str]) -> None:
     # The other side of a conflict is no longer disputed.
     touched += [each.document for each in store.documents.placements(store.conflicts.disputed(gone))]
     store.atoms.remove(list(gone))
+    store.mentions.drop_orphaned_rulings()
     store.jobs.forget_errors()
     nameless = [
         each for each in store.documents.get(homes).values() if _named_after_erased_words(store, each)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from pyramid.cli.output import atom_line, moment, show, show_page, source_line, warn_of
+from pyramid.cli.output import atom_line, brief, counted, moment, show, show_page, source_line, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
-from pyramid.records import Conflict
+from pyramid.records import Conflict, Entity
 
 
 def pin(memory: Memory, options: Namespace) -> None:
@@ -46,6 +46,26 @@ def resolve(memory: Memory, options: Namespace) -> None:
     note = options.note or options.words
     conflict = memory.resolve(options.id, how=options.how, note=note, keep=options.keep, undo=options.undo)
     show(options, conflict, _conflict_lines(conflict))
+
+
+def entities(memory: Memory, options: Namespace) -> None:
+    warn_of(memory.sync().problems)
+    if options.name is None and (options.merge_into or options.split is not None):
+        options.usage_error("name the entity to merge or split")
+    if options.merge_into:
+        memory.merge_entity(options.name, into=options.merge_into)
+    elif options.split is not None:
+        memory.split_entity(options.name, atoms=options.split)
+
+    def describe(entity: Entity) -> str:
+        aliases = f"  also {', '.join(entity.aliases)}" if entity.aliases else ""
+        lines = [f"{entity.name}  ({entity.type}, {counted(len(entity.atoms), 'atom')}){aliases}"]
+        for id in entity.atoms if options.name else ():
+            others = ", ".join(relation.entity for relation in entity.relations if relation.atom == id)
+            lines.append(f"  {id}  {brief(memory.trace(id).text)}{f'  → {others}' if others else ''}")
+        return "\n".join(lines)
+
+    show_page(options, memory.entities(name=options.name), describe, "No entities fit.")
 
 
 def versions(memory: Memory, options: Namespace) -> None:

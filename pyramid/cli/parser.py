@@ -153,7 +153,8 @@ def _reading(add: Add) -> None:
     _filters(command)
     command.add_argument("--conversation", metavar="NAME", help="only from this conversation")
     command.add_argument("--budget", type=_count, metavar="TOKENS", help="stop at this much text")
-    command.add_argument("--deep", action="store_true", help="rank more carefully, and more slowly")
+    command.add_argument("--deep", action="store_true", help="rerank with a cross-encoder; slower")
+    command.add_argument("--explain", action="store_true", help="show why each hit ranked")
 
     command = add("list", reading.list_atoms, "list every atom that fits the filters")
     _filters(command)
@@ -220,6 +221,20 @@ def _correcting(add: Add) -> None:
         "--keep", metavar="ATOM", help="with supersede: the atom that stays (default: the newer)"
     )
     command.add_argument("--undo", action="store_true", help="open it again")
+
+    command = add(
+        "entities", correcting.entities, "list, merge or split the people, places and things that atoms name"
+    )
+    command.add_argument("name", nargs="?", metavar="NAME", help="show this one, with its relations")
+    change = command.add_mutually_exclusive_group()
+    change.add_argument("--merge-into", metavar="OTHER", help="say that NAME is another name for OTHER")
+    change.add_argument(
+        "--split",
+        nargs="*",
+        metavar="ATOM",
+        help="part NAME from other names, or what these atoms mean by it from the rest",
+    )
+    _paging(command)
 
     command = add("versions", correcting.versions, "list, show or put back earlier versions of a file")
     command.add_argument("path", metavar="FILE", help="such as personas/user.md")

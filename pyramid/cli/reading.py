@@ -32,6 +32,7 @@ def recall(memory: Memory, options: Namespace) -> None:
         known_at=options.known_at,
         budget=options.budget,
         deep=options.deep,
+        explain=options.explain,
     )
     show(options, hits, (line for hit in hits for line in _hit_lines(hit)))
     if not hits and not options.json:
@@ -44,6 +45,10 @@ def _hit_lines(hit: Hit) -> Iterator[str]:
     for source in hit.sources[-2:]:
         where = f"{source.speaker}, {source.at.date()}, in {source.conversation}"
         yield f"    {where if hit.layer == 'message' else source_line(source)}"
+    if len(hit.path) > 1:
+        yield f"    through {' → '.join(hit.path)}"
+    if hit.why:
+        yield f"    score {hit.score:.2f}: {', '.join(f'{stage} {share:+.2f}' for stage, share in hit.why)}"
 
 
 def list_atoms(memory: Memory, options: Namespace) -> None:

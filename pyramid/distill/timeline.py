@@ -13,6 +13,7 @@ from pyramid.records import OWNER
 from pyramid.store.people import People
 from pyramid.store.rows import Cause, Citation, StoredAtom
 from pyramid.store.space import Store
+from pyramid.text.mentions import mentions
 from pyramid.text.names import make_id, slug
 from pyramid.text.unicode import has_cjk
 from pyramid.text.words import naming
@@ -63,7 +64,8 @@ class Timeline:
         return atom
 
     def index(self, atom: StoredAtom) -> None:
-        """Make an atom findable as a rival. Call again when its words, or its owner's aliases, change."""
+        """Make an atom findable as a rival and by its entities. Call again when its words or aliases change."""
+        self._store.mentions.set(atom.id, mentions(atom.text, atom.subject, atom.owner))
         self._store.atoms.set_keys(atom, () if atom.prose else self._keys(atom))
 
     def _keys(self, atom: StoredAtom) -> set[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pyramid.recall.entities import list_entities
 from pyramid.records import Atom, Conflict
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.people import People
@@ -30,11 +31,16 @@ def list_atoms(store: Store, wanted: AtomFilter, entity: str | None, excluded: E
     if excluded.subject is not None:
         atoms = [atom for atom in atoms if people.key(atom.subject) != people.key(excluded.subject)]
     if entity is not None:
-        atoms = naming_entity(atoms, people.names(entity))
+        atoms = naming_entity(atoms, _names_of(store, entity))
     if excluded.entity is not None:
-        named = {atom.id for atom in naming_entity(atoms, people.names(excluded.entity))}
+        named = {atom.id for atom in naming_entity(atoms, _names_of(store, excluded.entity))}
         atoms = [atom for atom in atoms if atom.id not in named]
     return with_sources(store, atoms, wanted.known_at)
+
+
+def _names_of(store: Store, entity: str) -> list[str]:
+    known = (name for each in list_entities(store, entity) for name in (each.name, *each.aliases))
+    return [*People(store).names(entity), *known]
 
 
 def naming_entity(atoms: Sequence[StoredAtom], names: Sequence[str]) -> list[StoredAtom]:

@@ -86,6 +86,7 @@ class Atoms:
             ("sources", "atom"),
             ("changes", "atom"),
             ("atom_keys", "atom"),
+            ("mentions", "atom"),
             ("conflicts", "older"),
             ("conflicts", "newer"),
         ):

@@ -46,6 +46,7 @@ def first_messages_schema(db: Database) -> None:
 def first_memory_schema(db: Database) -> None:
     db.create_table("meta", {"key": str, "value": str}, pk="key")
     _atoms(db)
+    _entities(db)
     _documents(db)
     db.create_table(
         "jobs",
@@ -118,6 +119,16 @@ def _atoms(db: Database) -> None:
     )
     conflicts.create_index(["older"])
     conflicts.create_index(["newer"])
+
+
+def _entities(db: Database) -> None:
+    mentions = db.create_table(
+        "mentions",
+        {"atom": str, "key": str, "kind": str, "name": str, "is_subject": int, "loose": str, "head": str},
+    )
+    for columns in (["atom"], ["key", "is_subject"], ["loose", "key", "kind"], ["head", "key"]):
+        mentions.create_index(columns)
+    db.create_table("rulings", {"key": str, "atom": str, "target": str}, pk=("key", "atom"))
 
 
 def _documents(db: Database) -> None:

@@ -17,6 +17,7 @@ from pyramid.store.database import Database
 from pyramid.store.documents import Documents
 from pyramid.store.jobs import Jobs
 from pyramid.store.locks import Lock
+from pyramid.store.mentions import Mentions
 from pyramid.store.messages import Messages
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Store:
             self.close()
             raise
         self.atoms = Atoms(self.memory_db)
+        self.mentions = Mentions(self.memory_db)
         self.conflicts = Conflicts(self.memory_db)
         self.documents = Documents(self.memory_db)
         self.jobs = Jobs(self.memory_db)

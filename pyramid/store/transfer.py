@@ -15,6 +15,8 @@ TABLES = (
     "sources",
     "changes",
     "atom_keys",
+    "mentions",
+    "rulings",
     "conflicts",
     "documents",
     "versions",

@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 import unicodedata
+from functools import lru_cache
 
 ATOM_ID = r"a-[0-9][0-9a-z]{6,}"
 MESSAGE_ID = r"m-[0-9][0-9a-z]{6,}"
@@ -28,6 +29,7 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text.casefold()).casefold()
 
 
+@lru_cache(maxsize=4096)
 def slug(name: str) -> str:
     """A file name that is safe everywhere, and the key that identifies a person or subject."""
     kept = "".join(c if unicodedata.category(c)[0] in "LNM" else "-" for c in re.sub("['’]", "", fold(name)))
