@@ -32,7 +32,7 @@ LABELS = Path(__file__).parent / "labels.json"
 SEED = 11
 # Messages scored from each data set.
 SIZE = 55
-# The sizes of the draws from the held-out part that were read for faults to fix.
+# The sizes of the draws from the held-out part that were read for faults to fix. One of SIZE followed them.
 SPENT_DRAWS = (75, 75, 120)
 TIMED_MESSAGES, BATCH = 10_000, 100
 
@@ -44,7 +44,9 @@ def sample(data: Path, name: str) -> list[Turn]:
     for size in SPENT_DRAWS:
         seen |= {message.text for message, _ in Random(SEED).sample(unread, min(len(unread), size))}
         unread = [turn for turn in unread if turn[0].text not in seen]
-    return Random(SEED + 1).sample(unread if len(unread) >= SIZE else held_out, SIZE)
+    pool = unread if len(unread) >= SIZE else held_out
+    spent = {message.text for message, _ in Random(SEED + 1).sample(pool, SIZE)}
+    return Random(SEED + 2).sample([turn for turn in pool if turn[0].text not in spent], SIZE)
 
 
 def digest(statement: Statement) -> str:

@@ -28,6 +28,7 @@ PASSING = [
     "What if my wife Anna left me?",
     "Hello my friend John",
     "I am allergic.",
+    "I'm off to the pool.",
     "My nephew is so cute.",
     "I use it at work.",
     "我把变量名改成了a",
@@ -114,6 +115,15 @@ def test_pronoun_with_one_referent_is_resolved(read, before, text, wanted):
 
 def test_other_persons_relative_is_not_the_speakers(read):
     assert read("She lives in Oslo.", after="I saw my sister.") == []
+
+
+def test_pronoun_after_when_is_not_a_numeral(read):
+    (found,) = read("When I was a student, I lived in Porto.")
+    assert " I " not in found.text
+
+
+def test_agreement_is_not_part_of_the_subject(read):
+    assert texts(read("yes and i love sailing")) == ["User loves sailing."]
 
 
 def test_unpunctuated_chat_is_cut_into_facts(read):

@@ -34,7 +34,7 @@ _NAMED = re.compile(
 )
 _CONTINUES = re.compile(CHINESE.any_of("continuations") + "|如《")
 _OPENING = re.compile(
-    rf"{_TIME}+$|.*(?:的时候|[以之]后|[以之]前|(?<![小超准及按])时)$|(?:除了|自从|为了|每当|由于|因为)",
+    rf"{_TIME}+$|而?在[^，]{{2,12}}[》书片剧][中里]$|.*(?:的时候|[以之]后|[以之]前|(?<![小超准及按])时)$|(?:除了|自从|为了|每当|由于|因为)",
     re.VERBOSE,
 )
 _ORDER = re.compile(

@@ -50,7 +50,7 @@ _STEP = re.compile("参加|去|学|买|看|考|做|吃|玩")
 # A taste or a wish to travel, with nothing woolly in it.
 _LASTING = re.compile(
     rf"(?!.*{CHINESE.any_of('abstract', 'conversational', 'outings')})"
-    r"我.{0,5}(?:喜欢|想去(?!一))..|.*是我的生日"
+    r"我.{0,5}(?:喜欢|想去(?!一))..|.*是我的生日|我.{0,4}学会了.."
     r"|我(?:最近|去年|上.{1,2})去了(?!一)\w{2,4}$"
 )
 _CHANGE = re.compile(rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|[不换].{{1,8}}了$")
@@ -61,8 +61,10 @@ _PASSING = re.compile(
     rf"{CHINESE.any_of('steps', 'passing')}"
     rf"|一[本部场首家个门道款](?:很|非常|特别)?(?:棒|好看|不错|有趣|好|新)的?.{{2,3}}$"
     r"|一个风景.{2}$|^我(?:今天|昨天)?又.{2,3}了$|满满的$|^我(?:现在|马上|待会儿?)就?要去|^我想我会"
+    r"|^我.{0,4}想去旅[游行]$|(?:必须|得|要)(?:离开|走)了|一[部本场][^《]{0,6}的(?:电影|书|小说)$"
     r"|^(?:能够?|可以|希望|这?会?[让使令])"
 )
+_TITLED = re.compile("^我.*(?:[看读听]完?了|发现了|在[看读追]).*《[^》]+》$")
 _NARRATES = re.compile("[了过]|喜欢|一[个家座部本款种]")
 # With no subject at all, these are about the day or the situation: 今天是个好日子.
 _IMPERSONAL = ("是", "有", "能", "会", "要")
@@ -176,8 +178,10 @@ class Reader:
         if form is Form.WORLD and not _VAGUE.search(text):
             flat = plain and not _EVALUATIVE.search(text)
             return self.setting.world_lean(flat=flat, anchored=bool(_ANCHOR.search(text)))
+        if _TITLED.search(text):
+            return LIKELY
         if _VAGUE.search(text) or _PASSING.search(text):
-            return 2 * UNLIKELY
+            return 3 * UNLIKELY
         if is_milestone(text):
             return 4 * LIKELY
         if not _WOOLLY.search(text):

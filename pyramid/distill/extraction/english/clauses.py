@@ -23,7 +23,8 @@ _JOINT = re.compile(
         (?:\ (?:then|also|so|yet))?[ ]
     |(?P<reason>(?:\ ?,)?\ (?:especially\ )?(?:since|as|considering|given\ that|now\ that)\ )(?=(?:i|my)\b)
     |\ ?,[ ]|(?P<now>\ )(?=now\ (?-i:i)\ )
-    |(?P<run_on>\ )(?=(?:(?-i:i)(?:'m|\ am|\ do|\ love|\ like|\ have|\ work|\ live)|(?-i:s?he\ is))
+    |(?P<run_on>\ )(?=(?:(?-i:i)(?:'m|\ am|\ do|\ love|\ like|\ have|\ work|\ live
+        |\ really|\ just|\ recently)|(?-i:s?he\ is))
         \ (?!is\b|are\b|was\b|most\b|so\ much|very\ much|a\ lot)\w)
     |\ (?=(?:(?:can|could|would|do|are|have)\ you|what\ (?:is|are)\ your?
         |(?:what|how)\ (?:about|do|are|should|can)\ (?:you|u|i))\b)""",

@@ -14,6 +14,7 @@ from pyramid.distill.extraction.wordlists import ENGLISH
 _EVALUATIVE = re.compile(rf"\b{ENGLISH.any_of('evaluative')}\b")
 _CHANGE = re.compile(
     rf"\b{ENGLISH.any_of('changes')}\b|\b(?:gave|given) (?:my|our|the) [\w ]+ (?:up|away)$|\bbeen let go\b"
+    r"|\bam off (?!to\b|for\b)"
     r"|^(?:I|[Ww]e) (?:increased|raised|lowered|reduced|bumped|extended) (?:the|our|my) [\w ]+ to \d"
 )
 _NOW = re.compile(
@@ -30,6 +31,11 @@ _SETTLED = re.compile(
     r"|(?:I|[Ww]e) have (?:two|three|four|five|\d+) "
     r"|I am an? (?!bit|little|lot|tad)(?:[\w-]+ ){0,2}\w+(?:er|or|ist|ian|ant|ent)$|.* for good$"
 )
+# A pursuit that has gone on for a while, an interest, or a plan for something in particular.
+_ONGOING = re.compile(
+    r"(?:I|[Ww]e) have (?:\w+ly )?been (?!thinking|wondering|meaning|feeling|looking|hoping)\w+ing "
+    r"|I am (?:\w+ly )?interested in (?!the |\w+ing )|I (?:\w+ly )?went (?:\w+ing|through an?)\b"
+)
 _PREFERRING = re.compile(r"I (?:would (?:rather|prefer)|(?:\w+ )?prefer) (?!not to (?:say|talk|answer))")
 # Trying on one of the options that were just offered.
 _MUSING = re.compile(
@@ -38,6 +44,7 @@ _MUSING = re.compile(
     r"|am (?:\w+ly |so )?(?:sure|glad|excited|interested in the)"
     r"|(?:am|was) (?:still )?hoping to (?:find|get|hear)) "
     r"|I (?:would (?:\w+ly )?(?:recommend|suggest|say that)|do not want to talk|am off to|am at (?:an?|the)"
+    r"|am going to (?:chat|talk|ask|check|look|try|see|think)"
     r"|am not sure|remember|(?:\w+ )?probably|(?:just )?(?:got|came) back from (?:a walk|work|the)|feel like) "
     r"|I am (?:\w+ly )?(?:looking for .*\b(?:advice|recommendations|tips|ideas|suggestions)\b|leaning towards? the"
     r"|interested in (?:checking|trying) out|an? beginner$)|I think .* seems? |I was thinking about \w+ing how"
@@ -119,6 +126,8 @@ def _personal(text: str, form: Form, setting: Setting) -> float:
         return LIKELY
     if setting.terse and not gushes and _SETTLED.match(text):
         return LIKELY
+    if _ONGOING.match(text) and len(concrete) > 1 and not setting.listener:
+        return LIKELY / 2
     habit = _HABIT.match(text)
     if habit and not gushes and not is_past(habit["verb"]) and not setting.listener:
         # The classifier can't know every verb and object, and doubts those that it doesn't.

@@ -71,7 +71,7 @@ def _is_pronoun(tokens: list[str], index: int) -> bool:
         # A numeral ("Elizabeth I was", "World War I"), or part of a title ("I Am Legend").
         numeral = (
             before.istitle()
-            and before.lower() not in ENGLISH["fronted"]
+            and before.lower() not in ENGLISH["fronted"] | ENGLISH["subordinators"]
             and (after in ("", "is", "of", "de", "died") or (index == 2 and after == "was"))
         )
         numeral = numeral or (before.istitle() and before.lower() in ENGLISH["numbered"])

@@ -71,7 +71,7 @@ def plainly(text: str) -> str:
     if (emphatic := _EMPHATIC.match(text)) and emphatic[1].split()[-1] not in ENGLISH["prepositions"]:
         text = emphatic[1]
     text = re.sub(r"^(I (?:like|love|enjoy) \w+ing (?:with|on) \w+s) myself$", r"\1", text)
-    text = re.sub(r"^I (?:sure (?=do |am |have )|even )", "I ", text)
+    text = re.sub(r"^I (?:sure (?=do |am |have )|even |just (?=have (?:my|an?) ))", "I ", text)
     # A title says which one is meant, whoever made it.
     text = re.sub(r'\b(?:their|his|her) (?=(?:\w+ ){0,2}\w+,? "[A-Z])', "the ", text)
     text = _BARE_RELATIVE.sub(lambda found: f"my {found[0].lower()}", text)
