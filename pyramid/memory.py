@@ -138,6 +138,9 @@ class Memory(Stewardship):
 
     def process(self, *, progress: Progress | None = None) -> None:
         """Finish all pending work now, L1 to L3."""
+        # Before too, or a missing file would be written back without a word.
+        self._read_edits()
+        self._warn_of_problems()
         self._pipeline.process(progress)
         self._warn_of_problems()
 

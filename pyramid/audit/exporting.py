@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import io
 import json
+import re
 import sys
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
@@ -29,14 +31,21 @@ _HEAD_BYTES = 200
 
 def export_lines(store: Store) -> Generator[str, None, None]:
     """One moment of the space, while others go on writing to it."""
-    count = 0
-    for count, record in enumerate(_records(store), 1):  # noqa: B007 (the last count is used)
-        yield (
-            json.dumps(record, ensure_ascii=False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-            + "\n"
-        )
-    # Without this line, a file that was cut short would restore as a smaller memory.
-    yield json.dumps({"record": "end", "records": count}) + "\n"
+    digest = hashlib.sha256()
+    for record in _records(store):
+        digest.update(_canonical(record))
+        # Readers that split on Unicode line separators must still see one record a line.
+        line = json.dumps(record, ensure_ascii=False)
+        yield re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
+    # Without this line, a file that was cut short or damaged would restore as a different memory.
+    yield json.dumps({"record": "end", "sha256": digest.hexdigest()}) + "\n"
+
+
+def _canonical(record: object) -> bytes:
+    """The same bytes after a tool has reordered the keys or rewritten 1.0 as 1."""
+    items = record.items() if isinstance(record, dict) else ()
+    plain = {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in items}
+    return json.dumps(plain, sort_keys=True).encode()
 
 
 def _records(store: Store) -> Iterator[dict[str, Any]]:
@@ -84,7 +93,8 @@ def is_export(path: str) -> bool:
             return False
     except OSError:
         return False
-    return f'{{"{_HEADER}"' in head[:_HEAD_BYTES].decode(sniff_encoding(head).codec, "ignore")[:30]
+    text = head[:_HEAD_BYTES].decode(sniff_encoding(head).codec, "ignore")
+    return re.match(rf'\ufeff?\s*\{{(?:[^\n]*, ?)?"{_HEADER}" ?:', text) is not None
 
 
 def read_lines(path: str) -> Iterator[str]:
@@ -129,20 +139,24 @@ class _Loader:
         self.files: dict[str, bytes] = {}
 
     def read(self, lines: Iterable[str], name: str) -> None:
-        number = count = 0
+        number, digest, started = 0, hashlib.sha256(), False
         try:
             for number, line in enumerate(lines, 1):  # noqa: B007 (an error names the number)
                 if not line.strip():
                     continue
                 record = json.loads(line.lstrip("\ufeff"))
-                if count == 0:
-                    refuse_newer(int(record[_HEADER]), "it")
-                    self._processed = int(record["processed"])
-                elif (kind := record.pop("record")) != "end":
-                    self._take(kind, record)
-                elif record["records"] == count:
+                if record.get("record") == "end":
+                    if record["sha256"] != digest.hexdigest():
+                        raise PyramidError(
+                            "the export has lost lines or was changed, so its checksum differs"
+                        )
                     return
-                count += 1
+                digest.update(_canonical(record))
+                if started:
+                    self._take(record.pop("record"), record)
+                else:
+                    refuse_newer(int(record[_HEADER]), "it")
+                    self._processed, started = int(record["processed"]), True
         except PyramidError as error:
             raise PyramidError(
                 f"{name}, line {number}: {str(error).rstrip('.')}. Nothing was imported."
@@ -150,7 +164,7 @@ class _Loader:
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
             reason = f"the export is damaged ({type(error).__name__}: {error})"
             raise PyramidError(f"{name}, line {number}: {reason}. Nothing was imported.") from None
-        raise PyramidError(f"{name}: the export is cut short or has lost lines. Nothing was imported.")
+        raise PyramidError(f"{name}: the export is cut short. Nothing was imported.")
 
     def _take(self, kind: str, record: dict[str, Any]) -> None:
         if kind == "erasure":

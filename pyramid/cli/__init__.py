@@ -14,6 +14,9 @@ from pyramid.memory import Memory
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None and sys.getfilesystemencoding() == "ascii":
+        # In this locale, arguments and file names beyond ASCII would be lost. They are UTF-8 in practice.
+        os.execv(sys.executable, [sys.executable, "-P", "-X", "utf8", "-m", "pyramid", *sys.argv[1:]])
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -98,11 +98,17 @@ class Filing:
 
     def _create(self, kind: str, key: str, title: str, stem: str, atoms: Sequence[StoredAtom]) -> Document:
         paths = (f"{FOLDERS[kind]}/{stem}{f'-{n}' if n > 1 else ''}.md" for n in count(1))
-        path = next(each for each in paths if fold(each) not in self._taken)
+        strays = self._store.documents.strays()
+        # A file under the right name that is still blank, or can't be read yet, is this document.
+        own = next((each for each in strays if fold(each) == fold(f"{FOLDERS[kind]}/{stem}.md")), None)
+        path = own or next(each for each in paths if fold(each) not in self._taken)
+        hash, problem = strays.pop(own) if own else (None, "")
+        self._store.documents.set_strays(strays)
         self._taken.add(fold(path))
         ids = (make_id("d", kind, atoms[0].id, key, attempt) for attempt in count())
         id = next(each for each in ids if not self._store.documents.one(each))
-        return self._put(Document(id, kind, path, key, title, _language(atoms), stale=Stale.NOW))
+        document = Document(id, kind, path, key, title, _language(atoms), hash=hash, stale=Stale.NOW)
+        return self._put(replace(document, problem=problem or None, unreadable=bool(problem)))
 
     def _put(self, document: Document) -> Document:
         self._store.documents.put(document)

@@ -101,6 +101,8 @@ class _Reconciliation:
                     self._leave(
                         known, file.hash, problem_text(None, f"it is empty. {_KEPT}", path), Stale.LATER
                     )
+                elif known:
+                    self._leave(known, file.hash, "", Stale.NOW)
                 else:
                     self._strays[path] = [file.hash, ""]
                 return None

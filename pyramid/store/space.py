@@ -17,11 +17,11 @@ from pyramid.store.database import Database
 from pyramid.store.documents import Documents
 from pyramid.store.jobs import Jobs
 from pyramid.store.locks import Lock
-from pyramid.store.mentions import Mentions
 from pyramid.store.messages import Messages
 
 if TYPE_CHECKING:
     from pyramid.store.index import Index
+    from pyramid.store.mentions import Mentions
 
 # The `user_version` that the last migration of both files sets.
 FORMAT = 1
@@ -47,7 +47,6 @@ class Store:
             self.close()
             raise
         self.atoms = Atoms(self.memory_db)
-        self.mentions = Mentions(self.memory_db)
         self.conflicts = Conflicts(self.memory_db)
         self.documents = Documents(self.memory_db)
         self.jobs = Jobs(self.memory_db)
@@ -57,6 +56,12 @@ class Store:
         from pyramid.store.index import Index
 
         return Index(self.layout.db / "index.db")
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        from pyramid.store.mentions import Mentions
+
+        return Mentions(self.memory_db)
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.memory_db.transaction()

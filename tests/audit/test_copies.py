@@ -64,6 +64,7 @@ def test_export_joins_a_home_that_has_memory_of_its_own(lived_in, tmp_path):
     [
         (lambda lines: lines[:-1], "cut short"),
         (lambda lines: lines[:3] + lines[4:], "lost lines"),
+        (lambda lines: [line.replace("Berlin", "Bergen") for line in lines], "was changed"),
         (lambda lines: [*lines[:3], "{broken\n", *lines[4:]], "line 4"),
         (lambda lines: [lines[0].replace(": 1,", ": 99,", 1), *lines[1:]], "newer version"),
         (
@@ -150,3 +151,14 @@ def test_export_never_overwrites(known, tmp_path):
     with pytest.raises(PyramidError, match="exists already"):
         known.export(tmp_path / "taken")
     assert (tmp_path / "taken").read_text() == "mine"
+
+
+def test_export_that_a_tool_has_rewritten_still_imports(lived_in, tmp_path):
+    lived_in.export(file := tmp_path / "all.jsonl")
+    records = map(json.loads, file.read_text(encoding="utf-8").splitlines())
+    file.write_text(
+        "".join(json.dumps(record, sort_keys=True) + "\r\n" for record in records), encoding="utf-16"
+    )
+    with Memory(tmp_path / "other", background=False) as other:
+        other.import_files(file)
+        assert everything(other) == everything(lived_in)

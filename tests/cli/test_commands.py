@@ -136,3 +136,10 @@ def test_watch_distils_and_reads_edits_until_it_is_stopped(known, home, persona,
         finally:
             watch.send_signal(signal.SIGTERM)
     assert watch.returncode == 0 and "fado" in believed()
+
+
+def test_names_beyond_ascii_survive_an_ascii_locale(pyramid, home):
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    pyramid("append", "I play the oboe.", "--speaker", "Zoë", env=env)
+    pyramid("process", env=env)
+    assert "# Zoë" in (home / "personas/zoë.md").read_text(encoding="utf-8")

@@ -224,3 +224,16 @@ def test_markdown_cloned_without_its_databases_is_read_as_typed(known, home, tmp
         clone.process()
         assert {atom.id for atom in clone.atoms()} == {atom.id for atom in known.atoms()}
         assert "oboe" in clone.context() and clone.check() == []
+
+
+@pytest.mark.parametrize("start", ["", "---\nname: [broken\n---\n"], ids=["blank", "unreadable"])
+def test_persona_begun_by_hand_before_the_first_atom_is_the_one_that_is_used(
+    memory, home, persona, tell, start
+):
+    persona.write(start)
+    tell("I play the oboe.")
+    if start:
+        assert persona.text == start
+        persona.write("- Keeps bees\n")
+        memory.process()
+    assert [path.name for path in home.glob("personas/*")] == ["user.md"] and "oboe" in persona.text
