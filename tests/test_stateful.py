@@ -126,6 +126,37 @@ class Pyramid(RuleBasedStateMachine):
             self.erased.update(TOKEN.findall(atom.text))
             self.typed -= self.erased
 
+    @rule(pick=picks, folder=st.sampled_from(["", "moved/"]))
+    def rename_scenario(self, pick, folder):
+        if paths := sorted(self.home.glob("scenarios/**/*.md")):
+            self.count += 1
+            (self.home / "scenarios" / folder).mkdir(exist_ok=True)
+            paths[pick % len(paths)].rename(self.home / "scenarios" / f"{folder}my notes ({self.count}).md")
+
+    @rule(pick=picks)
+    def lose_file(self, pick):
+        self.memory.sync()
+        if paths := sorted(self.home.rglob("*.md")):
+            paths[pick % len(paths)].unlink()
+            self.process()
+
+    @rule(pick=picks, pick_target=picks)
+    def copy_line_to_another_file(self, pick, pick_target):
+        path, lines, index = self._pick(pick)
+        if path and "a-" in lines[index]:
+            paths = sorted(self.home.rglob("*.md"))
+            target = paths[pick_target % len(paths)]
+            if TOKEN.search(lines[index])[0] not in target.read_text():
+                target.write_text(f"{target.read_text()}\n{lines[index]}")
+
+    @rule(pick=picks, how=st.sampled_from(["supersede", "retain"]))
+    def resolve_and_undo(self, pick, how):
+        self.memory.sync()
+        if conflicts := self.memory.conflicts():
+            id = conflicts[pick % len(conflicts)].id
+            self.memory.resolve(id, how=how)
+            self.memory.resolve(id, undo=True)
+
     @rule()
     def restart(self):
         self.memory.close()

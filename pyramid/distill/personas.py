@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -32,8 +33,10 @@ SLOT_TYPES = {
 _ROOM = {"instructions": 12, "facts": 12, "people": 8, "preferences": 10, "goals": 5, "now": 6}
 _INDEX_ROOM = 12
 _CANDIDATES = 60
-# An event this weighty, such as a move or a new job, says who someone is long after it happened.
-_LIFE_EVENT = 0.8
+# What weighs this much says who someone is, even if it is an event, such as a move or a new job.
+_CORE = 0.8
+# Each further line on one topic counts for this much of the one before.
+_SAME_TOPIC = 0.88
 # A line adds nothing if a stronger one already has this share of its words.
 _COVERED = 0.75
 
@@ -43,7 +46,7 @@ def slot_for(atom: StoredAtom) -> str:
     if atom.origin == "extracted":
         if slot in ("facts", "preferences") and slug(atom.subject) != slug(atom.owner) and _is_someone(atom):
             return "people"
-        if atom.type == "event" and atom.weight >= _LIFE_EVENT:
+        if atom.type == "event" and atom.weight >= _CORE:
             return "facts" if slug(atom.subject) == slug(atom.owner) else slot
     return slot
 
@@ -95,7 +98,7 @@ def _choose(candidates: Sequence[StoredAtom], fixed: Iterable[StoredAtom]) -> li
     shown = {atom.id: set(content_words(shortened(atom))) for atom in fixed}
     room = dict(_ROOM)
     chosen = []
-    for atom in sorted(candidates, key=lambda a: (-importance(a, latest), -a.last_said.timestamp(), a.id)):
+    for atom in _varied(candidates, latest):
         slot, words = slot_for(atom), set(content_words(shortened(atom)))
         if (
             atom.id in shown
@@ -115,6 +118,19 @@ def _choose(candidates: Sequence[StoredAtom], fixed: Iterable[StoredAtom]) -> li
         shown[atom.id] = words
         chosen.append(atom)
     return chosen
+
+
+def _varied(atoms: Sequence[StoredAtom], now: datetime) -> list[StoredAtom]:
+    """The most important first, but one enthusiasm must not fill a heading."""
+    ranked = sorted(atoms, key=lambda atom: (-importance(atom, now), -atom.last_said.timestamp(), atom.id))
+    seen: Counter[tuple[str, str | None]] = Counter()
+    scores = {}
+    for atom in ranked:
+        group = (slot_for(atom), atom.scenario)
+        vital = atom.weight >= _CORE or atom.type == "instruction"
+        scores[atom.id] = importance(atom, now) * (1 if vital else _SAME_TOPIC ** seen[group])
+        seen[group] += 1
+    return sorted(ranked, key=lambda atom: -scores[atom.id])
 
 
 def _has_own_detail(atom: StoredAtom, shown: dict[str, set[str]]) -> bool:
