@@ -148,6 +148,8 @@ class Pyramid(RuleBasedStateMachine):
             target = paths[pick_target % len(paths)]
             if TOKEN.search(lines[index])[0] not in target.read_text():
                 target.write_text(f"{target.read_text()}\n{lines[index]}")
+                # Until then, deleting the original would complete a move.
+                self.process()
 
     @rule(pick=picks, how=st.sampled_from(["supersede", "retain"]))
     def resolve_and_undo(self, pick, how):
