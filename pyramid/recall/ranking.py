@@ -13,7 +13,7 @@ from pyramid.recall.matching import Mask, Match, Matcher, Scores, lowest, postin
 from pyramid.recall.pool import Pool, candidates, during, gather
 from pyramid.recall.scope import Scope
 from pyramid.store.links import atoms_by_message, cited_messages
-from pyramid.store.reader import Layer
+from pyramid.store.reader import Layer, Seqs
 from pyramid.store.space import Store
 from pyramid.store.vectors import Vector
 
@@ -54,7 +54,7 @@ class Ranking:
     messages: dict[int, Candidate]
     atoms: dict[int, Evidence]
     atoms_of: dict[int, list[int]]
-    # The turn that each message replies to.
+    # The turn by somebody else that each message follows.
     prompts: dict[int, int]
 
 
@@ -67,14 +67,14 @@ def rank(
         keys = _atom_keys(store, atoms, cues, scope, scale, count)
         pool = gather(messages, cues, _mask(messages.layer, scope.messages), scale, keys)
         parts = {name: stage(pool) for name, stage in stages.STAGES.items()}
-        places = np.union1d(_best(pool, parts, count), pool.place(np.array([key[0] for key in keys])))
+        places = np.union1d(_best(pool, parts, count), pool.place(np.array(list(keys))))
         places = places[places > 0].astype(np.int64)
         seqs = pool.seqs[places].tolist()
-        replies = places[pool.answers[places] & ~pool.has(traits.BY_PERSON)[places]]
+        replies = places[pool.answers[places]]
         prompts = dict(
             zip(pool.seqs[replies].tolist(), pool.entries["before"][replies].tolist(), strict=True)
         )
-        atoms_of = atoms_by_message(store, {*seqs, *prompts.values()})
+        atoms_of = atoms_by_message(store, seqs)
         cited = sorted({atom for seq in seqs for atom in atoms_of.get(seq, ())})
         atom_evidence = _evidence(atoms.match(np.array(cited, np.int64)), atoms.weights)
     evidence = _evidence(pool.match, pool.weights, places)
@@ -98,7 +98,7 @@ def _matchers(layers: tuple[Layer, Layer], cues: Cues, vector: Vector | None) ->
 
 def _atom_keys(
     store: Store, atoms: Matcher, cues: Cues, scope: Scope, scale: float, count: int
-) -> list[tuple[int, float, bool]]:
+) -> dict[int, bool]:
     """The sources of the best atoms. Superseded atoms count, since they lead to what replaced them."""
     entries = atoms.layer.entries
     allowed = _mask(atoms.layer, scope.atoms)
@@ -108,11 +108,11 @@ def _atom_keys(
     strength, dated = atoms.match(found).strength, during(entries[found], cues.periods)
     best = [place for place in lowest(-(strength + dated), count).tolist() if strength[place] or dated[place]]
     sources = cited_messages(store, found[best].tolist())
-    keys = []
+    keys: dict[int, bool] = {}
     for place in best:
         cited = sources.get(int(found[place]), [])
         cited = [seq for seq in cited if scope.messages is None or seq in scope.messages] or cited
-        keys += [(seq, float(strength[place]), bool(dated[place])) for seq in cited[-_SOURCES_PER_ATOM:]]
+        keys |= {seq: keys.get(seq) or bool(dated[place]) for seq in cited[-_SOURCES_PER_ATOM:]}
     return keys
 
 
@@ -130,9 +130,7 @@ def _mask(layer: Layer, seqs: set[int] | None) -> Mask | None:
     return mask
 
 
-def _evidence(
-    match: Match, weights: Scores, places: Mask | slice | np.ndarray = slice(None)
-) -> list[Evidence]:
+def _evidence(match: Match, weights: Scores, places: Seqs | slice = slice(None)) -> list[Evidence]:
     coverage = weights @ (match.terms > 0) / max(float(weights.sum()), 1e-9)
     columns = (each[places].tolist() for each in (match.strength, coverage, match.meaning))
     return [Evidence(*row) for row in zip(*columns, strict=True)]

@@ -12,6 +12,7 @@ from pyramid.recall.hits import atom_hits, message_hits, pack
 from pyramid.recall.indexing import VECTOR_BATCH, embed_each, index_vectors, index_words
 from pyramid.recall.query import Query
 from pyramid.recall.ranking import Candidate, Evidence, rank
+from pyramid.recall.reranking import rerank
 from pyramid.recall.scope import Scope, scope_of
 from pyramid.recall.truth import Standings
 from pyramid.records import Hit
@@ -52,13 +53,16 @@ def relevant(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]
     found = _search(store, query, embedder)
     standings = found.standings
     atoms = {seq: each for seq, each in standings.atoms.items() if found.is_related(each.evidence)}
-    messages = {
-        seq: each
-        for seq, each in standings.messages.items()
-        if found.is_related(each.evidence)
-        and not any(map(standings.has_outdated_words, (seq, found.prompts.get(seq, 0))))
+    messages = {seq: each for seq, each in standings.messages.items() if found.is_related(each.evidence)}
+    standings.read_messages(found.prompts[seq] for seq in messages if seq in found.prompts)
+    # An assistant's reply tends to repeat what it was told. A person's is news of their own.
+    echoes = {
+        seq
+        for seq, message in store.messages.by_seq(messages).items()
+        if message.role != "user" and standings.has_outdated_words(found.prompts.get(seq, 0))
     }
-    return _hits(store, query, found, atoms, messages)
+    sound = {seq: each for seq, each in messages.items() if not standings.has_outdated_words(seq)}
+    return _hits(store, query, found, atoms, {seq: sound[seq] for seq in sound.keys() - echoes})
 
 
 def _search(store: Store, query: Query, embedder: Embedder | None) -> _Found:
@@ -67,6 +71,8 @@ def _search(store: Store, query: Query, embedder: Embedder | None) -> _Found:
     vector, model = _query_vector(store, cues, embedder)
     scope = scope_of(store, query)
     ranking = rank(store, cues, scope, vector, model, _count(query))
+    if query.deep:
+        rerank(store, query.text, ranking)
     standings = Standings(store, query, ranking)
     standings.follow_replacements()
     standings.settle_conflicts()

@@ -1,7 +1,7 @@
 """The stages whose sum is a message's score. Each gives a number for every message of the pool.
 
-The weights are round numbers near a fit to LoCoMo, checked by leaving out each dialogue in turn and on
-user and assistant chats. `scripts/recall/ablation.py` measures what each stage buys.
+The weights are round numbers near a fit to LoCoMo, checked by leaving out each dialogue in turn, and on
+chats with an assistant. `scripts/recall/ablation.py` measures what each stage buys.
 """
 
 from __future__ import annotations
@@ -17,8 +17,8 @@ from pyramid.store.entries import DAY
 
 WORDS = 0.11
 MEANING = 0.48
-ATOMS = 0.1
-PASSAGE = 0.18
+PASSAGE_WORDS = 0.18
+PASSAGE_MEANING = 0.2
 REPLY = 0.07
 FOLLOW_UP = 0.025
 SITTING = 0.12
@@ -44,22 +44,21 @@ def meaning(pool: Pool) -> Scores:
     return MEANING * np.maximum(pool.match.meaning, 0)
 
 
-def atoms(pool: Pool) -> Scores:
-    """An atom says one thing and stands alone, so it can match where its rambling or terse source doesn't."""
-    return ATOMS * np.maximum(pool.atom_strength - pool.match.strength, 0)
-
-
 def passage(pool: Pool) -> Scores:
     """How much of the query the five turns around a message cover between them. Each term counts once."""
-    terms = pool.match.terms
-    covered = np.maximum.reduce([terms, *(terms[:, places] for places in pool.around.values())])
-    return np.asarray(PASSAGE * (pool.weights @ covered))
+    turns = [np.arange(len(pool.seqs)), *pool.around.values()]
+    covered = np.maximum.reduce([pool.match.terms[:, places] for places in turns])
+    closest = np.maximum.reduce([pool.match.meaning[places] for places in turns]).clip(0)
+    return np.asarray(PASSAGE_WORDS * (pool.weights @ covered) + PASSAGE_MEANING * closest)
 
 
 def reply(pool: Pool) -> Scores:
     """An answer seldom repeats the question, nor does a speaker repeat what they said a turn ago."""
     strength = pool.match.strength
-    return REPLY * (strength * pool.has(traits.ASKS))[pool.around[-1]] + FOLLOW_UP * strength[pool.around[-2]]
+    asked = (strength * pool.has(traits.ASKS))[pool.around[-1]]
+    lent = REPLY * asked + FOLLOW_UP * strength[pool.around[-2]]
+    # People tell an assistant about themselves while asking for something else, which is what it answers.
+    return np.where(pool.has(traits.BY_ASSISTANT) & bool(pool.cues.speakers), 0.0, lent)
 
 
 def conversation(pool: Pool) -> Scores:
@@ -105,13 +104,15 @@ def substance(pool: Pool) -> Scores:
 
 STAGES: dict[str, Callable[[Pool], Scores]] = {
     stage.__name__: stage
-    for stage in (words, meaning, atoms, passage, reply, conversation, speaker, period, when, substance)
+    for stage in (words, meaning, passage, reply, conversation, speaker, period, when, substance)
 }
 
 
 def has_grounds(pool: Pool) -> Mask:
     """Whether anything ties a message to the query. Substance alone makes no hit."""
-    matches = (pool.match.strength > 0) | (pool.atom_strength > 0)
+    matches = (pool.match.strength > 0) | pool.atom_matches
     near = np.logical_or.reduce([matches[places] for places in pool.around.values()])
     named = spoken_by(pool.entries, pool.cues.speakers) & bool(pool.cues.mentions)
-    return np.asarray(matches | near | named | during(pool.entries, pool.cues.periods, TELLING_DAYS))
+    return np.asarray(
+        matches | near | named | pool.atom_in_period | during(pool.entries, pool.cues.periods, TELLING_DAYS)
+    )

@@ -15,8 +15,10 @@ from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.words import content_words, words
 
-# What an atom loses for each unit of strength by which its message, or another of its atoms, matches better.
-WEAKER = 0.3
+# What an atom loses or gains for each unit of strength by which it matches worse or better than its message.
+# It gains less, because its message has already been credited with the turns around it.
+WEAKER = 0.4
+STRONGER = 0.15
 # An atom says the same as its message in fewer words, so it wins a close call.
 CONCISE = 0.08
 # Enough for type and age to order atoms that match alike, and too little to bury a clear match.
@@ -54,6 +56,12 @@ class Standings:
     def has_outdated_words(self, message: int) -> bool:
         return not self.holding.issuperset(self._atoms_in(message))
 
+    def read_messages(self, seqs: Iterable[int]) -> None:
+        """Make the status of further messages known."""
+        found = atoms_by_message(self._store, {*seqs} - self.messages.keys())
+        self.atoms_of |= found
+        self._read(atom for atoms in found.values() for atom in atoms)
+
     def _atoms_in(self, message: int) -> list[int]:
         return [atom for atom in self.atoms_of.get(message, ()) if atom in self.stored]
 
@@ -72,8 +80,9 @@ class Standings:
         source = self.messages[message]
         best = max(each.strength for each in (source.evidence, *atoms.values()))
         for seq, evidence in atoms.items():
+            lead = evidence.strength - source.evidence.strength
             adjusted = {
-                "atom's own match": CONCISE - WEAKER * (best - evidence.strength),
+                "atom's own match": CONCISE + lead * (STRONGER if lead > 0 else WEAKER),
                 "priority": PRIORITY * (priority(self.stored[seq], self._query.now) - 1),
             }
             scored = Candidate(evidence, source.parts | adjusted)
@@ -142,9 +151,7 @@ class Standings:
         if not pairs:
             return
         sources = cited_messages(self._store, {first for first, _ in pairs})
-        unread = {cited[-1] for cited in sources.values()} - self.messages.keys()
-        self.atoms_of |= atoms_by_message(self._store, unread)
-        self._read(atom for message in unread for atom in self.atoms_of.get(message, ()))
+        self.read_messages(cited[-1] for cited in sources.values())
         for first, second in pairs:
             if second not in self.atoms or first not in sources:
                 continue
