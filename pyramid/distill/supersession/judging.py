@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from pyramid.distill.supersession.claims import Claim, Judgement, Verdict
+from pyramid.distill.supersession.gists import GIST_KEY, gives_another_value
 from pyramid.distill.supersession.lexicon import listed, pattern, says
-from pyramid.distill.supersession.reading import Reading, read
+from pyramid.distill.supersession.reading import Reading, read, renewed_thing
 from pyramid.distill.supersession.slots import Slot
-from pyramid.distill.supersession.subjects import SHARED
+from pyramid.distill.supersession.subjects import SHARED, Subject
 from pyramid.distill.supersession.terms import stems, terms
 from pyramid.records import OWNER
 
@@ -43,11 +44,14 @@ def judge(older: Claim, newer: Claim, adjacent: bool = False) -> Judgement:
         return _COMPATIBLE
     if old.planned:
         return _ENDED if _calls_off(old, new) else _COMPATIBLE
+    if not adjacent and all(key.startswith(GIST_KEY) for key in old.keys & new.keys):
+        # One word in common is too little for the rules that assume a common subject.
+        return _by_gist(old, new) or _COMPATIBLE
     if verdict := _by_attribute(old, new) or _by_loss(old, new):
         return verdict
     if not old.subject.is_same(new.subject):
-        return _by_owner(old, new) or _COMPATIBLE
-    for rule in (_by_ending, _by_negation, _by_figure, _by_choice, _by_substitution):
+        return _by_owner(old, new) or _by_parting(old, new) or _by_gist(old, new) or _COMPATIBLE
+    for rule in (_by_ending, _by_negation, _by_figure, _by_choice, _by_substitution, _by_parting, _by_gist):
         if verdict := rule(old, new):
             return verdict
     if adjacent and _corrects(old, new, newer):
@@ -278,6 +282,42 @@ def _by_substitution(old: Reading, new: Reading) -> Judgement | None:
         same_request = len(shared) > 1 and stem and stem == old.predicate.rpartition(" in ")[0]
         return (_SWITCHED if new.changed else _DOUBT) if same_request else None
     return _SWITCHED if new.changed and alike and shared & old.topic else None
+
+
+def _by_parting(old: Reading, new: Reading) -> Judgement | None:
+    if old.subject.owner != new.subject.owner and old.subject.owner not in new.gist.matter | {OWNER}:
+        return None
+    if (
+        (new.negated and not new.dropped)
+        or says("parting", old.predicate)
+        or not says("parting", new.predicate)
+    ):
+        return None
+    about_the_couple = says("coupled", old.subject.role) and old.predicate.startswith(("is ", "叫", "是"))
+    names = new.dropped or new.gist.values["name"] or new.gist.matter
+    coupled = about_the_couple or (not old.subject.role and says("coupled", old.predicate))
+    return _ENDED if coupled and old.terms & names - stems("people") else None
+
+
+def _by_gist(old: Reading, new: Reading) -> Judgement | None:
+    if (
+        old.negated
+        or new.negated
+        or new.additive
+        or (old.event and not old.changed and not old.gist.announces)
+    ):
+        return None
+    if old.subject == Subject(new.subject.owner, renewed_thing(new) or "-") and old.predicate.startswith(
+        ("is ", "是")
+    ):
+        return None if old.subject.role in listed("several") | listed("siblings") else _ENDED
+    kind = gives_another_value(old.gist, new.gist, old.subject, new.subject)
+    if kind == "name" and (says("cumulative", old.predicate) or says("cumulative", new.predicate)):
+        return None
+    if kind == "name" and {each for each, _, _ in old.members} != {each for each, _, _ in new.members}:
+        # A database and a cache can both be used.
+        return None
+    return _NEW_VALUE if kind else None
 
 
 def _rest(reading: Reading, kind: str) -> frozenset[str]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from pyramid.distill.supersession.claims import Claim
 from pyramid.distill.supersession.frames import Frame, frame_of
+from pyramid.distill.supersession.gists import Gist, gist_keys, gist_of
 from pyramid.distill.supersession.lexicon import captured, idioms, kinds, listed, paraphrases, pattern, says
 from pyramid.distill.supersession.slots import Slot, endings_of, slots_of
 from pyramid.distill.supersession.subjects import SHARED, Subject, is_past, label, person, split
@@ -19,7 +20,7 @@ from pyramid.text.names import fold
 _PARSED_CHARACTERS = 400
 # Enough for the neighbours of a large import, at about 3 kB each.
 _CACHED_READINGS = 8192
-# With the whole statement, a frame and an attribute or two, this keeps a claim to about eight keys.
+# With the whole statement, a frame and an attribute or two, this keeps a claim to about ten keys.
 _TERM_KEYS = 4
 _LEAVING = "(?:moved|relocated) to |搬"
 
@@ -40,6 +41,7 @@ class Reading:
     members: frozenset[tuple[str, str, bool]]
     slots: tuple[Slot, ...]
     frame: Frame | None
+    gist: Gist
     order: bool
     negated: bool
     changed: bool
@@ -114,6 +116,7 @@ def read(claim: Claim) -> Reading:
         frame=None
         if order or says("negated", _lowercase_words(cues.partition(" of ")[0]))
         else frame_of(_frame_text(text), person(claim.subject)),
+        gist=gist_of(text, subject, said),
         order=order,
         negated=negated or bool(ending and not exchanged),
         changed=changed or bool(ending) or says("lapsed", said),
@@ -224,4 +227,19 @@ def _keys(reading: Reading) -> frozenset[str]:
     if reading.gone:
         keys.add(f"called:{subject.name or subject.role or subject.owner}")
         keys.update(f"{subject.owner}:{word}" for word in terms(f"{subject.role} {subject.name}")[:2])
-    return frozenset(keys)
+    if says("parting", reading.predicate) or says("coupled", f"{subject.role} {reading.predicate}"):
+        keys.add(f"{subject.owner}:couple")
+    if renewed := renewed_thing(reading):
+        keys.add(f"{subject.owner}/{renewed}:")
+    return frozenset(keys | gist_keys(reading.gist))
+
+
+def renewed_thing(reading: Reading) -> str:
+    """The "phone" of "got a new phone", which dates whatever was said of the old one."""
+    found = re.match(
+        r"(?:(?:has |have )?(?:changed|switched|replaced) (?:their )?|(?:got|has) a new )"
+        r"([a-z]+(?: number| address)?)\b"
+        r"|换了?.*?(手机|电脑|车|邮箱|号码)了?$",
+        reading.predicate,
+    )
+    return label((found[1] or found[2]).removesuffix("s")) if found and not reading.subject.role else ""

@@ -74,9 +74,9 @@ def _english(text: str, hint: str) -> tuple[Subject, str]:
     if match := pattern(r"({name}) is ((?:User|The team|{name})'s [a-z ]+)").fullmatch(_unpadded(text)):
         return _described(match[2], hint), f"is {match[1]}"
     if match := pattern(
-        r"(\w+) and ({name}|their \w+) (.*(?:broke up|split up|divorced|separated|married|engaged|together))"
+        r"(\w+) and ({name}|their \w+) (.*(?:broke up|split up|divorced|separated|married|engaged|together|engagement))"
     ).match(text):
-        verb = "broke up" if "no longer" in match[3] or "not " in match[3] else match[3]
+        verb = "broke up" if re.search("no longer|not |off ", match[3]) else match[3]
         return Subject(person(match[1])), f"{verb} with {match[2]}"
     if match := pattern(r"({name}) (hired|fired|promoted) (User)\b(.*)").match(text):
         verb = f"was promoted{match[4]}" if match[2] == "promoted" else f"was {match[2]} by {match[1]}"
