@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from pathlib import Path
 
 from pyramid.errors import PyramidError
 from pyramid.records import ATOM_TYPES, OWNER, ROLES, Incoming, Message
@@ -35,6 +37,12 @@ def name(value: object, what: str) -> str:
 
 def optional_name(value: object, what: str) -> str | None:
     return None if value is None else name(value, what)
+
+
+def path(value: object, what: str) -> Path:
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise PyramidError(f'"{what}" must be a path, not {value!r}.')
+    return Path(value)
 
 
 def choice(value: object, what: str, allowed: Sequence[str]) -> str:

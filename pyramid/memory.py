@@ -47,7 +47,9 @@ class Memory(Stewardship):
         background: bool = True,
         settings: Mapping[str, object] | None = None,
     ) -> None:
-        self._store = Store(find_layout(home, space, settings or {}))
+        self._store = Store(
+            find_layout(arguments.path(home, "home") if home else None, space, settings or {})
+        )
         self._warned: set[Problem] = set()
         self._stop_background: Callable[[], object] = lambda: None
         if background:
@@ -128,7 +130,8 @@ class Memory(Stewardship):
         from pyramid.importing import import_files
         from pyramid.ingest import ReadOptions
 
-        listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        given = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+        listed = [arguments.path(each, "paths") for each in given]
         options = ReadOptions(format, day_first, arguments.optional_name(conversation, "conversation"))
         try:
             return import_files(self._store, listed, options, arguments.optional_name(me, "me"), progress)

@@ -216,7 +216,7 @@ class Erasure:
     # Messages that stay, with some of their words blacked out.
     redacted: tuple[str, ...]
     atoms: tuple[str, ...]
-    # Atoms that lose a source but stand on other evidence, and hand corrections of atoms that go.
+    # Atoms that lose a source but stand on other evidence, and other wordings of lines corrected by hand.
     kept: tuple[str, ...]
     files: tuple[str, ...]
     # Files, backups and exports that may still hold the words.

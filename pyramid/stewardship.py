@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from pyramid import arguments
@@ -226,8 +225,8 @@ class Stewardship(ABC):
         from pyramid.audit.exporting import export_lines
 
         self._read_edits()
-        if isinstance(file, str | os.PathLike):
-            write_export(self._store, Path(file))
+        if isinstance(file, str | os.PathLike) or not hasattr(file, "writelines"):
+            write_export(self._store, arguments.path(file, "file"))
         else:
             with closing(export_lines(self._store)) as lines:
                 file.writelines(lines)
@@ -237,14 +236,16 @@ class Stewardship(ABC):
         from pyramid.audit.backups import write_backup
 
         self._read_edits()
-        write_backup(self._store, Path(path))
+        write_backup(self._store, arguments.path(path, "path"))
 
     def restore(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Go back to a backup. What this home has erased stays erased."""
         from pyramid.audit.backups import restore_backup
         from pyramid.pipeline import Pipeline
 
-        restore_backup(self._store, Path(path), overwrite, lambda store: Pipeline(store).sync())
+        restore_backup(
+            self._store, arguments.path(path, "path"), overwrite, lambda store: Pipeline(store).sync()
+        )
 
     def reindex(self) -> None:
         """Throw the search index away and build it again from messages, atoms and files."""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from pyramid.audit.forgetting import Consequences, Plan, consequences, preview
 from pyramid.audit.leftovers import leftovers, words_to_look_for
+from pyramid.audit.names import black_out_names
 from pyramid.distill.reconcile import read_edits
 from pyramid.distill.refresh import refresh
 from pyramid.distill.timeline import Timeline
@@ -43,7 +44,7 @@ def erase(
             return result
         store.messages.erase(plan.cuts)
         store.messages_db.flush()
-        store.begin_erasure(plan.atoms, plan.documents)
+        store.begin_erasure(plan.atoms, plan.documents, plan.names)
         busy = finish_erasure(store, embedder)
         return replace(result, not_cleaned=(*busy, *leftovers(store, result.atoms, words)))
 
@@ -58,6 +59,9 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
         cuts = list(store.messages.erasures(store.memory_db.setting("swept")).values())
         with store.transaction():
             _sweep(store, consequences(store, cuts, owed["atoms"]), owed["documents"])
+            black_out_names(store, owed["names"])
+            # It stays owed until the bytes are gone too, but the names must not be among those bytes.
+            store.end_erasure()
             store.begin_erasure((), ())
             store.memory_db.set("swept", last)
         files.remove_drafts(store.layout.root)
@@ -81,7 +85,8 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str]) -> None:
         if older.id not in gone:
             _outlive_successor(store, older, gone)
     # The other side of a conflict is no longer disputed.
-    touched += [each.document for each in store.documents.placements(store.conflicts.disputed(gone))]
+    opponents = store.conflicts.remarks(gone)
+    touched += [each.document for each in store.documents.placements(opponents)]
     store.atoms.remove(list(gone))
     store.mentions.drop_orphaned_rulings()
     store.jobs.forget_errors()
@@ -95,9 +100,16 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str]) -> None:
         if line.key.partition(":")[2] in {document.id for document in (*dropped, *renamed)}:
             return True
         if line.role == "kept":
-            named = {*markup.named_atoms(line.written)[:1], line.key.partition(":")[2]}
+            quoted = markup.named_atoms(line.written)[: None if line.key.startswith("footnote:") else 1]
+            named = {*quoted, line.key.partition(":")[2]}
             return bool(named & {*gone, *shaken}) or any(says(line.text, atom) for atom in gone.values())
-        return line.atom in gone or line.atom in reworded or (line.role == "footnote" and line.atom in shaken)
+        noted = line.hold == "generated" and "(note: " in line.text and line.atom in opponents
+        return (
+            noted
+            or line.atom in gone
+            or line.atom in reworded
+            or (line.role == "footnote" and line.atom in shaken)
+        )
 
     for document in store.documents.every():
         _scrub_versions(store, document, goes, [*dropped, *renamed])

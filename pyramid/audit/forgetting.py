@@ -29,7 +29,7 @@ class Plan:
     # Atoms and documents that go whatever evidence they have left.
     atoms: Sequence[str] = ()
     documents: Sequence[str] = ()
-    # More words to look for in files that can't be cleaned.
+    # Names to black out wherever else they stand: headings, comments, front matter and notes.
     names: Sequence[str] = ()
 
 
@@ -63,9 +63,22 @@ def plan_for_person(store: Store, name: str) -> Plan:
     everything = store.atoms.select(AtomFilter())
     atoms = {atom.id for atom in everything if slug(atom.owner) in keys or slug(atom.subject) in keys}
     atoms |= {atom.id for atom in naming_entity(everything, names)}
+    named = [naming(each) for each in names]
+    documents = [
+        each.id
+        for each in store.documents.every()
+        if each.key.partition("/")[0] in keys
+        or (
+            each.kind == "scenario"
+            and any(p.search(f"{each.title} {each.path.replace('-', ' ')}") for p in named)
+        )
+    ]
+    # What stands in their files, or under a heading with their name, is about them without saying so.
+    atoms |= {
+        a.id for a in everything if a.typed_in in documents or any(p.search(a.section or "") for p in named)
+    }
     cuts = [Cut(id) for id in store.messages.matching(speakers=speakers).values()]
     cuts += [*_spans_of(store, atoms), *_sentences_naming(store, names)]
-    documents = [each.id for each in store.documents.every() if each.key.partition("/")[0] in keys]
     if not (cuts or documents):
         raise PyramidError(f'Nothing in this space is by or about "{name}".')
     return Plan(_tidied(store, cuts), sorted(atoms), documents, names)
@@ -85,14 +98,30 @@ def plan_for_retention(store: Store, message_days: int, atom_days: int) -> Plan:
         if not atom.is_current
     }
     atoms = {id for id, at in ended.items() if atom_days and (today - at).days >= atom_days}
-    if not message_days:
-        return Plan(atoms=sorted(atoms))
-    standing = store.atoms.citations(atom.id for atom in everything if atom.id not in atoms).values()
-    evidence = {id for cited in standing for each in cited for id in (each.message, each.prompted_by)}
-    old = store.messages.matching(said_by=today - timedelta(days=min(message_days, 700_000)))
-    queued, waiting = store.jobs.queued, set(store.jobs.unfinished())
-    distilled = (id for seq, id in old.items() if seq <= queued and seq not in waiting)
-    return Plan([Cut(id) for id in distilled if id not in evidence], sorted(atoms))
+    # With its atom gone, nothing would mark a quote as outdated, so the words go too. An atom whose words
+    # are also evidence for another has to wait for that one.
+    while entangled := _entangled(store, atoms):
+        atoms -= entangled
+    cuts = _spans_of(store, atoms)
+    if message_days:
+        standing = store.atoms.citations(atom.id for atom in everything if atom.id not in atoms).values()
+        evidence = {id for cited in standing for each in cited for id in (each.message, each.prompted_by)}
+        old = store.messages.matching(said_by=today - timedelta(days=min(message_days, 700_000)))
+        queued, waiting = store.jobs.queued, set(store.jobs.unfinished())
+        cuts += [
+            Cut(id) for seq, id in old.items() if seq <= queued and seq not in waiting and id not in evidence
+        ]
+    return Plan(_tidied(store, cuts), sorted(atoms))
+
+
+def _entangled(store: Store, atoms: set[str]) -> set[str]:
+    outcome = consequences(store, _spans_of(store, atoms), atoms)
+    harmed = [
+        *outcome.lost,
+        *(c for cited in store.atoms.citations(outcome.gone - atoms).values() for c in cited),
+    ]
+    messages = {id for each in harmed for id in (each.message, each.prompted_by) if id}
+    return atoms & {citation.atom for citation in store.atoms.citing(messages)}
 
 
 def _spans_of(store: Store, atoms: Iterable[str]) -> list[Cut]:
@@ -148,6 +177,8 @@ def preview(store: Store, plan: Plan) -> Erasure:
     places |= {document.path for document in store.documents.get(plan.documents).values()}
     successors = store.atoms.get(atom.superseded_by for atom in store.atoms.get(outcome.gone).values())
     kept |= {atom.id for atom in successors.values() if atom.origin == "typed"} - outcome.gone
+    corrections = [atom.id for atom in store.atoms.get(outcome.gone).values() if atom.origin == "typed"]
+    kept |= {atom.id for atom in store.atoms.replaced_by(corrections)} - outcome.gone
     return Erasure(
         messages=tuple(cut.message for cut in plan.cuts if cut.start is None),
         redacted=tuple(dict.fromkeys(cut.message for cut in plan.cuts if cut.start is not None)),

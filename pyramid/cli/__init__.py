@@ -8,8 +8,10 @@ import os
 import sys
 from collections.abc import Sequence
 
+from pyramid.cli.output import warn
 from pyramid.cli.parser import build_parser
 from pyramid.errors import PyramidError
+from pyramid.home import find_layout
 from pyramid.memory import Memory
 
 
@@ -24,7 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     try:
         if options.opens_home:
+            is_new = not find_layout(options.home, options.space, {}).db.is_dir()
             with Memory(options.home, space=options.space, background=False) as memory:
+                if is_new:
+                    warn(f"Started a new, empty memory in {memory.path}.")
                 status = options.run(memory, options)
         else:
             status = options.run(options)
@@ -34,8 +39,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (PyramidError, OSError) as error:
-        from pyramid.cli.output import warn
-
         warn(f"pyramid: {error}")
         return 1
     except KeyboardInterrupt:

@@ -40,6 +40,8 @@ def _erase(memory: Memory, options: Namespace, erase: Callable[..., Erasure], co
             return 1
     result = erase()
     show(options, result, f"Erased {_extent(result)}.")
+    for id in result.kept[:_PREVIEWED]:
+        warn(f"Stays, on other evidence or as another wording: {id}  {brief(memory.trace(id).text, 100)}")
     for place in result.not_cleaned:
         warn(f"Not cleaned, and may still hold the words: {place}")
     return 0
@@ -62,7 +64,7 @@ def _preview(memory: Memory, plan: Erasure) -> Iterator[str]:
         ("Messages", plan.messages),
         ("Messages that lose some words", plan.redacted),
         ("Atoms", plan.atoms),
-        ("Atoms that stay, on other evidence or as a person's correction", plan.kept),
+        ("Atoms that stay, on other evidence or as another wording", plan.kept),
     ):
         if ids:
             yield f"{title}:"

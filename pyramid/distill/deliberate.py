@@ -6,6 +6,7 @@ Each act leaves an entry in L0. The caller holds the write lock and a transactio
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from dataclasses import replace
 from datetime import datetime
 
@@ -24,6 +25,7 @@ EDITS = "edits"
 REMEMBERED = "remembered"
 # Above nearly all that is extracted, and for an agent's report, below a core fact in the person's own words.
 _WEIGHTS = {"typed": 1.0, "remembered": 0.9, "reported": 0.75}
+_INHERITED_PIN = "pinned in place of the atom it replaced"
 _CHINESE_NAME = re.compile(f"[{CJK}]{{2,3}}")
 
 
@@ -154,14 +156,19 @@ def resolve(
     for side in sides.values():
         if how == "supersede" and side is not winner:
             supersede(store, side, winner, cause)
-        elif how == "supersede":
-            pinned = any(each.pinned for each in sides.values())
-            store.atoms.save(replace(side, pinned=pinned), "resolved", cause)
-        elif (
-            conflict.resolution == "supersede" and side.status == "superseded" and side.superseded_by in sides
-        ):
-            back = replace(side, status="current", superseded_by=None, valid_until=side.stated_until)
-            store.atoms.save(back, "restored", cause)
+        elif how == "supersede" and not side.pinned and any(each.pinned for each in sides.values()):
+            store.atoms.save(replace(side, pinned=True), _INHERITED_PIN, cause)
+        elif conflict.resolution == "supersede":
+            _undo_supersession(store, side, sides, cause)
         else:
             store.atoms.save(side, "resolved" if how else "reopened", cause)
     store.conflicts.resolve(conflict.id, how, note)
+
+
+def _undo_supersession(store: Store, side: StoredAtom, sides: Container[str | None], cause: Cause) -> None:
+    if side.status == "superseded" and side.superseded_by in sides:
+        side = replace(side, status="current", superseded_by=None, valid_until=side.stated_until)
+    pins = [change["action"] for change in store.atoms.history(side.id) if "pinned" in change["action"]]
+    if pins[-1:] == [_INHERITED_PIN]:
+        side = store.atoms.save(replace(side, pinned=False), "unpinned", cause)
+    store.atoms.save(side, "reopened", cause)

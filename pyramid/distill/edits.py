@@ -12,7 +12,7 @@ from pyramid.documents.matching import Comparison, Pair
 from pyramid.documents.parsing import Block
 from pyramid.documents.patching import inert, located
 from pyramid.documents.sections import HISTORY, INDEX, PINNED
-from pyramid.documents.wording import says, statement_in
+from pyramid.documents.wording import REPLACED_ON, says, statement_in
 from pyramid.errors import PyramidError
 from pyramid.records import OWNER, Message
 from pyramid.store.people import People
@@ -56,8 +56,11 @@ class Edit:
         for line in self._gone:
             if line.key in keys:
                 continue
-            if line.role in ("index", "history"):
+            if line.role == "index":
                 self._hide(line.key)
+            elif line.role == "history" and (atom := self._store.atoms.one(line.atom or "")):
+                if atom.status == "superseded":
+                    deliberate.retract(self._store, atom, self.document.id)
             elif line.role in ("item", "prose") and (atom := self._store.atoms.one(line.atom or "")):
                 self._delete(atom)
 
@@ -87,6 +90,9 @@ class Edit:
             return inert(block) if block.struck else self._new(pair)
         if line.role == "history" and pair.moved and pair.slot != HISTORY and not pair.reworded:
             return self._placed(pair, self._store.atoms.one(line.atom or ""))
+        if line.role == "history" and (pair.reworded or block.struck):
+            self._gone.append(line)
+            return self._corrected_history(pair, self._store.atoms.one(line.atom or ""))
         if line.role not in ("item", "prose"):
             edited = pair.reworded or block.struck
             return replace(line, role="kept", hold="typed", written=block.markdown) if edited else line
@@ -127,6 +133,8 @@ class Edit:
                 else inert(block)
             )
         if role := self._about_an_atom(pair):
+            if role == "history" and named and named.status == "retracted" and self._trusted:
+                deliberate.restore(self._store, named)
             key = named and (named.id if role == "history" else named.scenario)
             return Line(f"{role}:{key}", named.id, role, "generated", pair.slot) if named else inert(block)
         if named and self._belongs(named) and says(block.text, named):
@@ -169,17 +177,41 @@ class Edit:
             cause = deliberate.act(self._store, "moved", atom.id, self.document.id)
             self._store.atoms.save(replace(atom, type=type, section=pair.block.section), "moved", cause)
 
-    def _typed(self, pair: Pair, old: StoredAtom | None) -> Line:
-        store, document, block = self._store, self.document, pair.block
-        text, date = statement_in(block.text) if old or block.atoms else (block.text, None)
-        # The same edit read twice, after a crash, is one entry.
-        identity = make_id("e", document.id, store.documents.next_number(document.id), block.number, text)
+    def _entry(self, block: Block, text: str) -> Message | None:
+        """The L0 entry of typed words. The same edit read twice, after a crash, is one entry."""
+        store, id = self._store, self.document.id
+        identity = make_id("e", id, store.documents.next_number(id), block.number, text)
         message, _ = store.messages.add(
             Message("", text, "user", OWNER, deliberate.EDITS, now(), identity, "edit")
         )
-        if message is None:
-            return inert(block)
         store.messages_db.flush()
+        return message
+
+    def _corrected_history(self, pair: Pair, old: StoredAtom | None) -> Line:
+        """The corrected words held for the period of the old ones, which are retracted."""
+        text = statement_in(REPLACED_ON.sub("", pair.block.text))[0]
+        if (
+            pair.block.struck
+            or not old
+            or old.status != "superseded"
+            or not (message := self._entry(pair.block, text))
+        ):
+            return inert(pair.block)
+        atom, citation = deliberate.stated(self._store, message, "typed", old.owner)
+        period = ("first_said", "last_said", "valid_from", "valid_until", "status", "superseded_by")
+        atom = replace(
+            atom, **{name: getattr(old, name) for name in (*period, "type", "personal", "scenario")}
+        )
+        atom = self._store.atoms.save(atom, "typed", Cause(PERSON, message.id, self.document.id))
+        self._store.atoms.cite(citation)
+        self._timeline.index(atom)
+        return Line(f"history:{atom.id}", atom.id, "history", "generated", pair.slot, pair.block.markdown)
+
+    def _typed(self, pair: Pair, old: StoredAtom | None) -> Line:
+        store, document, block = self._store, self.document, pair.block
+        text, date = statement_in(block.text) if old or block.atoms else (block.text, None)
+        if (message := self._entry(block, text)) is None:
+            return inert(block)
         atom, citation = deliberate.stated(store, message, "typed", old.owner if old else self._person())
         atom = self._in_place(atom, pair, old)
         with suppress(PyramidError):
@@ -190,8 +222,6 @@ class Edit:
         cause = Cause(PERSON, message.id, document.id)
         corrects = old if old and old.is_current else None
         atom = self._timeline.admit(atom, replace(citation, atom=atom.id), cause, corrects=corrects)
-        if corrects and atom.prose:
-            deliberate.retract(store, corrects, document.id)
         self._held.add(atom.id)
         return Line(atom.id, atom.id, block.kind, "typed", pair.slot, block.markdown)
 
@@ -207,6 +237,8 @@ class Edit:
             pinned=pair.slot == PINNED or bool(old and old.pinned and document.kind == "scenario"),
             scenario=document.id if document.kind == "scenario" else old.scenario if old else None,
         )
+        if old and old.is_current and atom.valid_from == atom.first_said:
+            atom = replace(atom, valid_from=min(old.valid_from, old.first_said))
         if old and similarity(statement_in(pair.block.text)[0], old.text) >= _SAME_MATTER:
             # The subject may be the very word that was corrected.
             kept = set(content_words(old.subject)) <= set(content_words(f"{atom.text} {old.owner} 用户的"))

@@ -120,9 +120,7 @@ class Filing:
         atoms = [atom for atom in self._store.atoms.in_scenario(scenario.id) if atom.status != "retracted"]
         places = self._store.documents.placements(atom.id for atom in atoms)
         held = {each.atom for each in places if each.document == scenario.id and each.hold != "generated"}
-        movable = (
-            a for a in atoms if a.id not in held and f"history:{a.id}" not in scenario.hidden and not a.prose
-        )
+        movable = (a for a in atoms if a.id not in held and not a.prose)
         return sorted(movable, key=lambda atom: (atom.first_said, atom.seq or 0))
 
     def _split(self, broad: Document) -> list[Document]:

@@ -73,7 +73,7 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
     atoms = list({atom.id: atom for atom in (*fixed, *_choose(candidates, fixed))}.values())
     atoms = _with_challengers(store, atoms, owners)
     scenarios = store.documents.get(atom.scenario for atom in atoms)
-    disputed = store.conflicts.disputed(atom.id for atom in atoms)
+    remarks = store.conflicts.remarks(atom.id for atom in atoms)
     label = "来源" if persona.language == "zh" else "source"
     wanted = []
     for atom in atoms:
@@ -83,7 +83,7 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
         if link or typed or atom.id in held:
             slot = (typed and sections.slot_of(atom.section or "")) or slot_for(atom)
             slot = sections.PINNED if atom.pinned else slot if slot in SLOT_TYPES else slot_for(atom)
-            text = markup.escape(_worded(atom, slot) + notes(atom, atom.id in disputed and not typed))
+            text = markup.escape(_worded(atom, slot) + notes(atom, None if typed else remarks.get(atom.id)))
             wanted.append(
                 Wanted(atom.id, atom.id, "item", slot, text, link, "typed" if typed else "generated")
             )

@@ -106,6 +106,11 @@ class _Reconciliation:
                 else:
                     self._strays[path] = [file.hash, ""]
                 return None
+            if known and self._cut_short(known, page):
+                self._leave(
+                    known, file.hash, problem_text(None, f"it was cut short. {_KEPT}", path), Stale.LATER
+                )
+                return None
             document = known or self._identify(path, page)
         except files.UnreadableError as error:
             problem = problem_text(error.line, f"not read, because {error.reason}.", path)
@@ -121,11 +126,24 @@ class _Reconciliation:
     def _cleaned(self, text: str) -> Page:
         """An editor that stayed open may save erased lines again. Neither they nor secrets are stored."""
         page = parse(mask_secrets(text) if self._store.settings.mask_secrets else text)
-        erased = self._store.atoms.erased(block.atoms[0] for block in page.blocks if block.atoms)
+        erased = self._store.atoms.erased(id for block in page.blocks for id in block.quoting)
         if not erased:
             return page
-        gone = [inert(block) for block in page.blocks if erased.intersection(block.atoms[:1])]
+        gone = [inert(block) for block in page.blocks if erased.intersection(block.quoting)]
         return parse(without(page.text, gone, lambda _: True)[0])
+
+    def _cut_short(self, document: Document, page: Page) -> bool:
+        """Only its end is missing, and with it most of its items or half of a link: a failed write."""
+        current = self._store.documents.current(document)
+        if current is None or not current.text.startswith(page.text):
+            return False
+        lines = markup.split_lines(page.text)
+        items = [line for line in current.lines if line.role in ("item", "prose")]
+        lost = sum(line.number > len(lines) for line in items)
+        torn = re.search(r"(?:\]\([^)]*|\[[^\]]*|<a [^>]*)$", lines[-1]) and not lines[-1].endswith(
+            ("\n", "\r")
+        )
+        return bool(torn and current.text != page.text) or (lost > BULK_ITEMS and 2 * lost > len(items))
 
     def _leave(
         self, document: Document, hash: str | None, problem: str, stale: Stale, unreadable: bool = False

@@ -28,18 +28,18 @@ def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
     }
     found |= {atom.id: atom for atom in guests if atom.is_current}
     atoms = sorted(found.values(), key=lambda atom: (atom.first_said, atom.seq or 0))
-    disputed = store.conflicts.disputed(found)
+    remarks = store.conflicts.remarks(found)
     wanted = []
     for atom in atoms:
         typed = atom.typed_in == scenario.id
         if atom.is_current and (typed or not atom.prose):
             slot = sections.PINNED if atom.pinned and atom.id in pinned_here else sections.BODY
-            text = markup.escape(atom.text) if typed else _dated(atom, notes(atom, atom.id in disputed))
+            text = markup.escape(atom.text) if typed else _dated(atom, notes(atom, remarks.get(atom.id)))
             link = "" if atom.prose else markup.anchor(atom.id)
             wanted.append(
                 Wanted(atom.id, atom.id, "item", slot, text, link, "typed" if typed else "generated")
             )
-    wanted += [line for line in _history(store, scenario, atoms) if line.key not in scenario.hidden]
+    wanted += _history(store, scenario, atoms)
     sources = sources_of(store, (line.atom for line in wanted if not found[line.atom].prose))
     quotes = {id: _quotes(each) for id, each in sources.items()}
     return wanted + [
@@ -65,7 +65,7 @@ def _history(store: Store, scenario: Document, atoms: Sequence[StoredAtom]) -> l
             continue
         shown, links = _shown_successor(store, successor), markup.anchor(atom.id)
         home = shown and (homes.get(shown.scenario or "") or store.documents.one(shown.scenario))
-        if shown and home and f"history:{shown.id}" not in home.hidden:
+        if shown and home:
             day = successor.first_said.date().isoformat()
             label = f"{day} 已被取代" if scenario.language == "zh" else f"replaced {day}"
             links += f" {markup.link(label, scenario.path, home.path, shown.id)}"

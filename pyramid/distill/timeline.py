@@ -42,8 +42,6 @@ class Timeline:
         corrects: StoredAtom | None = None,
     ) -> StoredAtom:
         """Store a statement, as a new atom or as one more source of the atom that it repeats."""
-        if new.prose:
-            return self._create(new, citation, cause)
         if amended := self._amended(new, citation, just_said):
             new, citation, corrects = amended
         near = self._store.atoms.sharing_keys(self._keys(new), new.last_said, NEIGHBOURS)
@@ -66,7 +64,7 @@ class Timeline:
     def index(self, atom: StoredAtom) -> None:
         """Make an atom findable as a rival and by its entities. Call again when its words or aliases change."""
         self._store.mentions.set(atom.id, mentions(atom.text, atom.subject, atom.owner))
-        self._store.atoms.set_keys(atom, () if atom.prose else self._keys(atom))
+        self._store.atoms.set_keys(atom, self._keys(atom))
 
     def _keys(self, atom: StoredAtom) -> set[str]:
         return {make_id("k", key) for key in keys(self._claim(atom))}
@@ -115,7 +113,12 @@ class Timeline:
     def _repeated(self, new: StoredAtom, rivals: Sequence[StoredAtom]) -> StoredAtom | None:
         said = new.last_said
         for rival in reversed(rivals):
-            if not self._may_merge(rival, new) or self._verdict(rival, new) is not Verdict.SAME:
+            if (
+                rival.prose
+                or new.prose
+                or not self._may_merge(rival, new)
+                or self._verdict(rival, new) is not Verdict.SAME
+            ):
                 continue
             if (ended := self._ended(rival)) and (
                 said >= ended if rival.status == "superseded" else said > ended
@@ -250,5 +253,8 @@ def supersede(
     began = min(newer.valid_from, newer.first_said)
     until = began if began > older.last_said else max(newer.first_said, older.first_said)
     until = min(until, older.stated_until or until)
+    if action == "corrected":
+        # It was wrong, so it never held.
+        until = min(older.valid_from, older.first_said)
     ended = replace(older, status="superseded", superseded_by=newer.id, valid_until=until)
     return store.atoms.save(ended, action, cause)

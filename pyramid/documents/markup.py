@@ -17,6 +17,10 @@ SOURCE_LINK = re.compile(
 )
 LABELLED_LINK = re.compile(rf"(?<!\\)\[((?:[^\[\]\\]|\\.){{0,300}})\]{_TARGET}")
 
+# Note apps rewrite links in this form, and formatters that don't know footnotes escape their brackets.
+_WIKILINK = re.compile(rf"(?<!\\)\[\[([^\[\]|#\n]{{0,1000}})#\^?({ATOM_ID})(?:\|([^\[\]\n]{{0,300}}))?\]\]")
+FOOTNOTE_LABEL = re.compile(rf"\s*(?:\\?\[\^({ATOM_ID})\\?\]|\[\^([^\]\s]+)\]):")
+
 _SPECIAL = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|(?<=~)~|~(?=~)|(?<=\[)\^")
 _STARTS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[#>+=-]))")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
@@ -52,7 +56,12 @@ def anchor(atom: str) -> str:
     return f'[^{atom}] <a id="{atom}"></a>'
 
 
+def with_plain_links(markdown: str) -> str:
+    return _WIKILINK.sub(lambda found: f"[{found[3] or 'source'}](#{found[2]})", markdown)
+
+
 def without_source_links(markdown: str) -> str:
+    markdown = with_plain_links(markdown)
     return re.sub(r"\s*\0", "", SOURCE_LINK.sub("\0", markdown)) if "a-" in markdown else markdown
 
 

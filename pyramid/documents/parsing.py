@@ -21,6 +21,8 @@ _MERGE_CONFLICT = re.compile(r"^<{7}(?: |$)(?=[\s\S]*^>{7}(?: |$))", re.MULTILIN
 _HAS_MARKUP = re.compile(r"[\\`*_\[<&~]")
 # What word processors and chat apps turn a bullet into, a dash without its space, and one indented too far.
 _LOOSE_BULLET = re.compile(r"\s*(?:[•◦‣▪●·–—－]\s*|-(?=[^\W\d])|[-*+] +)")
+# How many tokens deep the text of an item within an item lies.
+_NESTED = 5
 _TAG = re.compile(r"</?[a-z][^<>]{0,500}>", re.IGNORECASE)
 
 
@@ -37,6 +39,11 @@ class Block:
     slot: str
     atoms: tuple[str, ...] = ()
     struck: bool = False
+
+    @property
+    def quoting(self) -> tuple[str, ...]:
+        """The atoms whose words it holds. A reflow can run several footnotes together."""
+        return self.atoms if self.kind == "footnote" else self.atoms[:1]
 
 
 @dataclass(frozen=True)
@@ -121,17 +128,25 @@ def _blocks(token: Token, lines: Sequence[str], section: str, slot: str) -> Iter
         if text := markup.one_line(content):
             yield Block("prose", first + 1, end, token.content, text, section, slot)
         return
-    label = re.match(r"\s*\[\^([^\]\s]+)\]:", lines[first])
-    kind = "footnote" if label else "item" if markup.BULLET.match(lines[first]) else "prose"
-    for offset, part in _parts(token.content.split("\n"), kind):
-        markdown = "\n".join(part)
-        if bullet := _LOOSE_BULLET.match(markdown) if kind == "prose" or offset else None:
-            markdown = markdown[bullet.end() :]
-        atoms = (label[1],) if label and not offset else markup.named_atoms(markdown)
-        own_kind = "item" if bullet or (atoms and kind == "prose") else "prose" if offset else kind
+    opening = markup.FOOTNOTE_LABEL.match(lines[first])
+    kind = "footnote" if opening else "item" if markup.BULLET.match(lines[first]) else "prose"
+    for offset, part in _parts(markup.with_plain_links(token.content).split("\n"), kind):
+        markdown, number = "\n".join(part), first + offset + 1
+        own_kind = "prose" if offset else kind
+        if label := markup.FOOTNOTE_LABEL.match(lines[number - 1]):
+            markdown = (
+                markdown[own.end() :].lstrip() if (own := markup.FOOTNOTE_LABEL.match(markdown)) else markdown
+            )
+            own_kind, atoms = "footnote", (label[1] or label[2], *markup.named_atoms(markdown))
+        else:
+            bullet = _LOOSE_BULLET.match(markdown) if own_kind == "prose" else None
+            markdown = markdown[bullet.end() :] if bullet else markdown
+            atoms = markup.named_atoms(markdown)
+            # A nested item is a remark on its parent, and would mean nothing on another page.
+            remark = token.level >= _NESTED and not atoms
+            own_kind = "prose" if remark else "item" if bullet or atoms else own_kind
         text, struck = _plain(markdown)
         if any(character.isalnum() or character > "\u2000" for character in text):
-            number = first + offset + 1
             yield Block(
                 own_kind, number, number + len(part) - 1, markdown, text, section, slot, atoms, struck
             )
@@ -139,10 +154,12 @@ def _blocks(token: Token, lines: Sequence[str], section: str, slot: str) -> Iter
 
 def _parts(lines: Sequence[str], kind: str) -> Iterator[tuple[int, Sequence[str]]]:
     """Markdown joins a line typed right below an item to that item. Whoever typed it meant a new one."""
-    start = 0
+    start = start_of_note = 0
     for index in range(1, len(lines)):
         previous = markup.COMMENT.sub("", lines[index - 1]).rstrip()
-        if kind == "footnote" and start == 0:
+        if markup.FOOTNOTE_LABEL.match(lines[index]):
+            ended, kind, start_of_note = True, "footnote", index
+        elif kind == "footnote" and start == start_of_note:
             ended = (
                 previous.endswith('"') and previous.count('"') % 2 == 0 and not lines[index].startswith("·")
             )

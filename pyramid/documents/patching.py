@@ -13,7 +13,7 @@ from pyramid.documents.sections import BODY, ORDER, PINNED, heading_of, slot_of
 from pyramid.documents.wording import comparable
 from pyramid.store.rows import Line
 
-_LISTED = re.compile(rf"{markup.BULLET.pattern}|\[\^[^\]\s]+\]:")
+_LISTED = re.compile(rf"{markup.BULLET.pattern}|\\?\[\^[^\]\s]+\]:")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,10 @@ from pyramid.records import OWNER
 from pyramid.store.rows import StoredAtom
 
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)[:：]\s*")
-_NOTES = re.compile(r"(?:\s*\((?:reported by [^()]{1,200}|in conflict|(?:said|说于) \d{4}-\d\d-\d\d)\))+$")
+REPLACED_ON = re.compile(r"\s*(?:replaced \d{4}-\d\d-\d\d|\d{4}-\d\d-\d\d 已被取代)$")
+_NOTES = re.compile(
+    r"(?:\s*\((?:(?:reported by|note:) [^()]{1,200}|in conflict|(?:said|说于) \d{4}-\d\d-\d\d)\))+$"
+)
 # What formatters and editors change on their own.
 _COSMETIC = re.compile(r"[\s*_`\\]")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
@@ -34,11 +37,9 @@ def _without_name(atom: StoredAtom) -> str:
     return rest[0].upper() + rest[1:] if rest else atom.text
 
 
-def notes(atom: StoredAtom, disputed: bool) -> str:
-    reporter = re.sub("[()]", "", atom.made_by)[:200]
-    return (f" (reported by {reporter})" if atom.origin == "reported" else "") + (
-        " (in conflict)" if disputed else ""
-    )
+def notes(atom: StoredAtom, remark: str | None) -> str:
+    said = [f"reported by {atom.made_by}" if atom.origin == "reported" else None, remark]
+    return "".join(f" ({re.sub('[()]', '', each)[:200]})" for each in said if each)
 
 
 def statement_in(line: str) -> tuple[str, str | None]:

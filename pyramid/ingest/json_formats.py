@@ -20,7 +20,10 @@ JSON_FORMATS = ("native", "openai", "anthropic", "chatgpt", "claude", "claude-co
 # How many records may come before the first one that shows the format.
 _RECORDS_TO_DETECT = 200
 # Such a file also holds atoms and documents, which must not be read as things that someone said.
-_OWN_EXPORT = "this was written by `pyramid export`. Import it by its own path: pyramid import FILE."
+_OWN_EXPORT = (
+    "this was written by `pyramid export` or `pyramid backup`. "
+    "Import an export by its own path, and give a backup to `pyramid restore`."
+)
 
 
 class UnknownFormat(BadInput):

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pyramid.documents import sections
-from pyramid.documents.markup import one_line
+from pyramid.documents.markup import one_line, split_lines
 from pyramid.documents.wording import notes, shortened
 from pyramid.records import OWNER, Hit
 from pyramid.store.people import People
-from pyramid.store.rows import Line, StoredAtom
+from pyramid.store.rows import Line, StoredAtom, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.tokens import count_tokens
@@ -31,6 +31,7 @@ class _Entry:
     id: str
     # The lowest go in first.
     rank: float
+    nested: bool = False
 
 
 def startup_context(store: Store, budget: int, subject: str | None, hits: Sequence[Hit]) -> str:
@@ -49,6 +50,7 @@ def _entries(store: Store, people: People, person: str) -> list[_Entry]:
     lines = [
         line for each in versions if each for line in each.lines if line.role in ("item", "prose", "index")
     ]
+    nested = {line for each in versions if each for line in _indented(each)}
     atoms = store.atoms.get(line.atom for line in lines)
     scenarios = store.documents.get(atom.scenario for atom in atoms.values())
     main = next((persona for persona in personas if persona.key == person), None)
@@ -66,7 +68,7 @@ def _entries(store: Store, people: People, person: str) -> list[_Entry]:
     for atom in {a.id: a for a in fresh if a.is_current and a.id not in listed}.values():
         if people.key(atom.owner) == person:
             section = pinned if atom.pinned else sections.heading_of("now", language)
-            text = one_line(shortened(atom) + notes(atom, False))
+            text = one_line(shortened(atom) + notes(atom, None))
             entries.append(_Entry(title, section, text, atom.id, _ALWAYS if atom.pinned else 0))
     seen: dict[str, int] = {}
     shown = []
@@ -79,8 +81,19 @@ def _entries(store: Store, people: People, person: str) -> list[_Entry]:
             shown.append(_Entry(title, pinned, line.text, stored.id, _ALWAYS))
         elif stored and stored.is_current and line.role != "index":
             text = _cut(line.text, _LINE_CHARACTERS)
-            shown.append(_Entry(title, line.section, text, stored.id, _rank(line, stored, lines, atoms)))
+            shown.append(
+                _Entry(
+                    title, line.section, text, stored.id, _rank(line, stored, lines, atoms), line in nested
+                )
+            )
     return sorted([*shown, *entries], key=lambda entry: entry.rank != _ALWAYS)
+
+
+def _indented(version: StoredVersion) -> list[Line]:
+    physical = split_lines(version.text)
+    return [
+        line for line in version.lines if line.role == "prose" and physical[line.number - 1][:2].isspace()
+    ]
 
 
 def _rank(line: Line, atom: StoredAtom, lines: Sequence[Line], atoms: dict[str, StoredAtom]) -> float:
@@ -138,7 +151,7 @@ def _fit(entries: Sequence[_Entry], budget: int) -> list[_Entry]:
 
 
 def _line(entry: _Entry) -> str:
-    return f"- {entry.text} [{entry.id}]\n"
+    return f"{'  ' * entry.nested}- {entry.text} [{entry.id}]\n"
 
 
 def _render(entries: Sequence[_Entry]) -> str:

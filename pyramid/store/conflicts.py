@@ -27,8 +27,14 @@ class Conflicts:
         sql = f"SELECT {_COLUMNS} FROM conflicts c WHERE older {IN_LIST} OR newer {IN_LIST}"
         return [StoredConflict(*row) for row in self.db.rows(sql, *[as_list(atoms)] * 2)]
 
-    def disputed(self, atoms: Iterable[str]) -> set[str]:
-        return {side for conflict in self.unresolved(atoms) for side in (conflict.older, conflict.newer)}
+    def remarks(self, atoms: Iterable[str]) -> dict[str, str]:
+        """What a line should say beside each side of a conflict: that it is open, or a person's note on it."""
+        atoms = list(atoms)
+        noted = [each for each in self.involving(atoms) if each.resolution == "annotate"]
+        found = {side: f"note: {each.note}" for each in noted for side in (each.older, each.newer)}
+        return found | {
+            side: "in conflict" for each in self.unresolved(atoms) for side in (each.older, each.newer)
+        }
 
     def one(self, id: str) -> StoredConflict | None:
         row = self.db.row(f"SELECT {_COLUMNS} FROM conflicts c WHERE id = ?", id)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # The `user_version` that the last migration of both files sets.
 FORMAT = 1
+_NOTHING_MORE: dict[str, list[str]] = {"atoms": [], "documents": [], "names": []}
 
 
 class Store:
@@ -71,17 +72,18 @@ class Store:
         changed = self.atoms.last_change() > self.memory_db.setting("refreshed")
         return changed or self.documents.any_stale()
 
-    def begin_erasure(self, atoms: Iterable[str], documents: Iterable[str]) -> None:
+    def begin_erasure(
+        self, atoms: Iterable[str], documents: Iterable[str], names: Iterable[str] = ()
+    ) -> None:
         """Record what must go besides all that rests on erased messages, until `end_erasure`."""
-        owed = self.memory_db.setting("erasing", None) or {"atoms": [], "documents": []}
-        self.memory_db.set(
-            "erasing", {"atoms": [*owed["atoms"], *atoms], "documents": [*owed["documents"], *documents]}
-        )
+        owed = self.memory_db.setting("erasing", None) or _NOTHING_MORE
+        more = {"atoms": atoms, "documents": documents, "names": names}
+        self.memory_db.set("erasing", {kind: [*owed[kind], *each] for kind, each in more.items()})
 
     def erasure_owed(self) -> dict[str, list[str]] | None:
         owed: dict[str, list[str]] | None = self.memory_db.setting("erasing", None)
         if owed is None and self.messages.last_erasure() > self.memory_db.setting("swept"):
-            return {"atoms": [], "documents": []}
+            return _NOTHING_MORE
         return owed
 
     def end_erasure(self) -> None:

@@ -197,3 +197,32 @@ def test_unknown_or_unclear_target_is_refused(known, arguments):
     with pytest.raises(PyramidError):
         known.forget(**arguments)
     assert len(known.atoms()) == 5
+
+
+def test_pruned_fact_does_not_come_back_as_a_current_message(memory, tell):
+    old = datetime.now(UTC) - timedelta(days=400)
+    tell("I live in Berlin. I love jazz.", at=old)
+    tell("I moved to Lisbon.", at=old + timedelta(days=1))
+    memory.prune(atom_days=30)
+    assert "Berlin" not in memory.context(query="Do I live in Berlin?") and "jazz" in memory.context()
+    assert memory.check() == []
+
+
+def test_other_wording_of_a_corrected_line_is_named(known, planted, persona, atom_with):
+    original = atom_with(WORD)
+    persona.replace(WORD, f"{WORD}, a terrier")
+    known.sync()
+    assert known.forget(original.id, dry_run=True).kept == (atom_with("terrier").id,)
+    assert known.forget(atom_with("terrier").id).kept == (original.id,)
+
+
+def test_forgotten_name_leaves_headings_comments_and_hand_written_files(
+    known, page, persona, files_holding, believed
+):
+    page(f"scenarios/{WORD.lower()}.md").write(f"# {WORD}\n\n- Borrowed the ladder\n")
+    persona.replace("## Facts", f"## About {WORD}\n\n- Snores\n\n<!-- ask {WORD} -->\n\n## Facts")
+    known.process()
+    assert known.forget(subject=WORD).not_cleaned == ()
+    known.process()
+    assert files_holding(WORD) == [] and "ladder" not in believed() and "Snores" not in believed()
+    assert "oboe" in believed() and known.check() == []

@@ -161,7 +161,8 @@ def test_line_typed_right_below_an_item_is_a_new_one(known, persona, atom_with, 
 
 
 def test_prose_headings_comments_and_front_matter_survive_byte_for_byte(known, persona, tell):
-    own = "## My own heading  \n\nA paragraph with *my*   spacing,\nwrapped here.\n\n<!-- a comment -->\n\n```\ncode\n```\n\n"
+    own = "## My own heading  \n\nA paragraph with *my*   spacing,\nwrapped here.\n\n"
+    own += "<!-- a comment -->\n\n```\ncode\n```\n\n"
     persona.replace("## Facts", f"{own}## Facts")
     persona.replace("aliases: []", "aliases: []  # none yet\nzip: 01234\ncontent: no")
     tell("I moved to Lisbon last week.", "I have a dog called Rex.")
@@ -200,7 +201,7 @@ def test_names_that_differ_only_by_case_or_unicode_form_share_one_persona(memory
     for speaker in ("José", "JOSE\u0301"):
         memory.append("I play the oboe.", speaker=speaker)
     memory.process()
-    (only,) = [path for path in home.glob("personas/*")]
+    (only,) = home.glob("personas/*")
     assert "Typed by hand" in only.read_text() and only.read_text().count("oboe") == 1
 
 
@@ -243,3 +244,46 @@ def test_secret_typed_into_a_file_is_masked_everywhere(known, persona, files_hol
     persona.add("Facts", f"- Token is {secret}")
     known.process()
     assert files_holding(secret) == []
+
+
+def test_correction_takes_over_the_period_of_the_line_it_corrects(known, persona):
+    persona.replace("peanuts", "cashews")
+    known.sync()
+    held = " ".join(atom.text for atom in known.atoms(as_of="2026-06-01"))
+    assert "cashews" in held and "peanuts" not in held
+
+
+def test_history_can_be_corrected_deleted_and_put_back(known, tell, scenario_with):
+    def held_then():
+        known.process()
+        assert "Lisbon" in known.context() and known.check() == []
+        return " ".join(atom.text for atom in known.atoms(as_of="2026-02-01"))
+
+    tell("I moved to Lisbon.", at="2026-03-09")
+    scenario = scenario_with("Lisbon")
+    scenario.replace("lives in Berlin", "lives in Potsdam")
+    assert "Potsdam" in held_then() and "Berlin" not in held_then() + scenario.text
+    saved = scenario.text
+    scenario.delete("lives in Potsdam")
+    known.sync()
+    assert "Potsdam" not in " ".join(atom.text for atom in known.atoms(as_of="2026-02-01"))
+    scenario.write(saved)
+    assert "Potsdam" in held_then() and "Potsdam" not in known.context()
+
+
+def test_nested_item_stays_with_its_parent(known, persona, home):
+    line = persona.line("oboe")
+    persona.replace(line, f"{line}  - since age nine\n")
+    known.process()
+    assert "]\n  - since age nine [" in known.context()
+    assert not [path for path in home.glob("scenarios/*") if "age nine" in path.read_text()]
+
+
+def test_note_on_a_conflict_reaches_agents_and_undo_takes_back_an_inherited_pin(known, tell, atom_with):
+    known.pin(atom_with("Berlin").id)
+    tell("I moved to Lisbon.")
+    (conflict,) = known.conflicts()
+    known.resolve(conflict.id, how="annotate", note="Has two homes (for now)")
+    assert "(note: Has two homes for now)" in known.context()
+    assert known.resolve(conflict.id, how="supersede").newer.pinned
+    assert not known.resolve(conflict.id, undo=True).newer.pinned

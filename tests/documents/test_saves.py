@@ -237,3 +237,34 @@ def test_persona_begun_by_hand_before_the_first_atom_is_the_one_that_is_used(
         persona.write("- Keeps bees\n")
         memory.process()
     assert [path.name for path in home.glob("personas/*")] == ["user.md"] and "oboe" in persona.text
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        lambda text: re.sub(r"\[\^(a-\w+)\]", r"\\[^\1\\]", text),
+        lambda text: re.sub(r"\[([^\]]+)\]\(\.\./scenarios/([^)]+)\.md#(a-\w+)\)", r"[[\2#\3|\1]]", text),
+    ],
+    ids=["escaped footnotes", "wikilinks"],
+)
+def test_links_rewritten_by_a_tool_change_nothing_and_can_still_be_erased(
+    known, home, tell, files_holding, tool
+):
+    message = tell("I love the band Zyxwort.")
+    before = known.atoms(status=None)
+    for path in home.rglob("*.md"):
+        path.write_text(tool(path.read_text()))
+    known.process()
+    assert known.atoms(status=None) == before and "[[" not in known.context()
+    tell("I play the piano.")
+    known.forget(message.id)
+    assert files_holding("Zyxwort") == [] and known.check() == []
+
+
+@pytest.mark.parametrize("end", ["\n", " [source](../scen"])
+def test_file_that_was_cut_short_retracts_nothing(known, persona, end):
+    before = known.atoms()
+    persona.write(persona.text[: persona.text.index(end, persona.text.index("\n- ") + 1) + len(end)])
+    assert "cut short" in str(known.sync().problems[0])
+    known.process()
+    assert known.atoms(status=None) == before and "jazz" in persona.text

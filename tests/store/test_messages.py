@@ -42,7 +42,8 @@ def test_acknowledged_message_survives_being_killed(home):
 
 
 def test_eight_processes_wait_for_a_held_lock_and_each_stores_once(memory, home):
-    hold = "import sqlite3, sys, time; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN IMMEDIATE'); print(flush=True); time.sleep(2)"
+    hold = "import sqlite3, sys, time; c = sqlite3.connect(sys.argv[1]); "
+    hold += "c.execute('BEGIN IMMEDIATE'); print(flush=True); time.sleep(2)"
     append = (
         "import sys; from pyramid import Memory; Memory(sys.argv[1], background=False).append(sys.argv[2])"
     )
@@ -53,7 +54,8 @@ def test_eight_processes_wait_for_a_held_lock_and_each_stores_once(memory, home)
 
 
 def test_processes_can_create_one_home_together(home):
-    script = "import sys; from pyramid import Memory; m = Memory(sys.argv[1], background=False, settings={'embedding_model': 'none'}); "
+    script = "import sys; from pyramid import Memory; "
+    script += "m = Memory(sys.argv[1], background=False, settings={'embedding_model': 'none'}); "
     script += "m.append('I play the oboe.'); m.process()"
     assert [each.wait() for each in [python(script, home) for _ in range(4)]] == [0] * 4
     with Memory(home, background=False) as memory:
@@ -70,14 +72,17 @@ def test_one_memory_serves_many_threads(memory):
 
 
 def test_append_and_plain_context_load_nothing_heavy(known, home):
-    script = "import sys; from pyramid import Memory; m = Memory(sys.argv[1]); m.append('hi'); assert m.context(); m.close(); "
+    script = "import sys; from pyramid import Memory; m = Memory(sys.argv[1]); m.append('hi'); "
+    script += "assert m.context(); m.close(); "
     script += "print(*{'numpy', 'onnxruntime', 'sqlite_utils', 'markdown_it', 'watchdog'} & set(sys.modules))"
     assert python(script, home, stdout=subprocess.PIPE).communicate()[0] == "\n"
 
 
 def test_standard_driver_serves_where_the_preferred_one_is_missing(home):
-    script = "import sys; sys.modules['pysqlite3'] = None; from pyramid import Memory; m = Memory(sys.argv[1], background=False); "
-    script += "a = m.append('I play the oboe.'); m.process(); assert m.recall('oboe'); m.forget(a.id); assert not m.check()"
+    script = "import sys; sys.modules['pysqlite3'] = None; from pyramid import Memory; "
+    script += "m = Memory(sys.argv[1], background=False); "
+    script += "a = m.append('I play the oboe.'); m.process(); assert m.recall('oboe'); "
+    script += "m.forget(a.id); assert not m.check()"
     assert python(script, home).wait() == 0
 
 
@@ -138,6 +143,9 @@ def test_bad_setting_names_its_file_and_cause(home, text, cause):
         (lambda m: m.atoms(status="old"), "must be one of"),
         (lambda m: m.context(budget="big"), "whole number"),
         (lambda m: m.pin("a-0000000"), "no atom"),
+        (lambda m: m.export(5), "must be a path"),
+        (lambda m: m.backup(None), "must be a path"),
+        (lambda m: m.import_files(5), "must be a path"),
         (lambda m: m.prune(), "No retention"),
         (lambda m: m.import_files("missing.jsonl"), "missing.jsonl"),
     ],

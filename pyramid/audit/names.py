@@ -1,0 +1,40 @@
+"""Blacking out a forgotten person's name where no atom accounts for it: headings, comments, aliases and notes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pyramid.store.messages import BLACKOUT
+from pyramid.store.rows import Stale
+from pyramid.store.space import Store
+from pyramid.text.words import naming
+
+
+def black_out_names(store: Store, names: Sequence[str]) -> None:
+    """The caller holds the write lock and a transaction."""
+    patterns = [naming(name) for name in names]
+
+    def hidden(text: str) -> str:
+        for pattern in patterns:
+            text = pattern.sub(lambda found: BLACKOUT * len(found[0]), text)
+        return text
+
+    for conflict in store.conflicts.every() if patterns else ():
+        if conflict.note and hidden(conflict.note) != conflict.note:
+            store.conflicts.resolve(conflict.id, conflict.resolution, hidden(conflict.note))
+    for document in store.documents.every() if patterns else ():
+        for version in store.documents.versions(document.id):
+            if (text := hidden(version.text)) == version.text:
+                continue
+            lines = tuple(
+                replace(
+                    line, written=hidden(line.written), text=hidden(line.text), section=hidden(line.section)
+                )
+                for line in version.lines
+            )
+            store.documents.put_version(scrubbed := replace(version, text=text, lines=lines))
+            if version.number == document.version:
+                aliases = tuple(alias for alias in document.aliases if hidden(alias) == alias)
+                cleaned = replace(document, title=hidden(document.title), aliases=aliases, stale=Stale.NOW)
+                store.documents.adopt(cleaned, scrubbed)
