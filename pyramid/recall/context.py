@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from pyramid.documents import sections
 from pyramid.documents.markup import one_line, split_lines
 from pyramid.documents.wording import notes, shortened
 from pyramid.records import OWNER, Hit
 from pyramid.store.people import People
-from pyramid.store.rows import Line, StoredAtom, StoredVersion
+from pyramid.store.rows import Document, Line, StoredAtom, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.tokens import count_tokens
@@ -20,6 +21,8 @@ _HITS_PER_ROUND = 4
 _MESSAGE_CHARACTERS = 400
 # A paragraph could fill the budget alone, so only a pinned one is given whole.
 _LINE_CHARACTERS = 600
+# The least that a title, a heading and one line cost.
+_PAGE_TOKENS = 25
 _ALWAYS = -2.0
 
 
@@ -36,16 +39,27 @@ class _Entry:
 
 def startup_context(store: Store, budget: int, subject: str | None, hits: Sequence[Hit]) -> str:
     people = People(store)
-    entries = _entries(store, people, people.key(subject or OWNER))
+    pages: dict[str, list[Document]] = {}
+    for persona in store.documents.every("persona"):
+        pages.setdefault(people.key(persona.key), []).append(persona)
+    # The files may be a few messages behind. What is pinned or remembered can't wait for them.
+    urgent = [*store.atoms.pinned(), *store.atoms.stated_but_unfiled()]
+    person = people.key(subject or OWNER)
+    entries = _entries(store, people, person, pages.get(person, []), urgent)
     if not entries and subject is None:
-        everyone = dict.fromkeys(people.key(persona.key) for persona in store.documents.every("persona"))
-        entries = [entry for person in everyone for entry in _entries(store, people, person)]
+        everyone = dict.fromkeys(
+            [*(people.key(a.owner) for a in urgent), *islice(pages, budget // _PAGE_TOKENS + 1)]
+        )
+        entries = [
+            entry for each in everyone for entry in _entries(store, people, each, pages.get(each, []), urgent)
+        ]
     entries += [_relevant(hit, place) for place, hit in enumerate(hits) if hit.status == "current"]
     return _render(_fit(entries, budget))
 
 
-def _entries(store: Store, people: People, person: str) -> list[_Entry]:
-    personas = [each for each in store.documents.every("persona") if people.key(each.key) == person]
+def _entries(
+    store: Store, people: People, person: str, personas: Sequence[Document], urgent: Sequence[StoredAtom]
+) -> list[_Entry]:
     versions = [store.documents.current(persona) for persona in personas]
     lines = [
         line for each in versions if each for line in each.lines if line.role in ("item", "prose", "index")
@@ -60,9 +74,8 @@ def _entries(store: Store, people: People, person: str) -> list[_Entry]:
     )
     pinned = sections.heading_of(sections.PINNED, language)
 
-    # The files may be a few messages behind. What is pinned, remembered or replaced can't wait for them.
-    fresh = [*store.atoms.pinned(), *store.atoms.stated_but_unfiled()]
-    fresh += store.atoms.get(atom.superseded_by for atom in atoms.values() if not atom.is_current).values()
+    successors = store.atoms.get(atom.superseded_by for atom in atoms.values() if not atom.is_current)
+    fresh = [*urgent, *successors.values()]
     listed = {line.atom for line in lines if line.role != "index"}
     entries = []
     for atom in {a.id: a for a in fresh if a.is_current and a.id not in listed}.values():

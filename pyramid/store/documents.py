@@ -47,6 +47,12 @@ class Documents:
     def one(self, id: str | None) -> Document | None:
         return next(iter(self._where("id = ?", id)), None)
 
+    def other_names(self) -> dict[str, tuple[str, ...]]:
+        """By persona key: its title and aliases, where they may be more than another spelling of the key."""
+        sql = """SELECT key, title, aliases FROM documents WHERE kind = 'persona'
+            AND (aliases != '[]' OR replace(lower(title), ' ', '-') != key) ORDER BY path"""
+        return {row[0]: (row[1], *json.loads(row[2])) for row in self.db.rows(sql)}
+
     def strays(self) -> dict[str, list[str]]:
         """Files that are no document, such as copies and unreadable new ones: each one's hash and problem."""
         return dict(self.db.setting("strays", {}))

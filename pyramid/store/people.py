@@ -12,8 +12,8 @@ class People:
         self._key_of: dict[str, str] = {}
         self._names: dict[str, set[str]] = {}
         self._join(OWNER, store.settings.owner_names)
-        for persona in sorted(store.documents.every("persona"), key=lambda each: each.key != OWNER):
-            self._join(persona.key, (persona.title, *persona.aliases))
+        for person, names in sorted(store.documents.other_names().items(), key=lambda pair: pair[0] != OWNER):
+            self._join(person, names)
 
     def _join(self, person: str, names: tuple[str, ...]) -> None:
         # The first claim to a name stands, so two personas that name each other can't form a loop.
