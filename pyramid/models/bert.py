@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,7 +81,12 @@ class _Bert:
 
     def _dense(self, states: str, name: str) -> str:
         rows, scales = _quantise(self.weights[f"{name}.weight"], _MATRIX_RANGE)
-        constants = (rows.T, scales, np.zeros(len(scales), np.int8), self.weights[f"{name}.bias"])
+        constants: list[NDArray[Any]] = [
+            rows.T,
+            scales,
+            np.zeros(len(scales), np.int8),
+            self.weights[f"{name}.bias"],
+        ]
         return self.graph.node(
             "DynamicQuantizeMatMul", [states, *map(self.graph.constant, constants)], CONTRIB
         )

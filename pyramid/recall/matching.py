@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyramid.store.reader import Layer, Seqs
-from pyramid.store.vectors import Vector, disagreements
+from pyramid.store.vectors import Vector, agreement, disagreements
 
 Scores = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
@@ -25,6 +25,10 @@ MIN_SIMILARITY = 0.2
 MEANING_TO_WORDS = 3.0
 # Roughly how the default model's cosine rises with the keyword score.
 GUESSED_MEANING = 0.25
+# The rough pass keeps this many times the shortlist, and more in a large memory: enough for the shortlist to
+# hold 98% of the exact top ten.
+_ROUGH_FACTOR = 5
+_TEXTS_PER_FACTOR = 50_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ def postings(layer: Layer, stems: Sequence[str]) -> Postings:
 def term_weights(texts: int, counts: Sequence[int]) -> Scores:
     """Inverse document frequencies, scaled to length 1 so that scores mean the same for every query."""
     rarity = np.array([math.log(1 + (max(texts - count, 0) + 0.5) / (count + 0.5)) for count in counts])
-    return rarity / max(float(np.linalg.norm(rarity)), 1e-9)
+    return np.asarray(rarity / max(float(np.linalg.norm(rarity)), 1e-9))
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Match:
     @property
     def strength(self) -> Scores:
         """Zero for a text that has nothing to do with the query."""
-        return self.words + MEANING_TO_WORDS * np.maximum(self.meaning - MIN_SIMILARITY, 0)
+        return np.asarray(self.words + MEANING_TO_WORDS * np.maximum(self.meaning - MIN_SIMILARITY, 0))
 
 
 class Matcher:
@@ -93,14 +97,16 @@ class Matcher:
 
     def by_meaning(self, count: int, among: Mask | None) -> Seqs:
         """A shortlist by signs alone, which holds nearly all of the closest few."""
-        if self._distances is None:
+        if self._distances is None or self._vector is None or self.layer.signs is None:
             return np.zeros(0, np.int64)
-        if among is None and self.layer.count > count:
-            found = lowest(self._distances, count)
-            return found[self.layer.entries["length"][found] > 0]
-        present = self.layer.entries["length"] > 0
-        found = np.flatnonzero(present if among is None else present & among)
-        return found[lowest(self._distances[found], count)]
+        rough = count * max(_ROUGH_FACTOR, self.layer.count // _TEXTS_PER_FACTOR)
+        if among is None:
+            found = lowest(self._distances, rough if self.layer.count > rough else len(self._distances))
+        else:
+            found = np.flatnonzero(among)
+            found = found[lowest(self._distances[found], rough)]
+        found = np.sort(found[self.layer.entries["length"][found] > 0])
+        return found[lowest(-agreement(self.layer.signs[found], self._vector), count)]
 
     def match(self, seqs: Seqs) -> Match:
         terms = np.array([term.of(seqs) for term in self._terms]).reshape(len(self._terms), len(seqs))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+_FLAGS = re.IGNORECASE | re.ASCII
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -16,7 +18,7 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
 # A bare number or month needs a word that makes it a time: "port 2019" and "may I" name none.
 _DURING = r"\b(?:in|during|throughout|early|late|mid|last|this|(?:end|start|beginning|week|half|summer|winter) of)[ -]"
 _DATES = [
-    re.compile(pattern, re.IGNORECASE)
+    re.compile(pattern, _FLAGS)
     for pattern in (
         rf"(?<!\d){_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)",
         rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
@@ -29,7 +31,7 @@ _DATES = [
     )
 ]
 _RELATIVE = [
-    (re.compile(pattern, re.IGNORECASE), unit, back)
+    (re.compile(pattern, _FLAGS), unit, back)
     for pattern, unit, back in (
         (r"\bday before yesterday\b|前天", "day", 2),
         (r"\byesterday\b|\blast night\b|昨[天晚]", "day", 1),
@@ -39,7 +41,7 @@ _RELATIVE = [
         (r"\blast year\b|去年", "year", 1),
     )
 ]
-_AGO = re.compile(r"\b(\d{1,3}|an?|one|two|three|four|five|six) (day|week|month|year)s? ago\b", re.IGNORECASE)
+_AGO = re.compile(r"\b(\d{1,3}|an?|one|two|three|four|five|six) (day|week|month|year)s? ago\b", _FLAGS)
 _COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 # How many years back a date with no year is looked for.
 _YEARS_BACK = 12
@@ -54,6 +56,7 @@ class Period:
 
 def named_periods(text: str, today: date) -> list[Period]:
     """One period or, for a date given without its year, that date in each recent year."""
+    text = unicodedata.normalize("NFKC", text)
     for pattern in _DATES:
         if (match := pattern.search(text)) and (periods := _dated(match.groupdict(), today)):
             return periods

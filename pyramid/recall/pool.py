@@ -17,10 +17,10 @@ from pyramid.recall.periods import Period
 from pyramid.store.entries import DAY, speaker_code
 from pyramid.store.reader import Layer, Seqs
 
-# With these, the pool holds 99% of the evidence on LoCoMo.
-BY_WORDS = 150
-BY_MEANING = 300
-WITH_NEIGHBOURS = 50
+# About the least at which evidence recall on LoCoMo holds. Reading their vectors is the largest cost of a query.
+BY_WORDS = 100
+BY_MEANING = 160
+WITH_NEIGHBOURS = 40
 # People tell of a thing in the days after it. The chance falls to a third in this many.
 TELLING_DAYS = 7
 _EPOCH = date(1970, 1, 1)

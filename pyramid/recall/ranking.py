@@ -20,12 +20,12 @@ from pyramid.store.vectors import Vector
 # The pool's sizes suit this many results, and grow in proportion beyond it.
 _USUAL_COUNT = 100
 # There are fewer atoms than messages, and most are also reached through their sources.
-_ATOM_SHARE = 0.4
+_ATOM_SHARE = 0.25
 # A thing that was said many times is found through the last few.
 _SOURCES_PER_ATOM = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Evidence:
     """How a text matches by itself: in all, by the share of the query's terms that it has, and by cosine."""
 
@@ -53,7 +53,8 @@ class Ranking:
 
     messages: dict[int, Candidate]
     atoms: dict[int, Evidence]
-    atoms_of: dict[int, list[int]]
+    # For each message, its atoms and the share of it that each quotes.
+    atoms_of: dict[int, dict[int, float]]
     # The turn by somebody else that each message follows.
     prompts: dict[int, int]
 
@@ -104,7 +105,7 @@ def _atom_keys(
     allowed = _mask(atoms.layer, scope.atoms)
     if allowed is None and (retracted := entries["traits"] & traits.RETRACTED > 0).any():
         allowed = ~retracted
-    found = candidates(atoms, cues, allowed, scale * _ATOM_SHARE)
+    found = candidates(atoms, cues, allowed, max(scale * _ATOM_SHARE, count / _USUAL_COUNT))
     strength, dated = atoms.match(found).strength, during(entries[found], cues.periods)
     best = [place for place in lowest(-(strength + dated), count).tolist() if strength[place] or dated[place]]
     sources = cited_messages(store, found[best].tolist())

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder, Vectors
 
 # Candidates beyond the limit, to stand in for repeats and for what no longer holds.
-SPARE = 30
+SPARE = 20
 # Long hits may not fit a budget, so more are kept in hand.
 SPARE_WITH_BUDGET = 90
 # What `relevant` asks of a text's cosine plus a share of its term coverage, or of the coverage alone when
@@ -111,18 +111,23 @@ def _hits(
     atoms: Mapping[int, Candidate],
     messages: Mapping[int, Candidate],
 ) -> list[Hit]:
-    standings, hits = found.standings, []
+    standings, scope = found.standings, found.scope
+    ranked: list[tuple[float, int, bool]] = []
     if query.layer != "message":
-        holding = {seq: each for seq, each in atoms.items() if seq in standings.holding}
-        hits += atom_hits(store, query, standings, _best(holding, found.scope.atoms, query))
+        holding = standings.holding if scope.atoms is None else standings.holding & scope.atoms
+        ranked += [(each.score, seq, True) for seq, each in atoms.items() if seq in holding]
     if query.layer in (None, "message"):
-        hits += message_hits(store, query, standings, _best(messages, found.scope.messages, query))
-    return pack(hits, query)
-
-
-def _best(
-    candidates: Mapping[int, Candidate], allowed: set[int] | None, query: Query
-) -> dict[int, Candidate]:
-    seqs = [seq for seq in candidates if allowed is None or seq in allowed]
-    seqs.sort(key=lambda seq: (candidates[seq].score, seq), reverse=True)
-    return {seq: candidates[seq] for seq in seqs[: _count(query)]}
+        allowed = messages.keys() if scope.messages is None else scope.messages
+        ranked += [(each.score, seq, False) for seq, each in messages.items() if seq in allowed]
+    ranked.sort(reverse=True)
+    # Texts and sources are read a page at a time, as most candidates are never needed.
+    page, hits, packed = 2 * query.limit + 1, [], []
+    for start in range(0, len(ranked), page):
+        rows = ranked[start : start + page]
+        hits += atom_hits(store, query, standings, {seq: atoms[seq] for _, seq, is_atom in rows if is_atom})
+        hits += message_hits(
+            store, query, standings, {seq: messages[seq] for _, seq, is_atom in rows if not is_atom}
+        )
+        if len(packed := pack(hits, query)) == query.limit:
+            break
+    return packed

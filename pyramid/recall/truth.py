@@ -27,6 +27,8 @@ PRIORITY = 0.08
 OUTDATED_SHARE = 0.8
 # The query is about a statement if that has this share of the best match within its message.
 AIMED_SHARE = 0.6
+# A lone atom that quotes this share of its message is that message, and matches whatever the message does.
+WHOLE_SHARE = 0.8
 _STEP = 1e-4
 
 
@@ -78,6 +80,8 @@ class Standings:
     def _score_atoms(self, message: int, atoms: dict[int, Evidence]) -> None:
         """An atom takes the score of its best source, which knows the turns around it, and adjusts that."""
         source = self.messages[message]
+        if len(atoms) == 1 and min(self.atoms_of[message].values()) >= WHOLE_SHARE:
+            atoms = {seq: max(each, source.evidence) for seq, each in atoms.items()}
         best = max(each.strength for each in (source.evidence, *atoms.values()))
         for seq, evidence in atoms.items():
             lead = evidence.strength - source.evidence.strength
@@ -164,4 +168,4 @@ class Standings:
             ):
                 if lifted.score < bar + steps * _STEP:
                     lifted.move_to(bar + steps * _STEP, stage)
-                lifted.evidence = max(lifted.evidence, self.atoms[second].evidence, key=lambda e: e.strength)
+                lifted.evidence = max(lifted.evidence, self.atoms[second].evidence)

@@ -1,4 +1,4 @@
-"""Between atoms and their messages by sequence number, without reading either's text."""
+"""Between atoms and their messages by sequence number, without loading either."""
 
 from __future__ import annotations
 
@@ -25,13 +25,14 @@ def citing_atoms(store: Store, messages: Iterable[str]) -> list[int]:
     return store.memory_db.column(sql, as_list(messages))
 
 
-def atoms_by_message(store: Store, messages: Iterable[int]) -> dict[int, list[int]]:
-    """For each message that has atoms, their numbers."""
-    rows = store.messages_db.rows(f"SELECT id, seq FROM messages WHERE seq {IN_LIST}", as_list(messages))
-    seqs = {row[0]: row[1] for row in rows}
-    sql = f"""SELECT DISTINCT s.message, a.seq FROM sources s JOIN atoms a ON a.id = s.atom
-        WHERE s.message {IN_LIST} ORDER BY a.seq"""
-    found: dict[int, list[int]] = {}
-    for message, atom in store.memory_db.rows(sql, as_list(seqs)):
-        found.setdefault(seqs[message], []).append(atom)
+def atoms_by_message(store: Store, messages: Iterable[int]) -> dict[int, dict[int, float]]:
+    """For each message that has atoms: their numbers, and the share of its text that each one quotes."""
+    sql = f"SELECT id, seq, length(text) FROM messages WHERE seq {IN_LIST}"
+    known = {row[0]: (row[1], row[2]) for row in store.messages_db.rows(sql, as_list(messages))}
+    sql = f"""SELECT s.message, a.seq, max(s.end - s.start) FROM sources s JOIN atoms a ON a.id = s.atom
+        WHERE s.message {IN_LIST} GROUP BY 1, 2"""
+    found: dict[int, dict[int, float]] = {}
+    for message, atom, quoted in store.memory_db.rows(sql, as_list(known)):
+        seq, length = known[message]
+        found.setdefault(seq, {})[atom] = quoted / max(length, 1)
     return found

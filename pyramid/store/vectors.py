@@ -71,6 +71,14 @@ def disagreements(signs: NDArray[np.uint64], vector: Vector) -> NDArray[np.int16
     return total
 
 
+def agreement(signs: NDArray[np.uint64], vector: Vector) -> NDArray[np.int32]:
+    """Higher for a closer row. It weighs each dimension, so it is slower than `disagreements` and finer."""
+    bits = np.unpackbits(np.ascontiguousarray(signs).view(np.uint8), axis=1, count=len(vector))
+    # Whole numbers, so that a row's result doesn't depend on the rows beside it.
+    weights = np.frombuffer(_bytes(vector), np.int8).astype(np.float32)
+    return np.asarray(np.einsum("ij,j->i", bits.astype(np.float32), weights), np.int32)
+
+
 def _bytes(vector: Vector) -> bytes:
     # A cosine ignores length, so each vector is stretched to use the whole range.
     return bytes(np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8).tobytes())

@@ -12,6 +12,7 @@ import os
 import sqlite3
 import sys
 import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
@@ -131,7 +132,12 @@ class Mem0:
         return [[hit["metadata"]["turn"]] for hit in answer["results"]]
 
 
-SYSTEMS = {"Memory Pyramid": Pyramid, "mempalace": MemPalace, "mem0": Mem0, "FTS5 table": BareTable}
+SYSTEMS: dict[str, Callable[[Path], System]] = {
+    "Memory Pyramid": Pyramid,
+    "mempalace": MemPalace,
+    "mem0": Mem0,
+    "FTS5 table": BareTable,
+}
 
 
 def measure(name: str, folder: Path, data: Path, numbers: list[int]) -> dict[str, list[float]]:
@@ -139,7 +145,7 @@ def measure(name: str, folder: Path, data: Path, numbers: list[int]) -> dict[str
     for number in numbers:
         corpus, home = locomo(data)[number], folder / str(number)
         home.mkdir(parents=True)
-        system: System = SYSTEMS[name](home)
+        system = SYSTEMS[name](home)
         began = time.perf_counter()
         for turn in corpus.turns:
             start = time.perf_counter()

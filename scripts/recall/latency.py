@@ -2,7 +2,7 @@
 
 python scripts/recall/latency.py LOCOMO --homes DIR [--sizes 10000 100000 1000000]
 
-A home that is missing is built first, which takes about seven minutes and 2 GB of disk for a million.
+A home that is missing is built first, which takes about six minutes and 2 GB of disk for a million.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import mean, median, quantiles
 
+import numpy as np
 from big_homes import build
 from corpora import heading, locomo, row
 
@@ -67,20 +68,22 @@ def cold(home: Path, query: str) -> str:
 
 def shortlisted(home: Path, queries: list[str]) -> str:
     """The share of the ten closest stored vectors that the shortlist by signs holds."""
-    import numpy as np
-
     model = load_embedder()
     assert model is not None
     with Memory(home, background=False) as memory:
         index, vectors = memory._store.index, model.embed(queries)
         with index.reader.layers(index.model) as (layer, _):
             closest = np.zeros((len(layer.entries), len(queries)), np.float32)
-            rows = index.db.connection.execute("SELECT rowid, vector FROM message_vectors")
-            while batch := rows.fetchmany(10_000):
-                stored = np.array([np.frombuffer(each[1], np.int8) for each in batch], np.float32)
-                closest[[each[0] for each in batch]] = (
-                    stored @ vectors.T / np.linalg.norm(stored, axis=1)[:, None]
-                )
+            # sqlite-vec's own tables, as reading a million rows through it takes minutes.
+            chunks = index.db.connection.execute(
+                "SELECT rowids, vectors FROM message_vectors_chunks c "
+                "JOIN message_vectors_vector_chunks00 v ON v.rowid = c.chunk_id"
+            )
+            while batch := chunks.fetchmany(2_000):
+                seqs = np.frombuffer(b"".join(each[0] for each in batch), np.int64)
+                stored = np.frombuffer(b"".join(each[1] for each in batch), np.int8).astype(np.float32)
+                stored = stored.reshape(len(seqs), -1)
+                closest[seqs] = stored @ vectors.T / np.linalg.norm(stored, axis=1).clip(1)[:, None]
             lists = (
                 Matcher(layer, [], term_weights(0, []), each).by_meaning(BY_MEANING, None) for each in vectors
             )

@@ -172,3 +172,8 @@ def test_only_a_related_query_adds_to_the_context(home, model):
         for unrelated in ("Explain quantum tunnelling", "what is it", "in 2026", "怎样证明勾股定理"):
             assert memory.context(query=unrelated) == memory.context()
         assert "5433" in memory.context(query="Which port does staging use?")
+
+
+@pytest.mark.parametrize("query", ["where do i live", "What's my job?"])
+def test_atom_stands_for_a_message_that_says_nothing_more(known, query):
+    assert known.recall(query)[0].layer == "atom"
