@@ -37,7 +37,7 @@ _WHEN = re.compile(
 class Cues:
     # Each term is a set of stems, any of which counts as a match.
     terms: tuple[tuple[str, ...], ...]
-    # The query without the speakers' names, which would otherwise drown what is asked about them.
+    # The query without the name of the person asked about, which would otherwise drown what is asked.
     topic: str
     # Every name of the person asked about first, and of the others.
     speakers: tuple[str, ...]
@@ -55,7 +55,7 @@ def read_cues(store: Store, query: Query) -> Cues:
     text = query.text[:_READ_CHARACTERS]
     named = _named_speakers(text, store.index.reader.speakers())
     topic = text
-    for written in named:
+    for written in list(named)[:1]:
         topic = re.sub(rf"(?:{naming(written).pattern})(?:['’]s\b)?", "", topic, flags=re.IGNORECASE)
     content = content_words(topic) or content_words(query.text)
     asks_assistant = bool(_ASSISTANTS_WORDS.search(text))

@@ -9,6 +9,7 @@ from pyramid.recall.traits import atom_traits, message_traits
 from pyramid.records import OWNER, Message
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.entries import Entry
+from pyramid.store.links import people
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.words import indexable
@@ -72,7 +73,7 @@ def drop_erased(store: Store) -> bool:
     index_words(store)
     with store.index.db.transaction():
         store.index.remove("atom", store.index.seqs("atom") - set(store.atoms.select_seqs(AtomFilter())))
-        store.index.keep_speakers(store.messages.speakers())
+        store.index.keep_speakers(people(store))
     return store.index.scrub()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -27,6 +27,15 @@ _EPOCH = date(1970, 1, 1)
 
 
 @dataclass(frozen=True)
+class Key:
+    """A message that a matching atom leads to, and whether the atom is of the time and person asked about."""
+
+    message: int
+    dated: bool
+    owned: bool
+
+
+@dataclass(frozen=True)
 class Pool:
     """Arrays in the order of `seqs`. Place 0 holds no message, and is where a missing neighbour points."""
 
@@ -41,7 +50,7 @@ class Pool:
     answers: Mask
     answered: Mask
     opens: Mask
-    # Whether it speaks of the person asked about, and not to them.
+    # Whether it speaks of the person asked about, and not to them, or was typed into their persona.
     mentions: Mask
     # Whether one of its atoms matches the query, and whether one is dated to the period asked about.
     atom_matches: Mask
@@ -108,12 +117,9 @@ def midnight(day: date) -> int:
     return (day - _EPOCH).days * DAY
 
 
-def gather(
-    matcher: Matcher, cues: Cues, allowed: Mask | None, scale: float, keys: Mapping[int, bool]
-) -> Pool:
-    """`keys` are the messages that atoms lead to, each with whether its atom is dated to the period."""
+def gather(matcher: Matcher, cues: Cues, allowed: Mask | None, scale: float, keys: Sequence[Key]) -> Pool:
     entries = matcher.layer.entries
-    keyed = np.array([seq for seq in keys if seq < len(entries)], np.int64)
+    keyed = np.array([key.message for key in keys if key.message < len(entries)], np.int64)
     found = np.union1d(candidates(matcher, cues, allowed, scale), keyed)
     best = found[lowest(-matcher.match(found).strength, int(WITH_NEIGHBOURS * scale))]
     near = [entries[side][best] for side in ("before", "after")]
@@ -123,6 +129,7 @@ def gather(
     own = entries[seqs]
     before, after = entries[own["before"]], entries[own["after"]]
     present = spoken_by(before, cues.speakers) | spoken_by(after, cues.speakers)
+    speaks_of = (postings(matcher.layer, cues.mentions).of(seqs) > 0) & ~present
     return Pool(
         cues,
         seqs,
@@ -133,7 +140,7 @@ def gather(
         answers=(own["before"] > 0) & (before["speaker"] != own["speaker"]),
         answered=(own["after"] > 0) & (after["speaker"] != own["speaker"]),
         opens=before["sitting"] != own["sitting"],
-        mentions=(postings(matcher.layer, cues.mentions).of(seqs) > 0) & ~present,
+        mentions=speaks_of | np.isin(seqs, [key.message for key in keys if key.owned]),
         atom_matches=np.isin(seqs, keyed),
-        atom_in_period=np.isin(seqs, [seq for seq, dated in keys.items() if dated]),
+        atom_in_period=np.isin(seqs, [key.message for key in keys if key.dated]),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from pyramid.recall import stages, traits
 from pyramid.recall.cues import Cues
 from pyramid.recall.matching import Mask, Match, Matcher, Scores, lowest, postings, term_weights
-from pyramid.recall.pool import Pool, candidates, during, gather
+from pyramid.recall.pool import Key, Pool, candidates, during, gather, spoken_by
 from pyramid.recall.scope import Scope
 from pyramid.store.links import atoms_by_message, cited_messages
 from pyramid.store.reader import Layer, Seqs
@@ -68,7 +68,7 @@ def rank(
         keys = _atom_keys(store, atoms, cues, scope, scale, count)
         pool = gather(messages, cues, _mask(messages.layer, scope.messages), scale, keys)
         parts = {name: stage(pool) for name, stage in stages.STAGES.items()}
-        places = np.union1d(_best(pool, parts, count), pool.place(np.array(list(keys))))
+        places = np.union1d(_best(pool, parts, count), pool.place(np.array([key.message for key in keys])))
         places = places[places > 0].astype(np.int64)
         seqs = pool.seqs[places].tolist()
         replies = places[pool.answers[places]]
@@ -97,9 +97,7 @@ def _matchers(layers: tuple[Layer, Layer], cues: Cues, vector: Vector | None) ->
     return [Matcher(layer, terms, weights, vector) for layer, terms in zip(layers, found, strict=True)]
 
 
-def _atom_keys(
-    store: Store, atoms: Matcher, cues: Cues, scope: Scope, scale: float, count: int
-) -> dict[int, bool]:
+def _atom_keys(store: Store, atoms: Matcher, cues: Cues, scope: Scope, scale: float, count: int) -> list[Key]:
     """The sources of the best atoms. Superseded atoms count, since they lead to what replaced them."""
     entries = atoms.layer.entries
     allowed = _mask(atoms.layer, scope.atoms)
@@ -107,13 +105,15 @@ def _atom_keys(
         allowed = ~retracted
     found = candidates(atoms, cues, allowed, max(scale * _ATOM_SHARE, count / _USUAL_COUNT))
     strength, dated = atoms.match(found).strength, during(entries[found], cues.periods)
-    best = [place for place in lowest(-(strength + dated), count).tolist() if strength[place] or dated[place]]
+    owned = spoken_by(entries[found], cues.speakers)
+    best = lowest(-(strength + dated + owned * (strength > 0)), count).tolist()
+    best = [place for place in best if strength[place] or dated[place]]
     sources = cited_messages(store, found[best].tolist())
-    keys: dict[int, bool] = {}
+    keys = []
     for place in best:
         cited = sources.get(int(found[place]), [])
         cited = [seq for seq in cited if scope.messages is None or seq in scope.messages] or cited
-        keys |= {seq: keys.get(seq) or bool(dated[place]) for seq in cited[-_SOURCES_PER_ATOM:]}
+        keys += [Key(seq, bool(dated[place]), bool(owned[place])) for seq in cited[-_SOURCES_PER_ATOM:]]
     return keys
 
 

@@ -36,3 +36,8 @@ def atoms_by_message(store: Store, messages: Iterable[int]) -> dict[int, dict[in
         seq, length = known[message]
         found.setdefault(seq, {})[atom] = quoted / max(length, 1)
     return found
+
+
+def people(store: Store) -> list[str]:
+    """Everyone who has said something or owns an atom."""
+    return [*store.messages.speakers(), *store.memory_db.column("SELECT DISTINCT owner FROM atoms")]

@@ -177,3 +177,19 @@ def test_only_a_related_query_adds_to_the_context(home, model):
 @pytest.mark.parametrize("query", ["where do i live", "What's my job?"])
 def test_atom_stands_for_a_message_that_says_nothing_more(known, query):
     assert known.recall(query)[0].layer == "atom"
+
+
+def test_line_typed_into_a_persona_is_found_by_that_persons_name(memory, chat, page):
+    chat("I live in Graz.", "I live in Linz.")
+    memory.process()
+    page("personas/ana.md").add("Facts", "- Drives a red van.")
+    page("personas/ben.md").add("Facts", "- Drives a blue van.")
+    memory.sync()
+    assert "red" in memory.recall("What does Ana drive?")[0].text
+    assert "blue" in memory.recall("What does Ben drive?")[0].text
+
+
+def test_second_name_in_a_query_is_searched_for(memory, chat):
+    chat("Ben is a fine cook.", "True.", "The film was long.", speakers=("Ana", "Cy"))
+    chat("Hello.", speakers=("Ben",), conversation="other")
+    assert "cook" in texts(memory, "What did Ana say about Ben?")[0]
