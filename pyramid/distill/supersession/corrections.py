@@ -33,6 +33,11 @@ def amend(older: Claim, correction: Claim) -> str | None:
     ):
         return None
     right, wrong = match["right"].strip(), match["wrong"].strip()
+    if wrong[-1:] == right[-1:] and (
+        named := re.fullmatch(r"\D+?是?([\d一两二三四五六七八九十]+[岁点号])", right)
+    ):
+        # 朵朵六岁，不是五岁 names whom it is about, and only the figure is exchanged.
+        right = named[1] if re.fullmatch(r"[\d一两二三四五六七八九十]+.", wrong) else right
     if pattern("(?:on|at|in) ").match(right) and not pattern("(?:on|at|in) ").match(wrong):
         right = right[3:]
     places = list(_occurrences(wrong).finditer(older.text)) if wrong and right else []

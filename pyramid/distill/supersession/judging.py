@@ -7,6 +7,7 @@ import re
 from pyramid.distill.supersession.claims import Claim, Judgement, Verdict
 from pyramid.distill.supersession.gists import GIST_KEY, gives_another_value
 from pyramid.distill.supersession.lexicon import listed, pattern, says
+from pyramid.distill.supersession.news import ends, moves_on, restates, revalues, rival_values
 from pyramid.distill.supersession.reading import Reading, read, renewed_thing
 from pyramid.distill.supersession.slots import Slot
 from pyramid.distill.supersession.subjects import SHARED, Subject
@@ -39,7 +40,23 @@ def judge(older: Claim, newer: Claim, adjacent: bool = False) -> Judgement:
     if not adjacent and old.keys.isdisjoint(new.keys):
         return _COMPATIBLE
     if verdict := _by_frame(old, new):
-        return verdict
+        return verdict if verdict is _NEW_VALUE else _by_news(old, new) or verdict
+    verdict = _by_grammar(old, new, newer, adjacent)
+    return verdict if verdict.verdict is Verdict.REPLACES else _by_news(old, new) or verdict
+
+
+def _by_news(old: Reading, new: Reading) -> Judgement | None:
+    if new.former or new.planned or old.former:
+        return None
+    if moves_on(old.news, new.news) or (old.standing and ends(old.news, new.news)):
+        return _ENDED
+    if not old.standing or new.additive:
+        return None
+    changes = revalues(old.news, new.news) or (not new.negated and restates(old.news, new.news))
+    return _NEW_VALUE if changes else None
+
+
+def _by_grammar(old: Reading, new: Reading, newer: Claim, adjacent: bool) -> Judgement:
     if new.former or old.former or new.planned:
         return _COMPATIBLE
     if old.planned:
@@ -109,11 +126,17 @@ def _compare_values(held: Slot, given: Slot, old: Reading, new: Reading) -> Judg
     if given.ended:
         both_end = any(slot.ended and slot.attribute == held.attribute for slot in old.slots)
         return _ENDED if given.value <= held.value | old.terms and not both_end else None
+    if held.attribute == "named" and says("written", old.predicate) and "moved" in new.predicate:
+        # What a thing is written in does not change when it is hosted elsewhere.
+        return None
     if new.additive or held.value == given.value or ((held.several or given.several) and not new.changed):
         return None
     if not (new.changed or new.event or given.subject.name) and given.subject.role in listed("siblings"):
         # Another name or age is most likely another child; another town may be either.
         return None if held.attribute in ("name", "named", "age") else _DOUBT
+    if held.attribute == "name" and "name" in old.subject.role and not new.changed and not new.subject.role:
+        # A nickname stands beside the full name.
+        return None
     if held.value < given.value or given.value < held.value:
         # A title with one more word is a promotion; a place or name with one more is only more exact.
         return (
@@ -142,7 +165,12 @@ def _calls_off(old: Reading, new: Reading) -> bool:
 
 def _by_loss(old: Reading, new: Reading) -> Judgement | None:
     """A pet that died is no longer kept, and a meeting that was cancelled has no date."""
-    if not new.gone or old.event or old.gone:
+    if (
+        not new.gone
+        or old.event
+        or old.gone
+        or (says("once", new.news.text) and says("recurring", old.news.text))
+    ):
         return None
     if old.subject.is_same(new.subject):
         return _ENDED if any(slot.attribute != "name" for slot in old.slots) else None
@@ -161,7 +189,7 @@ def _by_loss(old: Reading, new: Reading) -> Judgement | None:
 
 
 def _by_ending(old: Reading, new: Reading) -> Judgement | None:
-    if not new.dropped or old.negated:
+    if not new.dropped or old.negated or re.search("allergic|intolerant|过敏", old.predicate):
         return None
     if (
         old.event
@@ -317,7 +345,7 @@ def _by_gist(old: Reading, new: Reading) -> Judgement | None:
     if kind == "name" and {each for each, _, _ in old.members} != {each for each, _, _ in new.members}:
         # A database and a cache can both be used.
         return None
-    return _NEW_VALUE if kind else None
+    return _NEW_VALUE if kind and rival_values(old.news, new.news) else None
 
 
 def _rest(reading: Reading, kind: str) -> frozenset[str]:

@@ -20,13 +20,29 @@ class Attribute:
     doubt: bool
 
 
+@dataclass(frozen=True)
+class Stage:
+    """A state of life, and the wordings that say that it is past."""
+
+    name: str
+    older: re.Pattern[str]
+    newer: re.Pattern[str]
+    linked: bool
+    anyone: bool
+
+
 @cache
 def _table(name: str) -> dict[str, Any]:
     return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text(encoding="utf-8"))
 
 
+@cache
+def _section(name: str) -> dict[str, str]:
+    return {**_table("words")[name], **_table("news")[name]}
+
+
 def _expanded(source: str) -> str:
-    return re.sub(r"\{([a-z_]+)\}", lambda name: _expanded(_table("words")["patterns"][name[1]]), source)
+    return re.sub(r"\{([a-z_]+)\}", lambda name: _expanded(_section("patterns")[name[1]]), source)
 
 
 @cache
@@ -49,7 +65,7 @@ def captured(match: re.Match[str]) -> str:
 
 @cache
 def listed(name: str) -> frozenset[str]:
-    return frozenset(_table("words")["lists"][name].split())
+    return frozenset(_section("lists")[name].split())
 
 
 @cache
@@ -77,6 +93,24 @@ def kinds() -> dict[str, tuple[str, str, bool]]:
         for member in members.split()
         for word in member.split(",")
     }
+
+
+@cache
+def wordings(name: str) -> tuple[re.Pattern[str], ...]:
+    return tuple(map(pattern, _table("news")["wordings"][name]))
+
+
+@cache
+def value_classes() -> tuple[tuple[str, re.Pattern[str]], ...]:
+    return tuple((name, pattern(source)) for name, source in _table("news")["values"].items())
+
+
+@cache
+def stages() -> tuple[Stage, ...]:
+    return tuple(
+        Stage(name, pattern(each["older"]), pattern(each["newer"]), "linked" in each, "anyone" in each)
+        for name, each in _table("news")["stages"].items()
+    )
 
 
 @cache

@@ -10,6 +10,7 @@ from pyramid.distill.supersession.claims import Claim
 from pyramid.distill.supersession.frames import Frame, frame_of
 from pyramid.distill.supersession.gists import Gist, gist_keys, gist_of
 from pyramid.distill.supersession.lexicon import captured, idioms, kinds, listed, paraphrases, pattern, says
+from pyramid.distill.supersession.news import News, news_keys, news_of
 from pyramid.distill.supersession.slots import Slot, endings_of, slots_of
 from pyramid.distill.supersession.subjects import SHARED, Subject, is_past, label, person, split
 from pyramid.distill.supersession.terms import is_number, stem, stems, terms, tidy, tokens
@@ -42,6 +43,7 @@ class Reading:
     slots: tuple[Slot, ...]
     frame: Frame | None
     gist: Gist
+    news: News
     order: bool
     negated: bool
     changed: bool
@@ -58,6 +60,13 @@ class Reading:
     # The predicate as written, for the few rules that look at its verb.
     predicate: str
     keys: frozenset[str] = frozenset()
+
+    @property
+    def standing(self) -> bool:
+        """Whether it tells of something that goes on until it is changed."""
+        return not (self.negated or self.former) and (
+            not self.event or self.changed or says("begun", self.predicate)
+        )
 
 
 def _without(name: str, text: str) -> str:
@@ -117,6 +126,7 @@ def read(claim: Claim) -> Reading:
         if order or says("negated", _lowercase_words(cues.partition(" of ")[0]))
         else frame_of(_frame_text(text), person(claim.subject)),
         gist=gist_of(text, subject, said),
+        news=news_of(whole[:_PARSED_CHARACTERS], subject),
         order=order,
         negated=negated or bool(ending and not exchanged),
         changed=changed or bool(ending) or says("lapsed", said),
@@ -231,6 +241,7 @@ def _keys(reading: Reading) -> frozenset[str]:
         keys.add(f"{subject.owner}:couple")
     if renewed := renewed_thing(reading):
         keys.add(f"{subject.owner}/{renewed}:")
+    keys |= news_keys(reading.news, standing=reading.standing)
     return frozenset(keys | gist_keys(reading.gist))
 
 

@@ -78,6 +78,10 @@ def _english(text: str, hint: str) -> tuple[Subject, str]:
     ).match(text):
         verb = "broke up" if re.search("no longer|not |off ", match[3]) else match[3]
         return Subject(person(match[1])), f"{verb} with {match[2]}"
+    if match := pattern(r"({name}) is (?:now )?home(?: now| these days)?").fullmatch(text):
+        return Subject(hint if hint != person(match[1]) else OWNER), f"lives in {match[1]}"
+    if match := pattern(r".*?\b(?:from|in|to) ({name}), where (User) (?:now )?lives?\b.*").fullmatch(text):
+        return Subject(person(match[2])), f"lives in {match[1]}"
     if match := pattern(r"({name}) (hired|fired|promoted) (User)\b(.*)").match(text):
         verb = f"was promoted{match[4]}" if match[2] == "promoted" else f"was {match[2]} by {match[1]}"
         return Subject(person(match[3])), verb

@@ -53,7 +53,13 @@ _LASTING = re.compile(
     r"我.{0,5}(?:喜欢|想去(?!一))..|.*是我的生日|我.{0,4}学会了.."
     r"|我(?:最近|去年|上.{1,2})去了(?!一)\w{2,4}$"
 )
-_CHANGE = re.compile(rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|[不换].{{1,8}}了$")
+_CHANGE = re.compile(
+    rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|[不换上升].{{1,8}}了$|脱单"
+)
+_LOST = re.compile("(?:去世|过世|[周天月年]走|离职|搬走|下线|解散|卖|戒|取消)了$")
+_TOLD = re.compile(
+    "([^我]{2,10}?)(?:上周|昨天|上个月|已经|被)*(?:(?:(?<=[周天月])走|离职|搬走|下线|解散|卖|戒|取消)了$|[换改迁挪涨降调][到成])"
+)
 _WOOLLY = re.compile(CHINESE.any_of("abstract", "conversational", "evaluative", "moods"))
 _NARRATED = re.compile("了|今天|刚|一下|^我们?[想要先来再]")
 # A step in a recipe, a thing praised but not named, or a phrase cut off before its noun.
@@ -160,7 +166,7 @@ class Reader:
             lean = self.setting.order_lean(standing=grammar.STANDING.search(text) is not None)
             worded = grammar.in_third_person(text.replace("请你", "请"), name)
             return Candidate(start, end, text, worded, speaker, Form.ORDER, lean)
-        about = None if _dangles(text) else grammar.subject_of(text, speaker)
+        about = None if _dangles(text) else grammar.subject_of(text, speaker) or _changed_thing(text)
         if about is None or (
             about[0] is Form.WORLD and grammar.lacks_subject(text) and text[0] in "是还也就都又"
         ):
@@ -173,7 +179,7 @@ class Reader:
         return Candidate(start, end, text, worded, subject, form, lean)
 
     def _lean(self, text: str, form: Form, plain: bool) -> float:
-        if form is Form.WORLD and text.endswith(("去世了", "过世了")):
+        if form is Form.WORLD and _LOST.search(text):
             return 2 * LIKELY
         if form is Form.WORLD and not _VAGUE.search(text):
             flat = plain and not _EVALUATIVE.search(text)
@@ -190,6 +196,12 @@ class Reader:
             if self.setting.terse and self.alone and text[0] == "我" and not _NARRATED.search(text):
                 return LIKELY / 2
         return LIKELY / 2 * (bool(_SPECIFIC.search(text)) + bool(_LASTING.match(text)))
+
+
+def _changed_thing(text: str) -> tuple[Form, str] | None:
+    """The subject of news whose verb is not among the usual links: 比亚迪卖了."""
+    told = _TOLD.match(text)
+    return (Form.WORLD, told[1]) if told else None
 
 
 def _may_borrow(text: str, before: str) -> bool:

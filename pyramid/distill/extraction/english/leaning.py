@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from pyramid.distill.extraction.candidates import LIKELY, UNLIKELY, Form, Setting
+from pyramid.distill.extraction.candidates import LIKELY, SURE, UNLIKELY, Form, Setting
 from pyramid.distill.extraction.cues import is_milestone
 from pyramid.distill.extraction.english.dates import WHEN
 from pyramid.distill.extraction.english.substance import concrete_words
@@ -16,6 +16,12 @@ _CHANGE = re.compile(
     rf"\b{ENGLISH.any_of('changes')}\b|\b(?:gave|given) (?:my|our|the) [\w ]+ (?:up|away)$|\bbeen let go\b"
     r"|\bam off (?!to\b|for\b)"
     r"|^(?:I|[Ww]e) (?:increased|raised|lowered|reduced|bumped|extended) (?:the|our|my) [\w ]+ to \d"
+)
+# News of any subject: a thing moved, handed over or at an end.
+_NEWS = re.compile(
+    rf"\b{ENGLISH.any_of('news')}\b|\b{ENGLISH.any_of('shifts')}\b.* (?:to|until) (?:the )?\S"
+    r"|\b(?:is|are) (?:now|up to|down to) \w|\bis (?:my|our|home) (?:\w+ ){0,3}now$|\bput [A-Z]\w+ (?:down|to sleep)"
+    r"|\b(?:is|are) (?:over|off)$|\w-free\b"
 )
 _NOW = re.compile(
     r"(?:I|[Ww]e) (?!am \w+ing |are \w+ing |need |want |can|will |see |get |feel )(?:\S+ ){2,8}"
@@ -76,6 +82,9 @@ _GUSHING = re.compile(rf"\b{ENGLISH.any_of('evaluative', 'abstract')}\b")
 ANCHOR = re.compile(r"(?<=[\s(\"-])[^\W\d_a-z]|\d|`|\w[_/.]\w|^\w+[A-Z]")
 # How the thing being asked for should be is part of a task, and not yet true of anything.
 _SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to|sounds?)\b")
+_SCHEDULED = re.compile(r"\b(?:is|are) (?:on|at|every|due|in) (?:[A-Z\d]|the \d)")
+_ENGAGED = re.compile(r"I am (?:on (?:the|an?) |working on |doing |in charge of |responsible for )")
+_COURTING = re.compile(r"I (?:am|have been|(?:have )?started) (?:seeing|dating) someone")
 _PASSING = re.compile(rf"\b{ENGLISH.any_of('passing')}\b")
 
 
@@ -88,6 +97,8 @@ def lean(text: str, form: Form, setting: Setting, *, plain: bool) -> float:
     anchored = ANCHOR.search(WHEN.sub("", text)) is not None
     if re.fullmatch(r"[A-Z]\w+ (?:died|passed away)", WHEN.sub("", text).strip()):
         return 2 * LIKELY
+    if not setting.listener and (_NEWS.search(text) or (setting.terse and _SCHEDULED.search(text))):
+        return (2 if setting.terse else 1) * LIKELY + (SURE if setting.terse and anchored else 0)
     if not setting.terse and re.match("[Aa]n? [a-z]", text):
         # Mostly a piece of the sentence before: "a thriller set in Iceland".
         return 2 * UNLIKELY
@@ -104,6 +115,10 @@ def _personal(text: str, form: Form, setting: Setting) -> float:
     if is_milestone(text):
         return 4 * LIKELY
     concrete = concrete_words(text)
+    if _COURTING.match(text):
+        return 6 * LIKELY
+    if concrete and not setting.listener and _NEWS.search(text) and not _MUSING.match(text):
+        return LIKELY * (2 if setting.terse else 1.25)
     if not concrete:
         return 2 * UNLIKELY
     if _PASSING.search(text) or (form is Form.CIRCLE and _PRAISE.search(text)):
@@ -132,6 +147,9 @@ def _personal(text: str, form: Form, setting: Setting) -> float:
     if habit and not gushes and not is_past(habit["verb"]) and not setting.listener:
         # The classifier can't know every verb and object, and doubts those that it doesn't.
         return LIKELY * (0.75 if setting.terse else 0.25)
+    if setting.terse and not gushes and not setting.listener and tense(text) >= 0:
+        # A lone plain statement to an assistant was made in order to be known.
+        return LIKELY * (1.25 if _ENGAGED.match(text) else 0.75)
     # An unexplained "we" may be the speaker and the listener.
     return UNLIKELY / 2 if form is Form.SELF and re.match("[Ww]e ", text) and setting.listener else 0.0
 

@@ -22,6 +22,13 @@ _INTRODUCING = re.compile(
     r"(?!(?:one|way|past|last|for|to|in|on|at|with|from|a|an|the"
     rf"|and|because|when|after|\w+day|{ENGLISH.any_of('periods', 'shown', 'workplaces')})\b)(?=(\w+) \w)"
 )
+# An unnamed "they" is whoever is in charge, so the passive says the same.
+_DONE_TO_ME = re.compile(
+    r"^[Tt]hey (?:have |just |finally )*(moved|transferred|switched|promoted|called|put|made|reassigned) (me|us)(?: all)? "
+)
+_DONE_TO_MINE = re.compile(
+    rf"^[Tt]hey (?:have |just |finally )*({ENGLISH.any_of('shifts')}) ((?:my|our|the) [\w -]+?) ((?:back )?to )"
+)
 _HERE = re.compile(r" (?:(?:over|down|up|out) )?here(?= (?:in|at) )")
 # "I sold a print there last week" is still true without the place. "I have lived there for years" is not.
 _UNNAMED_PLACE = re.compile(
@@ -47,7 +54,7 @@ _CLIPPED = re.compile(
 _WISHES = (
     (
         re.compile(
-            r"(?i)(?:I (?:want|need|would like|would prefer) you to|you (?:should|must|need to|have to)) "
+            r"(?i)(?:I (?:want|need|would like|would prefer) you to|I would rather you|you (?:should|must|need to|have to)) "
         ),
         "",
     ),
@@ -62,6 +69,10 @@ def plainly(text: str) -> str:
     text = _LOOSE_END.sub("", _FRAME.sub("", text))
     text = re.sub(r"(?i)^(my \w+),? (?:they|s?he) ", r"\1 ", text)
     text = _RUN_ON.sub("", text)
+    text = re.sub(r"^This (?:season|term|semester|sprint|quarter),? (?=I |we )", "", text)
+    text = re.sub(r"^New ([a-z]+(?: [a-z]+)?): ", r"my new \1 is ", text)
+    text = _DONE_TO_ME.sub(lambda found: f"{'I was' if found[2] == 'me' else 'we were'} {found[1]} ", text)
+    text = _DONE_TO_MINE.sub(r"\2 was \1 \3", text)
     text = re.sub(r"^I remember when (?=I )|^[Rr]emember,? (?=I |my |we )", "", text)
     text = re.sub(r"^Having (?=\w+ed |been |grown |spent )", "I have ", text)
     if has_dropped_subject(text):

@@ -55,7 +55,7 @@ _TITLED = re.compile(
 )
 # Where an afterthought starts. If only that leans on something unnamed, the words before it still stand.
 _AFTERTHOUGHT = re.compile(
-    r", (?=\w+ing |like |such |especially |which |so |but |and |this time )"
+    r", (?=\w+ing |like |such |especially |which |so |but |and |this time |it |too )"
     r"|,? (?=(?:because|since|while|where|so that) )| (?=so I )"
     r"| (?=and (?:\w+ing|\w+ed|love|like|enjoy|have|it|they|cannot|do|am) |its my |it is (?:my|so|a) )"
 )

@@ -67,6 +67,7 @@ def spelled_out(text: str) -> str:
     text = re.sub(
         r"(?<=\w)'s(?= (?:going|getting|turning|coming|moving|having|doing|been) )", _after_noun, text
     )
+    text = re.sub(r"(?<=[a-z])'s(?= (?:at|on|in) (?:\d|[A-Z])| now | still | moved | over$)", " is", text)
     return re.sub(r"\b(I|[Ww]e) have got (?=an? |two |three |\d|to )", r"\1 have ", text)
 
 
