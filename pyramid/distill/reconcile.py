@@ -20,7 +20,7 @@ from pyramid.documents.wording import comparable
 from pyramid.errors import PyramidError
 from pyramid.records import OWNER
 from pyramid.store.people import People
-from pyramid.store.rows import PERSON, Document, Stale, StoredVersion
+from pyramid.store.rows import PERSON, Cause, Document, Stale, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.decoding import Encoding
 from pyramid.text.names import make_id, slug
@@ -209,7 +209,7 @@ class _Reconciliation:
         document = replace(document, problem=problem, unreadable=False, stale=stale)
         store.documents.put(document)
         if before is None or (before.title, before.aliases) != (document.title, document.aliases):
-            self._renamed(document)
+            self._renamed(document, before)
         edit = Edit(store, document, comparison, trusted)
         edit.add()
         number = store.documents.next_number(document.id)
@@ -231,7 +231,7 @@ class _Reconciliation:
         bases = [each.lines for each in (current, documents.latest_from(document.id, None)) if each] or [()]
         return min((compare(lines, page) for lines in bases), key=_distance), True
 
-    def _renamed(self, document: Document) -> None:
+    def _renamed(self, document: Document, before: Document | None) -> None:
         store = self._store
         if document.kind == "scenario":
             store.documents.mark_linking_to(document.id)
@@ -239,11 +239,13 @@ class _Reconciliation:
         store.documents.mark(
             (each.id for each in store.documents.every("persona") if each != document), Stale.NOW
         )
-        timeline = Timeline(store)
-        for atom in store.atoms.owned_by(
-            [key for key in People(store).keys(document.key) if key != document.key]
-        ):
+        timeline, names = Timeline(store), People(store).keys(document.key)
+        parted = {slug(name) for name in ((before.title, *before.aliases) if before else ())} - {*names}
+        for atom in store.atoms.owned_by([*parted, *(key for key in names if key != document.key)]):
             timeline.index(atom)
+            if slug(atom.owner) in parted:
+                # The change gives them a persona of their own again.
+                store.atoms.save(atom, "alias removed", Cause(PERSON, document=document.id))
 
 
 def _distance(comparison: Comparison) -> int:

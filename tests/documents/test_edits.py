@@ -213,6 +213,9 @@ def test_alias_in_front_matter_merges_a_speaker_into_the_owner(known, persona, t
     assert "Rex" in persona.text and not (home / "personas/sam.md").exists()
     tell("I moved to Lisbon.", speaker="Sam")
     assert "Berlin" not in known.context() and known.check() == []
+    persona.replace("aliases: [Sam]", "aliases: []")
+    known.process()
+    assert "Rex" not in persona.text and "Rex" in (home / "personas/sam.md").read_text()
 
 
 def test_later_words_against_a_typed_line_open_a_conflict_and_leave_it(known, persona, tell, atom_with):
