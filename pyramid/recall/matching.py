@@ -26,7 +26,7 @@ MEANING_TO_WORDS = 3.0
 # Roughly how the default model's cosine rises with the keyword score.
 GUESSED_MEANING = 0.25
 # The rough pass keeps this many times the shortlist, and more in a large memory: enough for the shortlist to
-# hold 98% of the exact top ten.
+# hold 98% of the exact top ten at 100,000 messages, and 96% at a million.
 _ROUGH_FACTOR = 5
 _TEXTS_PER_FACTOR = 50_000
 
