@@ -5,9 +5,17 @@ from __future__ import annotations
 import re
 
 from pyramid.distill.supersession.claims import Claim, Judgement, Verdict
+from pyramid.distill.supersession.endings import ENDED, by_ending, by_loss, by_negation, by_parting, calls_off
 from pyramid.distill.supersession.gists import GIST_KEY, gives_another_value
 from pyramid.distill.supersession.lexicon import listed, pattern, says
-from pyramid.distill.supersession.news import ends, moves_on, restates, revalues, rival_values
+from pyramid.distill.supersession.news import (
+    ends,
+    exchanges_ending,
+    moves_on,
+    restates,
+    revalues,
+    rival_values,
+)
 from pyramid.distill.supersession.reading import Reading, read, renewed_thing
 from pyramid.distill.supersession.slots import Slot
 from pyramid.distill.supersession.subjects import SHARED, Subject
@@ -17,8 +25,6 @@ from pyramid.records import OWNER
 _COMPATIBLE = Judgement(Verdict.COMPATIBLE)
 _SAME = Judgement(Verdict.SAME, "Both say the same thing.")
 _NEW_VALUE = Judgement(Verdict.REPLACES, "The newer gives another value for something that has only one.")
-_ENDED = Judgement(Verdict.REPLACES, "The newer says that this has ended.")
-_OPPOSITE = Judgement(Verdict.REPLACES, "The newer says the opposite.")
 _NEW_NUMBER = Judgement(Verdict.REPLACES, "The newer gives another figure for the same thing.")
 _SWITCHED = Judgement(Verdict.REPLACES, "The newer chooses something else for the same purpose.")
 _DOUBT = Judgement(Verdict.CONFLICT, "They give different values, and neither says that anything changed.")
@@ -46,13 +52,15 @@ def judge(older: Claim, newer: Claim, adjacent: bool = False) -> Judgement:
 
 
 def _by_news(old: Reading, new: Reading) -> Judgement | None:
-    if new.former or new.planned or old.former:
+    if new.former or new.planned or old.former or not new.news.text:
         return None
     if moves_on(old.news, new.news) or (old.standing and ends(old.news, new.news)):
-        return _ENDED
+        return ENDED
     if not old.standing or new.additive:
         return None
-    changes = revalues(old.news, new.news) or (not new.negated and restates(old.news, new.news))
+    changes = revalues(old.news, new.news) or (
+        not new.negated and (restates(old.news, new.news) or exchanges_ending(old.news, new.news))
+    )
     return _NEW_VALUE if changes else None
 
 
@@ -60,15 +68,15 @@ def _by_grammar(old: Reading, new: Reading, newer: Claim, adjacent: bool) -> Jud
     if new.former or old.former or new.planned:
         return _COMPATIBLE
     if old.planned:
-        return _ENDED if _calls_off(old, new) else _COMPATIBLE
+        return ENDED if calls_off(old, new) else _COMPATIBLE
     if not adjacent and all(key.startswith(GIST_KEY) for key in old.keys & new.keys):
         # One word in common is too little for the rules that assume a common subject.
         return _by_gist(old, new) or _COMPATIBLE
-    if verdict := _by_attribute(old, new) or _by_loss(old, new):
+    if verdict := _by_attribute(old, new) or by_loss(old, new):
         return verdict
     if not old.subject.is_same(new.subject):
-        return _by_owner(old, new) or _by_parting(old, new) or _by_gist(old, new) or _COMPATIBLE
-    for rule in (_by_ending, _by_negation, _by_figure, _by_choice, _by_substitution, _by_parting, _by_gist):
+        return _by_owner(old, new) or by_parting(old, new) or _by_gist(old, new) or _COMPATIBLE
+    for rule in (by_ending, by_negation, _by_figure, _by_choice, _by_substitution, by_parting, _by_gist):
         if verdict := rule(old, new):
             return verdict
     if adjacent and _corrects(old, new, newer):
@@ -83,10 +91,10 @@ def _by_owner(old: Reading, new: Reading) -> Judgement | None:
         return None
     if not old.subject.role:
         moved_on = pattern("{switch}").match(new.predicate)
-        return _by_ending(old, new) or ((_by_figure(old, new) or _by_choice(old, new)) if moved_on else None)
+        return by_ending(old, new) or ((_by_figure(old, new) or _by_choice(old, new)) if moved_on else None)
     if old.subject.name:
         lost = new.predicate.startswith("lost ") and new.dropped == frozenset(terms(old.subject.name))
-        return _ENDED if lost and old.slots else None
+        return ENDED if lost and old.slots else None
     if not old.predicate.startswith(("is ", "是")) or not old.slots:
         return None
     if new.changed and not new.negated and not new.additive:
@@ -94,7 +102,7 @@ def _by_owner(old: Reading, new: Reading) -> Judgement | None:
             return _SWITCHED
         if new.predicate.startswith("upgraded") and (verdict := _by_figure(old, new)):
             return verdict
-    return _by_ending(old, new)
+    return by_ending(old, new)
 
 
 def _by_frame(old: Reading, new: Reading) -> Judgement | None:
@@ -125,7 +133,7 @@ def _compare_values(held: Slot, given: Slot, old: Reading, new: Reading) -> Judg
         return None
     if given.ended:
         both_end = any(slot.ended and slot.attribute == held.attribute for slot in old.slots)
-        return _ENDED if given.value <= held.value | old.terms and not both_end else None
+        return ENDED if given.value <= held.value | old.terms and not both_end else None
     if held.attribute == "named" and says("written", old.predicate) and "moved" in new.predicate:
         # What a thing is written in does not change when it is hosted elsewhere.
         return None
@@ -155,84 +163,6 @@ def _is_vague(reading: Reading, slot: Slot) -> bool:
     if slot.attribute == "home":
         return says("region", reading.predicate)
     return re.search(r"\b(?:at|for) (?:an?|the) |一家", reading.predicate) is not None
-
-
-def _calls_off(old: Reading, new: Reading) -> bool:
-    object_ = new.dropped - {"trip", "plan", "visit"}
-    cancelled = re.search("cancel|called off|取消", new.predicate) is not None
-    return cancelled and bool(object_) and object_ <= old.terms and old.subject.is_same(new.subject)
-
-
-def _by_loss(old: Reading, new: Reading) -> Judgement | None:
-    """A pet that died is no longer kept, and a meeting that was cancelled has no date."""
-    if (
-        not new.gone
-        or old.event
-        or old.gone
-        or (says("once", new.news.text) and says("recurring", old.news.text))
-    ):
-        return None
-    if old.subject.is_same(new.subject):
-        return _ENDED if any(slot.attribute != "name" for slot in old.slots) else None
-    name = re.escape(new.subject.name or new.subject.role or new.subject.owner)
-    is_theirs = new.subject.owner in (old.subject.owner, SHARED) or not new.subject.role
-    if is_theirs and re.match(
-        rf"(?:has|owns|养了|有)[^,，]*(?:called |named |叫){name}(?:$|的.{{1,2}}$)", old.predicate
-    ):
-        return _ENDED
-    kept = (
-        old.predicate.startswith(("has a", "owns a", "养了一", "有一"))
-        and old.subject.owner == new.subject.owner
-    )
-    named = frozenset(terms(new.subject.name or new.subject.role))
-    return _ENDED if kept and not old.subject.role and named and named <= old.terms else None
-
-
-def _by_ending(old: Reading, new: Reading) -> Judgement | None:
-    if not new.dropped or old.negated or re.search("allergic|intolerant|过敏", old.predicate):
-        return None
-    if (
-        old.event
-        and not old.slots
-        and not re.match("decided|chose|started|switched|joined|bought", old.predicate)
-    ):
-        return None
-    if not new.dropped <= old.terms:
-        sold_the_kind = any(new.dropped == {kind} for kind, _, _ in old.members)
-        return _ENDED if sold_the_kind and old.predicate.startswith(("has", "owns", "drives")) else None
-    # Leaving a town, or selling a guitar, ends neither the liking nor the playing.
-    if re.match("sold|lost|left|moved|got rid|gave away|graduated|把|卖|离开", new.predicate) and re.match(
-        "like|love|enjoy|play|miss|is from|喜欢|爱", old.predicate
-    ):
-        return None
-    return _ENDED
-
-
-def _by_negation(old: Reading, new: Reading) -> Judgement | None:
-    if old.negated == new.negated or (new.dropped and new.negated):
-        return None
-    if old.negated:
-        denied = old.dropped or old.topic
-        if old.terms == new.terms and old.event == new.event and not old.event:
-            return _OPPOSITE
-        lacked = re.match(r"(?:does not (?:have|own)|has no|cannot|没有)", old.predicate) is not None
-        resumed = pattern("{acquired}").match(new.predicate) and (
-            lacked or new.changed or "start" in new.predicate
-        )
-        if denied and lacked and resumed and denied == {"pet"}:
-            return _OPPOSITE if new.terms & stems("pets") else None
-        exact = denied == new.topic and not lacked and (new.order or (new.changed and not new.event))
-        return (
-            _OPPOSITE
-            if denied and (exact or (resumed and denied <= new.terms and len(new.topic - denied) < 3))
-            else None
-        )
-    if old.event or new.event or not new.topic:
-        return None
-    if new.terms == old.terms or (new.topic == old.topic and (new.changed or new.order)):
-        return _OPPOSITE
-    # A denial covers the narrower statement only if it marks a change: "not on Sundays" leaves other days.
-    return _OPPOSITE if new.changed and new.topic - {"need"} <= old.terms and new.topic != {"need"} else None
 
 
 def _by_figure(old: Reading, new: Reading) -> Judgement | None:
@@ -272,10 +202,15 @@ def _by_choice(old: Reading, new: Reading) -> Judgement | None:
         if rival and old.wording[1:] and terms(rival[1])[:1] == old.wording[1:2] != new.wording[1:2]:
             return _SWITCHED
     for kind, exclusive in _rival_kinds(old, new):
+        if kind == "beverage" and old.numbers and new.numbers:
+            # Cups of one drink are counted beside those of another.
+            continue
         if pattern("{switch}").match(new.predicate) and not re.match(
             "like|love|hate|know|is learning", old.predicate
         ):
             return _SWITCHED
+        if says("cumulative", new.predicate) and new.predicate.startswith(("support", "accept", "offer")):
+            continue
         choosing = new.order or new.changed or new.predicate.startswith(("prefers", "uses", "works"))
         if choosing and (exclusive or new.changed) and _rest(old, kind) == _rest(new, kind):
             return _SWITCHED
@@ -300,6 +235,8 @@ def _by_substitution(old: Reading, new: Reading) -> Judgement | None:
     switched = re.match(r"(?:has )?(?:switched|changed|swapped|rewrote|ported)\b|改|换", new.predicate)
     if switched and old.wording[-1] == new.wording[-1] and old.wording[-1] in old.topic:
         return _SWITCHED
+    if _differing_phrases(old, new) > 1:
+        return None
     most = _EXCHANGED_TERMS * (1 if new.predicate.isascii() else 2)
     if len(lost) > most or len(gained) > most or new.event:
         return None
@@ -312,19 +249,10 @@ def _by_substitution(old: Reading, new: Reading) -> Judgement | None:
     return _SWITCHED if new.changed and alike and shared & old.topic else None
 
 
-def _by_parting(old: Reading, new: Reading) -> Judgement | None:
-    if old.subject.owner != new.subject.owner and old.subject.owner not in new.gist.matter | {OWNER}:
-        return None
-    if (
-        (new.negated and not new.dropped)
-        or says("parting", old.predicate)
-        or not says("parting", new.predicate)
-    ):
-        return None
-    about_the_couple = says("coupled", old.subject.role) and old.predicate.startswith(("is ", "叫", "是"))
-    names = new.dropped or new.gist.values["name"] or new.gist.matter
-    coupled = about_the_couple or (not old.subject.role and says("coupled", old.predicate))
-    return _ENDED if coupled and old.terms & names - stems("people") else None
+def _differing_phrases(old: Reading, new: Reading) -> int:
+    """Two make another statement: "stores uploads in S3", "stores logs in Loki"."""
+    ours, theirs = (re.split(" (?:in|on|at|with|for|of) ", each.predicate) for each in (old, new))
+    return sum(terms(one) != terms(other) for one, other in zip(ours, theirs, strict=False))
 
 
 def _by_gist(old: Reading, new: Reading) -> Judgement | None:
@@ -338,14 +266,18 @@ def _by_gist(old: Reading, new: Reading) -> Judgement | None:
     if old.subject == Subject(new.subject.owner, renewed_thing(new) or "-") and old.predicate.startswith(
         ("is ", "是")
     ):
-        return None if old.subject.role in listed("several") | listed("siblings") else _ENDED
+        return None if old.subject.role in listed("several") | listed("siblings") else ENDED
     kind = gives_another_value(old.gist, new.gist, old.subject, new.subject)
-    if kind == "name" and (says("cumulative", old.predicate) or says("cumulative", new.predicate)):
+    if kind == "name" and (
+        says("adding", old.news.text)
+        or says("cumulative", old.predicate)
+        or says("cumulative", new.predicate)
+    ):
         return None
     if kind == "name" and {each for each, _, _ in old.members} != {each for each, _, _ in new.members}:
         # A database and a cache can both be used.
         return None
-    return _NEW_VALUE if kind and rival_values(old.news, new.news) else None
+    return _NEW_VALUE if kind and (not old.news.text or rival_values(old.news, new.news)) else None
 
 
 def _rest(reading: Reading, kind: str) -> frozenset[str]:

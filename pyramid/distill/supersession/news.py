@@ -31,6 +31,8 @@ class News:
     owner: str
     people: frozenset[str]
     words: frozenset[str]
+    # It has a word of change, and tells of more than one occasion.
+    fresh: bool
     # The things that hold no longer, and the things that have a new value, each with that value's wording.
     ended: tuple[frozenset[str], ...]
     revalued: tuple[tuple[frozenset[str], str], ...]
@@ -55,6 +57,7 @@ def news_of(text: str, subject: Subject) -> News:
         owner=owner,
         people=frozenset(terms(" ".join(kin))),
         words=frozenset(terms(text)),
+        fresh=real and says("fresh", text) and not says("once", text),
         ended=tuple(filter(None, map(_thing, ended))),
         revalued=tuple(
             (thing, pattern("{remark}").sub("", found["value"]))
@@ -70,6 +73,9 @@ def news_of(text: str, subject: Subject) -> News:
 
 def _thing(phrase: str) -> frozenset[str]:
     named = frozenset(terms(pattern("{remark}").sub("", phrase))) - stems("light")
+    if re.match("an? ", phrase):
+        # "Dropped a class at Yale" leaves the rest of Yale.
+        return named
     return named - stems("sorts") or named & stems("telling_sorts")
 
 
@@ -86,7 +92,7 @@ def news_keys(news: News, *, standing: bool) -> set[str]:
     """Only a `standing` statement can be ended, so only it is filed under its words."""
     things = [*news.ended, *(thing for thing, _ in news.revalued)]
     words = {word for thing in things for word in _telling(thing)[:2]}
-    if standing or says("fresh", news.text):
+    if standing or news.fresh:
         words.update(_telling(news.words - stems("light") - stems("sorts"))[:_WORD_KEYS])
         words.update(news.words & stems("telling_sorts"))
     return {GIST_KEY + word for word in words} | {
@@ -99,7 +105,7 @@ def _telling(words: frozenset[str]) -> list[str]:
 
 
 def ends(old: News, new: News) -> bool:
-    if says("lasting", old.text) or says("once", new.text):
+    if not new.ended or says("lasting", old.text) or says("once", new.text):
         return False
     if says("disposed", new.text) and says("skill", old.text):
         return False
@@ -109,7 +115,7 @@ def ends(old: News, new: News) -> bool:
 
 
 def moves_on(old: News, new: News) -> bool:
-    for stage in stages():
+    for stage in stages() if new.beyond and old.within else ():
         ours, theirs = old.within.get(stage.name), new.beyond.get(stage.name)
         if (
             ours is None
@@ -119,16 +125,22 @@ def moves_on(old: News, new: News) -> bool:
         ):
             continue
         if stage.linked:
-            shared = (old.words & new.words) - stems("light") - stems("sorts") - {old.owner}
-            if shared and (old.owner == new.owner or new.owner.split()[0] in tokens(old.text) or _zh(new)):
-                if not new.people or new.people <= old.words:
-                    return True
+            if _is_linked(old, new, exactly=stage.name in listed("exact_stages")):
+                return True
         elif old.owner == new.owner and (old.people == new.people or _is_household(old, new, stage.anyone)):
             return True
     return False
 
 
-def _zh(news: News) -> bool:
+def _is_linked(old: News, new: News, *, exactly: bool) -> bool:
+    shared = (old.words & new.words) - stems("light") - stems("sorts") - {old.owner}
+    if not shared or (exactly and not _matter(new.text) - stems("getting") <= old.words):
+        return False
+    known = old.owner == new.owner or new.owner.rpartition(" ")[2] in tokens(old.text) or _in_chinese(new)
+    return known and new.people <= old.words
+
+
+def _in_chinese(news: News) -> bool:
     return not news.text.isascii()
 
 
@@ -141,7 +153,7 @@ def revalues(old: News, new: News) -> bool:
     return any(
         thing <= old.words
         and _same_affair(old, new, thing)
-        and not thing & stems("several")
+        and (not thing & stems("several") or bool(thing & stems("singling")))
         and _is_another_value(old, new, thing, value)
         for thing, value in new.revalued
     )
@@ -149,7 +161,7 @@ def revalues(old: News, new: News) -> bool:
 
 def restates(old: News, new: News) -> bool:
     """The newer says over again what the older did, with a word of change and another value."""
-    if not says("fresh", new.text) or says("unreal", new.text) or says("once", new.text):
+    if not new.fresh:
         return False
     ours, theirs = _matter(old.text), _matter(new.text)
     shared = ours & theirs
@@ -157,11 +169,30 @@ def restates(old: News, new: News) -> bool:
         shared or _counted(old.text) & _counted(new.text)
     ):
         return False
-    if shared & stems("several") or not _same_affair(old, new, shared):
+    if (shared and shared <= stems("several")) or not _same_affair(old, new, shared):
         return False
     adds = says("adding", old.text) or says("adding", new.text) or ours - theirs - stems("placing")
     return _is_another_value(
         old, new, shared, new.text, by_name=not adds and not theirs - ours - stems("placing")
+    )
+
+
+def exchanges_ending(old: News, new: News) -> bool:
+    """The same words up to a last "in" or "as", then others: "writes messages in the imperative now"."""
+    if not new.fresh:
+        return False
+    ours, theirs = (
+        pattern("{manner}").fullmatch(pattern("{aside}| ?{lately},?").sub("", each.text))
+        for each in (old, new)
+    )
+    if not ours or not theirs or not says("lately", new.text) or says("adding", new.text):
+        return False
+    before, after = set(terms(ours["how"])), set(terms(theirs["how"]))
+    return (
+        len(terms(ours["what"])) > 1
+        and (terms(ours["what"]), ours["link"]) == (terms(theirs["what"]), theirs["link"])
+        and _values(ours["how"]).keys() == _values(theirs["how"]).keys()
+        and not (before <= after or after <= before)
     )
 
 
@@ -185,9 +216,15 @@ def _counted(text: str) -> set[str]:
 
 
 def _same_affair(old: News, new: News, thing: frozenset[str]) -> bool:
-    if old.people and new.people and old.people != new.people:
+    ours, theirs = old.words & stems("occasions"), new.words & stems("occasions")
+    if (old.people and new.people and old.people != new.people) or (ours and theirs and not ours & theirs):
         return False
-    if new.text.startswith("更正") and not new.people:
+    if old.people and old.people <= thing & new.words and old.owner == new.owner:
+        return new.people <= thing
+    names_them = not new.people and (
+        new.text.startswith("更正") or thing <= _values(old.text).get("name", set())
+    )
+    if names_them and old.owner == new.owner and (_in_chinese(new) or not old.people & stems("family")):
         return True
     if old.people - thing != new.people - thing:
         return False
@@ -227,8 +264,10 @@ def _is_another_value(
             )
         ),
     )
-    if "clock" in held and "number" not in held and "number" in given:
-        given["clock"] = given.pop("number")
+    for name in ("clock", "port"):
+        # A bare figure is of the class that the older gives: "moved standup to 10".
+        if name in held and "number" not in held and "number" in given and not says("labelled", value):
+            given[name] = given.pop("number")
     for name, theirs in given.items():
         ours, theirs = held.get(name, frozenset()) - thing, theirs - thing
         if name == "name":
@@ -245,7 +284,10 @@ def _is_another_value(
 
 
 def _units_differ(older: str, value: str) -> bool:
-    ours, theirs = (frozenset(terms(" ".join(pattern("{unit}").findall(each)))) for each in (older, value))
+    ours, theirs = (
+        {*terms(" ".join(pattern("{counted}").findall(each))), *(["time"] if says("timed", each) else [])}
+        for each in (older, value)
+    )
     return bool(ours and theirs and not ours & theirs)
 
 
@@ -255,19 +297,27 @@ def _names_compete(old: News, new: News, thing: frozenset[str], value: str) -> b
         return says("holder", old.text) and says("holder", new.text)
     if thing & stems("people") or says("lasting", old.text) or says("naming", old.text):
         return False
+    if (
+        value != new.text
+        and set(terms(re.split("[A-Z]", value)[0])) - stems("placing") - stems("light") - old.words
+    ):
+        # "Is now available in German" says something else of it.
+        return False
     if says("written", old.text) != says("written", new.text):
         return False
     ours, theirs = ({kinds()[w][0] for w in tokens(text) if w in kinds()} for text in (old.text, value))
+    if says("written", new.text) or not (ours or theirs):
+        return True
     return bool(ours & theirs) if (ours and theirs) or "language" in ours | theirs else True
 
 
 def _is_another_word(old: News, new: News, thing: frozenset[str], value: str) -> bool:
     """The older says just what the thing is, and the newer exchanges that: "renamed the branch to main"."""
-    said = pattern("(.+?)(?: is | are |是|叫)(.+)").fullmatch(old.text)
+    said = pattern("(.+?)(?: is | are |是|叫|用(?!户)|(?<!现)在)(.+)").fullmatch(old.text)
     if "负责" in old.text:
         return says("holder", new.text) and not frozenset(terms(value)) <= old.words
     if not said or _thing(said[1]) != thing or _values(said[2]).keys() - {"name"}:
         return False
     ours, theirs = frozenset(terms(said[2])), frozenset(terms(value))
-    fixed = _zh(old) or says("single", said[1])
+    fixed = _in_chinese(old) or says("single", said[1]) or "new " in new.text
     return fixed and 0 < len(theirs) <= _PLAIN_VALUE_TERMS and not (ours <= theirs or theirs <= ours)

@@ -77,6 +77,7 @@ def _without(name: str, text: str) -> str:
 def read(claim: Claim) -> Reading:
     # Instructions say "the user" where statements say "User".
     whole = re.sub(r"(?<=[a-z] )the user\b", "User", tidy(claim.text))
+    whole = pattern("{hearsay}").sub("", re.sub("^User thinks their (?=fav)", "User's ", whole))
     text = _without("opening", whole[:_PARSED_CHARACTERS])
     order = _is_order(text, claim.type)
     subject, said = split(text, claim.subject, order=order)
@@ -112,6 +113,10 @@ def read(claim: Claim) -> Reading:
     else:
         stated = re.sub(r"(?:, not| instead of|，不是) ?.*", "", dated)
         slots += slots_of(subject, predicate, stated, changed=changed)
+    unframed = order or says("negated", _lowercase_words(cues.partition(" of ")[0]))
+    frame = None if unframed else frame_of(_frame_text(text), person(claim.subject))
+    # Facts about the world come by the thousand, and words in their titles would be taken for news.
+    worldly = not changed and not ending and frame is not None and says("worldly", text)
     reading = Reading(
         normal=_normal(whole, subject, claim),
         subject=subject,
@@ -122,11 +127,9 @@ def read(claim: Claim) -> Reading:
         dropped=frozenset(dropped) - stems("light") - stems("holding"),
         members=frozenset(kinds()[word] for word in tokens(kept) if word in kinds()),
         slots=slots,
-        frame=None
-        if order or says("negated", _lowercase_words(cues.partition(" of ")[0]))
-        else frame_of(_frame_text(text), person(claim.subject)),
+        frame=frame,
         gist=gist_of(text, subject, said),
-        news=news_of(whole[:_PARSED_CHARACTERS], subject),
+        news=news_of("" if worldly else whole[:_PARSED_CHARACTERS], subject),
         order=order,
         negated=negated or bool(ending and not exchanged),
         changed=changed or bool(ending) or says("lapsed", said),

@@ -71,7 +71,9 @@ def split(text: str, hint: str, *, order: bool) -> tuple[Subject, str]:
 def _english(text: str, hint: str) -> tuple[Subject, str]:
     if match := pattern(r"([\w' -]{1,40}): (.+)").fullmatch(text):
         return _described(match[1], hint), f"is {match[2]}"
-    if match := pattern(r"({name}) is ((?:User|The team|{name})'s [a-z ]+)").fullmatch(_unpadded(text)):
+    if match := pattern(r"({name}) is ((?:User|The team|{name})'s [a-z ]+)").fullmatch(
+        _unpadded(pattern("{asides}").sub("", text))
+    ):
         return _described(match[2], hint), f"is {match[1]}"
     if match := pattern(
         r"(\w+) and ({name}|their \w+) (.*(?:broke up|split up|divorced|separated|married|engaged|together|engagement))"
@@ -89,7 +91,7 @@ def _english(text: str, hint: str) -> tuple[Subject, str]:
         return Subject(person(match[1])), f"left {match[2]}"
     if match := pattern(r"(User) and their (?:family|wife|husband|partner|kids) (.+)").match(text):
         return Subject(person(match[1])), match[2]
-    if match := pattern(r"(?:the )?(user|team) (?!and )(.+)").match(text):
+    if match := pattern(r"(?:the )?(?:whole |entire )?(user|team) (?!and )(.+)").match(text):
         return Subject(person(match[1])), match[2]
     words = text.split(" ")
     first = words[0].lower()

@@ -54,11 +54,11 @@ _LASTING = re.compile(
     r"|我(?:最近|去年|上.{1,2})去了(?!一)\w{2,4}$"
 )
 _CHANGE = re.compile(
-    rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|[不换上升].{{1,8}}了$|脱单"
+    rf"{CHINESE.any_of('changes')}|把.{{1,8}}[卖戒退扔换关停删].{{0,2}}了|[不换上升].{{1,8}}了$|脱单|(?:[改涨降调]|提高|减少|增加)[到成].+了$"
 )
-_LOST = re.compile("(?:去世|过世|[周天月年]走|离职|搬走|下线|解散|卖|戒|取消)了$")
+_LOST = re.compile("(?:去世|过世|[周天月年]走|离职|搬走|下线|解散|卖|戒|取消|还清)了$")
 _TOLD = re.compile(
-    "([^我]{2,10}?)(?:上周|昨天|上个月|已经|被)*(?:(?:(?<=[周天月])走|离职|搬走|下线|解散|卖|戒|取消)了$|[换改迁挪涨降调][到成])"
+    "([^我]{2,10}?)(?:上周|昨天|上个月|已经|终于|以后|被)*(?:(?:(?<=[周天月])走|离职|搬走|下线|解散|卖|戒|取消|还清)了$|(?:[换改迁挪涨降调]|改签|提高|推迟|提前)[到成])"
 )
 _WOOLLY = re.compile(CHINESE.any_of("abstract", "conversational", "evaluative", "moods"))
 _NARRATED = re.compile("了|今天|刚|一下|^我们?[想要先来再]")
@@ -179,7 +179,7 @@ class Reader:
         return Candidate(start, end, text, worded, subject, form, lean)
 
     def _lean(self, text: str, form: Form, plain: bool) -> float:
-        if form is Form.WORLD and _LOST.search(text):
+        if form is Form.WORLD and (_LOST.search(text) or (self.setting.terse and _TOLD.match(text))):
             return 2 * LIKELY
         if form is Form.WORLD and not _VAGUE.search(text):
             flat = plain and not _EVALUATIVE.search(text)

@@ -19,9 +19,10 @@ _CHANGE = re.compile(
 )
 # News of any subject: a thing moved, handed over or at an end.
 _NEWS = re.compile(
-    rf"\b{ENGLISH.any_of('news')}\b|\b{ENGLISH.any_of('shifts')}\b.* (?:to|until) (?:the )?\S"
-    r"|\b(?:is|are) (?:now|up to|down to) \w|\bis (?:my|our|home) (?:\w+ ){0,3}now$|\bput [A-Z]\w+ (?:down|to sleep)"
-    r"|\b(?:is|are) (?:over|off)$|\w-free\b"
+    rf"\b{ENGLISH.any_of('news')}\b|\b{ENGLISH.any_of('shifts')}\b.* (?:to|into|until) (?:the )?\S"
+    r"|\b(?:am|is|are) (?:now(?! at (?:the|an?) )|up to|down to) \w"
+    r"|\bis (?:my|our|home) (?:\w+ ){0,3}now$|\bput [A-Z]\w+ (?:down|to sleep)"
+    r"|\b(?:is|are) (?:over|off|.+ now)$|\w-free\b"
 )
 _NOW = re.compile(
     r"(?:I|[Ww]e) (?!am \w+ing |are \w+ing |need |want |can|will |see |get |feel )(?:\S+ ){2,8}"
@@ -82,9 +83,15 @@ _GUSHING = re.compile(rf"\b{ENGLISH.any_of('evaluative', 'abstract')}\b")
 ANCHOR = re.compile(r"(?<=[\s(\"-])[^\W\d_a-z]|\d|`|\w[_/.]\w|^\w+[A-Z]")
 # How the thing being asked for should be is part of a task, and not yet true of anything.
 _SPECIFYING = re.compile(r"\b(?:should|would|could|needs? to|sounds?)\b")
-_SCHEDULED = re.compile(r"\b(?:is|are) (?:on|at|every|due|in) (?:[A-Z\d]|the \d)")
+_SCHEDULED = re.compile(
+    r"\b(?:is|are) (?:(?:on|at|every|due|in) (?:[A-Z\d]|the \d)|(?:still )?(?:open|broken|blocked|failing)\b)"
+)
 _ENGAGED = re.compile(r"I am (?:on (?:the|an?) |working on |doing |in charge of |responsible for )")
-_COURTING = re.compile(r"I (?:am|have been|(?:have )?started) (?:seeing|dating) someone")
+# These have few concrete words, and so the classifier doubts them.
+_TURNING_POINT = re.compile(
+    r"I (?:am|have been|(?:have )?started) (?:seeing|dating) someone"
+    r"|I was (?:moved|transferred|reassigned) to the \w+ (?:shift|team|office|department)"
+)
 _PASSING = re.compile(rf"\b{ENGLISH.any_of('passing')}\b")
 
 
@@ -115,7 +122,7 @@ def _personal(text: str, form: Form, setting: Setting) -> float:
     if is_milestone(text):
         return 4 * LIKELY
     concrete = concrete_words(text)
-    if _COURTING.match(text):
+    if _TURNING_POINT.match(text):
         return 6 * LIKELY
     if concrete and not setting.listener and _NEWS.search(text) and not _MUSING.match(text):
         return LIKELY * (2 if setting.terse else 1.25)

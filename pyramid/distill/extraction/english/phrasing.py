@@ -24,7 +24,8 @@ _INTRODUCING = re.compile(
 )
 # An unnamed "they" is whoever is in charge, so the passive says the same.
 _DONE_TO_ME = re.compile(
-    r"^[Tt]hey (?:have |just |finally )*(moved|transferred|switched|promoted|called|put|made|reassigned) (me|us)(?: all)? "
+    r"^[Tt]hey (?:have |just |finally )*"
+    r"(moved|transferred|switched|promoted|called|put|made|reassigned) (me|us)(?: all)? "
 )
 _DONE_TO_MINE = re.compile(
     rf"^[Tt]hey (?:have |just |finally )*({ENGLISH.any_of('shifts')}) ((?:my|our|the) [\w -]+?) ((?:back )?to )"
@@ -54,7 +55,8 @@ _CLIPPED = re.compile(
 _WISHES = (
     (
         re.compile(
-            r"(?i)(?:I (?:want|need|would like|would prefer) you to|I would rather you|you (?:should|must|need to|have to)) "
+            r"(?i)(?:I (?:want|need|would like|would prefer) you to|I would rather you|"
+            r"you (?:should|must|need to|have to)) "
         ),
         "",
     ),
@@ -69,6 +71,9 @@ def plainly(text: str) -> str:
     text = _LOOSE_END.sub("", _FRAME.sub("", text))
     text = re.sub(r"(?i)^(my \w+),? (?:they|s?he) ", r"\1 ", text)
     text = _RUN_ON.sub("", text)
+    # Otherwise the "in" is taken for part of the date that follows, and is lost with it.
+    text = re.sub(r"\b(moved in) (?=last |this |yesterday)", r"\1 on ", text)
+    text = re.sub(r"^First (?:day|week) back at work\b.*", "I am back at work", text)
     text = re.sub(r"^This (?:season|term|semester|sprint|quarter),? (?=I |we )", "", text)
     text = re.sub(r"^New ([a-z]+(?: [a-z]+)?): ", r"my new \1 is ", text)
     text = _DONE_TO_ME.sub(lambda found: f"{'I was' if found[2] == 'me' else 'we were'} {found[1]} ", text)

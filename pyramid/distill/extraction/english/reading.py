@@ -20,6 +20,7 @@ from pyramid.distill.extraction.english.leaning import ANCHOR, lean
 from pyramid.distill.extraction.english.person import as_sentence, in_third_person, speaks_of_self
 from pyramid.distill.extraction.english.subjects import is_order, subject_of
 from pyramid.distill.extraction.english.tidy import filler_length, tidy
+from pyramid.distill.extraction.english.verbs import tense
 from pyramid.distill.extraction.wordlists import ENGLISH
 from pyramid.records import OWNER
 
@@ -43,6 +44,8 @@ _ADDITIVE = re.compile(r"(?i)\w also\b|\b(?:too|as well)\W*$")
 _POLITE_ORDER = re.compile(
     r"(?i)(?:can|could|would) you (?:please )?(?=always|never|stop \w+ing|.* from now on)"
 )
+_UPDATE = re.compile(r"(?i)\b(?:update|going forward|moving forward|change of plans?|scratch that)\W*$")
+_HENCEFORTH = re.compile(r"(?i)\b(?:from now on|going forward)\W*$")
 _PROPOSAL = re.compile(r"(?i)let's (?=(?:go with|use|stick (?:with|to)|switch to|settle on) \w)")
 _CORRECTION = re.compile(
     r"(?i)(?:(?:sorry|oops|no|wait|actually|correction|my bad|I meant?|make that|it's|it is|that's)[,:.!]? )+"
@@ -55,7 +58,7 @@ _TITLED = re.compile(
 )
 # Where an afterthought starts. If only that leans on something unnamed, the words before it still stand.
 _AFTERTHOUGHT = re.compile(
-    r", (?=\w+ing |like |such |especially |which |so |but |and |this time |it |too )"
+    r", (?=\w+ing |like |such |especially |which |so |but |and |this time |it |too |[A-Z]\w+ does$)"
     r"|,? (?=(?:because|since|while|where|so that) )| (?=so I )"
     r"| (?=and (?:\w+ing|\w+ed|love|like|enjoy|have|it|they|cannot|do|am) |its my |it is (?:my|so|a) )"
 )
@@ -83,7 +86,7 @@ class Reader:
             return [order] if order else []
         if favourite := re.search(r"(?i)\byour (favou?rite [a-z]+(?: [a-z]+)?) ?\?", sentence):
             self.asked_for = favourite[1]
-        found = []
+        found: list[Candidate] = []
         for clause in clauses(sentence):
             words = sentence[clause.start : clause.end].rstrip()
             text = references.resolved(tidy(clause.lead + words, self.setting.listener), self.known)
@@ -97,6 +100,11 @@ class Reader:
                 adverb = (
                     "actually" if corrects else "also" if _ADDITIVE.search(f"{clause.lead}{words}") else ""
                 )
+                if _HENCEFORTH.search(sentence[: clause.start]) and is_order(part):
+                    part = f"From now on, {part}"
+                elif _UPDATE.search(sentence[: clause.start]) and not found and _is_undated_state(part):
+                    # The lead-in is dropped, and was all that marked this as a change.
+                    part += " now"
                 if found_one := self.candidate(part, start, start + len(words), plain, adverb):
                     found.append(replace(found_one, lean=found_one.lean + LIKELY * clause.announced))
         return found + self._presupposed(offset, sentence)
@@ -156,6 +164,15 @@ class Reader:
         )
         odds = self.setting.order_lean(standing=standing or _MANNER.match(text) is not None)
         return Candidate(start, end, text, as_sentence(worded), speaker, Form.ORDER, odds)
+
+
+def _is_undated_state(text: str) -> bool:
+    return (
+        tense(text) == 0
+        and not is_order(text)
+        and not _STANDING.search(text)
+        and not re.search(r"\bnow\b|,", text)
+    )
 
 
 def _bare_correction(sentence: str) -> str | None:
