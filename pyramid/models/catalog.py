@@ -23,6 +23,7 @@ DEFAULT_MODEL = "all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
 RERANKER = "ms-marco-MiniLM-L6-v2"
 NO_MODEL = "none"
+_PROBE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -147,8 +148,10 @@ def fetch(repository: str, revision: str, file: str) -> Path:
     if cached.exists():
         return cached
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    # Offline, a download retries noisily for half a minute. This asks once.
+    get_hf_file_metadata(hf_hub_url(repository, file, revision=revision), timeout=_PROBE_SECONDS)
     return Path(hf_hub_download(repository, file, revision=revision))
 
 
