@@ -45,6 +45,9 @@ def judge(older: Claim, newer: Claim, adjacent: bool = False) -> Judgement:
         return _SAME
     if not adjacent and old.keys.isdisjoint(new.keys):
         return _COMPATIBLE
+    if says("skipped", new.news.text) and says("recurring", old.news.text):
+        # One week's class is off, and the habit goes on.
+        return _COMPATIBLE
     if verdict := _by_frame(old, new):
         return verdict if verdict is _NEW_VALUE else _by_news(old, new) or verdict
     verdict = _by_grammar(old, new, newer, adjacent)

@@ -43,7 +43,7 @@ class News:
 
 def news_of(text: str, subject: Subject) -> News:
     undated = pattern("{when}").sub("", text)
-    owner = OWNER if subject.owner in (SHARED, "instruction") else subject.owner
+    owner = OWNER if subject.owner.partition(" ")[0] in (SHARED, "instruction") else subject.owner
     kin = pattern("{kin}").findall(subject.role) or pattern("^用户的({kin})").findall(text)
     if says("impersonal", text):
         owner = OWNER

@@ -25,6 +25,7 @@ def pairs(*lines):
     "User takes metformin. | User's doctor took them off metformin.",
     "User's gym is PureGym on Oxford Road. | User cancelled their PureGym membership.",
     "The team uses Slack for team chat. | The company is making User use Teams instead of Slack now.",
+    "团队用Maven构建。 | 团队把Maven换成Gradle了。",
     "用户在学日语。 | 日语用户不学了。",
 )
 def test_ended_thing_is_found_anywhere_in_the_older(older, newer):
@@ -83,6 +84,7 @@ def test_value_of_another_class_replaces_nothing(older, newer):
 @pairs(
     "User is allergic to dairy. | User has cut out dairy completely.",
     "User plays tennis on Saturdays. | Tennis is cancelled on Saturday 25 July 2026 because of rain.",
+    "User goes to yoga on Mondays. | User cancelled yoga in the week of 20 July 2026.",
     "User is a sophomore at NYU. | User dropped a class at NYU.",
 )
 def test_ending_leaves_what_outlasts_it(older, newer):
