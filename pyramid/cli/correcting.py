@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from pyramid.cli.output import atom_line, brief, counted, moment, show, show_page, source_line, warn_of
+from pyramid.cli.output import atom_line, brief, counted, moment, show, show_page, source_line, warn, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.records import Conflict, Entity
@@ -54,6 +54,7 @@ def entities(memory: Memory, options: Namespace) -> None:
         options.usage_error("name the entity to merge or split")
     if options.merge_into:
         memory.merge_entity(options.name, into=options.merge_into)
+        warn(f'"{options.name}" is now another name for "{options.merge_into}".')
     elif options.split is not None:
         memory.split_entity(options.name, atoms=options.split)
 
@@ -65,7 +66,7 @@ def entities(memory: Memory, options: Namespace) -> None:
             lines.append(f"  {id}  {brief(memory.trace(id).text)}{f'  → {others}' if others else ''}")
         return "\n".join(lines)
 
-    show_page(options, memory.entities(name=options.name), describe, "No entities fit.")
+    show_page(options, memory.entities(name=options.name), describe, "No current atom names such an entity.")
 
 
 def versions(memory: Memory, options: Namespace) -> None:

@@ -36,7 +36,8 @@ def recall(memory: Memory, options: Namespace) -> None:
     )
     show(options, hits, (line for hit in hits for line in _hit_lines(hit)))
     if not hits and not options.json:
-        warn("Nothing found.")
+        unknown = options.conversation and not memory.log(conversation=options.conversation, limit=1)
+        warn(f'There is no conversation "{options.conversation}".' if unknown else "Nothing found that fits.")
 
 
 def _hit_lines(hit: Hit) -> Iterator[str]:

@@ -53,7 +53,7 @@ def startup_context(store: Store, budget: int, subject: str | None, hits: Sequen
         entries = [
             entry for each in everyone for entry in _entries(store, people, each, pages.get(each, []), urgent)
         ]
-    entries += [_relevant(hit, place) for place, hit in enumerate(hits) if hit.status == "current"]
+    entries += [_relevant(hit, place) for place, hit in enumerate(hits) if hit.status != "retracted"]
     return _render(_fit(entries, budget))
 
 
@@ -140,6 +140,7 @@ def _relevant(hit: Hit, place: int) -> _Entry:
         )
         reporter = f"reported by {one_line(source.speaker)}, " if source.role != "user" else ""
         text = f"{about}{_cut(text, _LINE_CHARACTERS)} ({reporter}{source.at.date()})"
+    text += " (no longer holds)" * (hit.status == "superseded")
     return _Entry("# Relevant to the query", "", text, hit.id, place / _HITS_PER_ROUND - 1.25)
 
 

@@ -33,6 +33,12 @@ _WHEN = re.compile(
 )
 
 
+_FORMERLY = re.compile(
+    r"\b(?:before|previous(?:ly)?|used? to|former(?:ly)?)\b|以前|之前|原来|曾经", re.IGNORECASE
+)
+_PAST_TENSE = re.compile(r"\b(?:did|was|were|used|my (?:previous|former))\b|[^\x00-\x7f]", re.IGNORECASE)
+
+
 @dataclass(frozen=True)
 class Cues:
     # Each term is a set of stems, any of which counts as a match.
@@ -46,6 +52,8 @@ class Cues:
     mentions: tuple[str, ...]
     periods: tuple[Period, ...]
     asks_when: bool
+    # It asks how things were, or when they came about, and not how they are.
+    asks_past: bool
     asks_assistant: bool
     # False if the terms are only stop words, for want of others.
     has_content: bool
@@ -70,6 +78,7 @@ def read_cues(store: Store, query: Query) -> Cues:
         mentions=tuple(stem for term in _terms(store, words(next(iter(named), ""))[-1:]) for stem in term),
         periods=tuple(named_periods(text, query.now.date())),
         asks_when=bool(_WHEN.search(text)),
+        asks_past=bool(_PAST_TENSE.search(text) and (_FORMERLY.search(text) or _WHEN.search(text))),
         asks_assistant=asks_assistant,
         has_content=bool(content),
     )

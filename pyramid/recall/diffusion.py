@@ -48,6 +48,8 @@ def diffuse(store: Store, query: Query, hits: list[Hit]) -> list[Hit]:
         return hits
     steps = list(_Walk(store, query).steps(hits))
     reached = _as_hits(store, query, hits, steps)
+    paths = {step.atom.id: step.path for step in steps if len(step.path) > 1}
+    hits = [replace(hit, path=paths[hit.id]) if hit.id in paths else hit for hit in hits]
     if not reached:
         return hits
     on_a_path = {id for hit in reached for id in hit.path}

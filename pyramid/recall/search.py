@@ -17,6 +17,7 @@ from pyramid.recall.scope import Scope, scope_of
 from pyramid.recall.truth import Standings
 from pyramid.records import Hit
 from pyramid.store.space import Store
+from pyramid.text.words import words
 
 if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder, Vectors
@@ -30,6 +31,8 @@ SPARE_WITH_BUDGET = 90
 RELEVANT = 0.33
 COVERAGE_SHARE = 0.3
 RELEVANT_COVERAGE = 0.15
+# More than the startup context shows of a message.
+_ECHO_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,15 @@ def relevant(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]
     messages = {seq: each for seq, each in standings.messages.items() if found.is_related(each.evidence)}
     standings.read_messages(found.prompts[seq] for seq in messages if seq in found.prompts)
     # An assistant's reply tends to repeat what it was told. A person's is news of their own.
+    names = standings.outdated_names()
     echoes = {
         seq
         for seq, message in store.messages.by_seq(messages).items()
-        if message.role != "user" and standings.has_outdated_words(found.prompts.get(seq, 0))
+        if message.role != "user"
+        and (
+            standings.has_outdated_words(found.prompts.get(seq, 0))
+            or names.intersection(words(message.text[:_ECHO_CHARACTERS]))
+        )
     }
     sound = {seq: each for seq, each in messages.items() if not standings.has_outdated_words(seq)}
     return _hits(store, query, found, atoms, {seq: sound[seq] for seq in sound.keys() - echoes})
@@ -74,7 +82,7 @@ def _search(store: Store, query: Query, embedder: Embedder | None) -> _Found:
     if query.deep:
         rerank(store, query.text, ranking)
     standings = Standings(store, query, ranking)
-    standings.follow_replacements()
+    standings.follow_replacements(cues)
     standings.settle_conflicts()
     return _Found(standings, scope, ranking.prompts, lambda each: _is_related(each, cues, vector is not None))
 
@@ -116,6 +124,8 @@ def _hits(
     if query.layer != "message":
         holding = standings.holding if scope.atoms is None else standings.holding & scope.atoms
         ranked += [(each.score, seq, True) for seq, each in atoms.items() if seq in holding]
+    if query.layer is None:
+        messages = {seq: each for seq, each in messages.items() if not standings.is_better_told_by_atoms(seq)}
     if query.layer in (None, "message"):
         allowed = messages.keys() if scope.messages is None else scope.messages
         ranked += [(each.score, seq, False) for seq, each in messages.items() if seq in allowed]

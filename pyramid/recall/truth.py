@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from pyramid.recall.cues import Cues
 from pyramid.recall.priority import priority
 from pyramid.recall.query import Query
 from pyramid.recall.ranking import Candidate, Evidence, Ranking
@@ -42,6 +43,8 @@ class Standings:
         self.atoms_of = ranking.atoms_of
         self.stored: dict[int, StoredAtom] = {}
         self.holding: set[int] = set()
+        # Superseded atoms whose time the query asks about.
+        self.asked_for: set[int] = set()
         # For each atom, the messages that were found for its words.
         self._found_in: dict[int, list[int]] = {}
         self._read(atom for atoms in ranking.atoms_of.values() for atom in atoms)
@@ -56,7 +59,19 @@ class Standings:
         )
 
     def has_outdated_words(self, message: int) -> bool:
-        return not self.holding.issuperset(self._atoms_in(message))
+        return not (self.holding | self.asked_for).issuperset(self._atoms_in(message))
+
+    def is_better_told_by_atoms(self, message: int) -> bool:
+        """Part of it is outdated, and a part that matches has a current atom of its own."""
+        found = (atom in self.holding and atom in self.atoms for atom in self._atoms_in(message))
+        return self.has_outdated_words(message) and any(found)
+
+    def outdated_names(self) -> set[str]:
+        """The names and numbers that only statements which no longer hold have."""
+        names: dict[bool, set[str]] = {True: set(), False: set()}
+        for seq, atom in self.stored.items():
+            names[seq in self.holding | self.asked_for].update(_names(atom))
+        return names[False] - names[True]
 
     def read_messages(self, seqs: Iterable[int]) -> None:
         """Make the status of further messages known."""
@@ -98,10 +113,13 @@ class Standings:
             ):
                 self.atoms[seq] = scored
 
-    def follow_replacements(self) -> None:
+    def follow_replacements(self, cues: Cues) -> None:
         outdated = [seq for seq in self.atoms if seq not in self.holding]
         successors = self._successors(outdated)
-        quoted = {seq for seq, new in successors.items() if self._asks_for_old_words(seq, new)}
+        self.asked_for = {seq for seq in successors if self._asks_about_its_time(seq, cues)}
+        quoted = {
+            seq for seq, new in successors.items() if self._asks_for_old_words(seq, new)
+        } | self.asked_for
         self._put_ahead([(new, old) for old, new in successors.items() if old not in quoted], "replaces")
         for message in {
             each for seq in outdated if seq not in quoted for each in self._found_in.get(seq, ())
@@ -125,11 +143,22 @@ class Standings:
             reached = {old: seq for old, seq in steps if seq not in self.holding}
         return dict(sorted(found.items()))
 
+    def _asks_about_its_time(self, seq: int, cues: Cues) -> bool:
+        atom, today = self.stored[seq], self._query.now.date()
+        # A date with no year stands for the last such date.
+        periods = [period for period in cues.periods if period.first <= today][-1:]
+        if atom.status != "superseded" or atom.valid_until is None or atom.valid_until <= atom.valid_from:
+            return False
+        held = (
+            atom.valid_from.date() < each.end and each.first < atom.valid_until.date() for each in periods
+        )
+        return any(held) if periods else cues.asks_past
+
     def _asks_for_old_words(self, old: int, new: int) -> bool:
         """A search of messages for nothing but the old name or number is a search for where it was said."""
         if self._query.layer != "message":
             return False
-        names = words(" ".join(re.findall(r"(?<=\s)[A-Z\d]\w*", self.stored[old].text)))
+        names = _names(self.stored[old])
         asked = set(content_words(self._query.text))
         return bool(asked) and asked <= set(names) - set(words(self.stored[new].text))
 
@@ -162,10 +191,22 @@ class Standings:
             message = sources[first][-1]
             rivals = [self.messages[seq] for seq in self._found_in.get(second, ()) if seq != message]
             bar = share * max(each.score for each in (self.atoms[second], *rivals))
+            successor = self.atoms.setdefault(first, Candidate())
+            # "I quit Acme. I now work at Globex": the answer may stand beside the statement that ended the old one.
+            beside = [
+                (self.atoms[seq], 3)
+                for seq in self._atoms_in(message)
+                if seq in self.holding and seq in self.atoms and self.atoms[seq].evidence > successor.evidence
+            ]
             for lifted, steps in (
                 (self.messages.setdefault(message, Candidate()), 1),
-                (self.atoms.setdefault(first, Candidate()), 2),
+                (successor, 2),
+                *beside,
             ):
                 if lifted.score < bar + steps * _STEP:
                     lifted.move_to(bar + steps * _STEP, stage)
                 lifted.evidence = max(lifted.evidence, self.atoms[second].evidence)
+
+
+def _names(atom: StoredAtom) -> list[str]:
+    return words(" ".join(re.findall(r"(?<=\s)[A-Z\d]\w*", atom.text)))

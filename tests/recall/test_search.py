@@ -123,7 +123,8 @@ def test_after_a_change_of_model_recall_supersession_and_forgetting_work(known, 
 def test_offline_it_says_so_once_and_works_on_keywords(home, tmp_path, monkeypatch, cut_off):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
     monkeypatch.setenv(*cut_off)
-    script = "import sys; from pyramid import Memory; m = Memory(sys.argv[1]); m.append('I play the oboe.'); m.process(); "
+    script = "import sys; from pyramid import Memory; m = Memory(sys.argv[1]); "
+    script += "m.append('I play the oboe.'); m.process(); "
     script += "m.recall('x'); print(m.recall('oboe')[0].text, m.context()); m.close()"
     done = subprocess.run([sys.executable, "-c", script, home], capture_output=True, text=True, check=True)
     assert done.stdout.count("oboe") == 2 and "not available" in done.stderr and done.stderr.count("\n") == 1

@@ -1,0 +1,51 @@
+"""What a released version stored opens, whole."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+from pyramid import Memory
+from pyramid.store.space import FORMAT
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def within(old, new):
+    """Later versions may add fields."""
+    if isinstance(old, dict):
+        return all(within(value, new[name]) for name, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
+    return old == new
+
+
+@pytest.mark.parametrize("source", ["home.zip", "backup.zip"])
+@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+def test_released_format_opens_whole_and_goes_on_working(home, persona, format, source):
+    fixture = FIXTURES / f"format-{format}"
+    if source == "home.zip":
+        shutil.unpack_archive(fixture / source, home)
+    with Memory(home, background=False) as memory:
+        if source == "backup.zip":
+            memory.restore(fixture / source)
+        found = {
+            "messages": memory.log(),
+            "atoms": memory.atoms(status=None),
+            "conflicts": memory.conflicts(),
+        }
+        records = json.loads(
+            json.dumps({name: list(map(asdict, each)) for name, each in found.items()}, default=str)
+        )
+        assert within(json.loads((fixture / "held.json").read_text(encoding="utf-8")), records)
+        assert memory.check() == [] and memory.entities(name="Jonas")[0].name == "Mira"
+
+        memory.append("I have a dog called Rex.", external_id="erased")
+        persona.replace("hazelnuts", "almonds")
+        memory.process()
+        context = memory.context(budget=2000)
+        assert "Welsh" in context and "almonds" in context
+        assert "Rex" not in context and "tea to coffee" not in context
+        assert "quince" in memory.recall("quince")[0].text and memory.check() == []
