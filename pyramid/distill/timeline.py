@@ -15,11 +15,12 @@ from pyramid.store.rows import Cause, Citation, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.mentions import mentions
 from pyramid.text.names import make_id, slug
+from pyramid.text.times import now
 from pyramid.text.unicode import has_cjk
 from pyramid.text.words import naming
 
 # For each key, how many atoms on each side in time are compared. It keeps the cost of one more atom flat.
-NEIGHBOURS = 20
+NEIGHBOURS = 10
 # Whose wording a repeat keeps.
 _STANDING = {"reported": 0, "extracted": 1, "remembered": 2, "typed": 3}
 
@@ -48,7 +49,14 @@ class Timeline:
         adjacent = {atom.id for atom in just_said}
         rivals = {atom.id: atom for atom in (*near, *just_said) if self._comparable(atom, new)}
         rivals.pop(corrects.id if corrects else "", None)
-        ordered = sorted(rivals.values(), key=lambda atom: (atom.first_said, atom.seq or 0))
+        # What was replaced before this was said has no bearing on it, and reading a claim is the costly part.
+        ends = self._store.atoms.first_said(atom.superseded_by for atom in rivals.values())
+        open_then = (
+            a
+            for a in rivals.values()
+            if a.status != "superseded" or ends.get(a.superseded_by, now()) > new.last_said
+        )
+        ordered = sorted(open_then, key=lambda atom: (atom.first_said, atom.seq or 0))
         if repeated := self._repeated(new, ordered):
             atom = self._repeat(repeated, new, citation, cause)
         else:

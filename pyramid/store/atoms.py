@@ -103,6 +103,10 @@ class Atoms:
     def get(self, ids: Iterable[str | None]) -> dict[str, StoredAtom]:
         return {atom.id: atom for atom in self._where(f"id {IN_LIST}", as_list(ids))}
 
+    def first_said(self, ids: Iterable[str | None]) -> dict[str | None, datetime]:
+        rows = self.db.rows(f"SELECT id, first_said FROM atoms WHERE id {IN_LIST}", as_list(ids))
+        return {row[0]: datetime.fromisoformat(row[1]) for row in rows}
+
     def select(self, wanted: AtomFilter) -> list[StoredAtom]:
         sql, values = _query("a.*, s.status AS s1, s.superseded_by AS s2, s.valid_until AS s3", wanted)
         rows = self.db.rows(f"{sql} ORDER BY a.from_us, a.seq", *values)
