@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import count
 from pathlib import PurePosixPath
 
@@ -33,8 +34,13 @@ class Filing:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._people = People(store)
-        self._documents = {(each.kind, each.key): each for each in store.documents.every()}
-        self._taken = {fold(path) for path in (*files.scan(store.layout.root), *store.documents.hashes())}
+        self._documents = {(each.kind, each.key): each for each in store.documents.growing()}
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        return {
+            fold(path) for path in (*files.scan(self._store.layout.root), *self._store.documents.hashes())
+        }
 
     def file(self, atoms: Sequence[StoredAtom], topic_of: Mapping[str, str]) -> None:
         store = self._store

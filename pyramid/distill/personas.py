@@ -160,8 +160,7 @@ def _worded(atom: StoredAtom, slot: str) -> str:
 
 def _index(store: Store, persona: Document, owners: Sequence[str]) -> list[Wanted]:
     overview = store.atoms.scenario_overview(owners)
-    # Earlier periods of a scenario are reached through their atoms, not listed.
-    scenarios = [each for each in store.documents.get(overview).values() if "@" not in each.key]
+    scenarios = list(store.documents.get(overview).values())
     scenarios.sort(key=lambda scenario: (-overview[scenario.id][0], scenario.path))
     lines = []
     for scenario in scenarios[:_INDEX_ROOM]:

@@ -60,7 +60,7 @@ def scan(root: Path) -> dict[str, str]:
 
 def _hash(path: str) -> str | None:
     try:
-        info = Path(path).stat()
+        info = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call, for every file)
         stamp = (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
         if (known := _hashes.get(path)) and known[0] == stamp:
             return known[1]

@@ -25,7 +25,7 @@ def problem_text(line: int | None, reason: str, path: str) -> str:
 def problems(store: Store) -> list[Problem]:
     """The files that need a person's attention."""
     found = {path: problem for path, (_, problem) in store.documents.strays().items()}
-    found |= {document.path: document.problem or "" for document in store.documents.every()}
+    found |= {document.path: document.problem or "" for document in store.documents.troubled()}
     parts = {path: problem.partition(":") for path, problem in sorted(found.items()) if problem}
     return [Problem(path, int(line) if line else None, reason) for path, (line, _, reason) in parts.items()]
 

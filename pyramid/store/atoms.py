@@ -143,10 +143,11 @@ class Atoms:
         return int(self.db.value("SELECT count(*) FROM atoms WHERE scenario = ?", document))
 
     def scenario_overview(self, owners: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """For each scenario with a person's current items: how many, and the id of the first."""
+        """For each scenario with a person's current items, earlier periods aside: how many, and the first."""
         sql = f"""SELECT scenario, n, (SELECT id FROM atoms WHERE seq = first) FROM
             (SELECT scenario, count(*) n, min(seq) first FROM atoms WHERE owner_key {IN_LIST}
-            AND status = 'current' AND prose = 0 AND scenario NOT NULL GROUP BY 1)"""
+            AND status = 'current' AND prose = 0
+            AND scenario IN (SELECT id FROM documents WHERE instr(key, '@') = 0) GROUP BY 1)"""
         return {row[0]: (row[1], row[2]) for row in self.db.rows(sql, as_list(owners))}
 
     def typed_about(self, owners: Sequence[str]) -> list[StoredAtom]:

@@ -41,6 +41,13 @@ class Documents:
     def every(self, kind: str | None = None) -> list[Document]:
         return self._where("kind = coalesce(?, kind)", kind)
 
+    def growing(self) -> list[Document]:
+        """All but the scenarios of earlier periods, which take no new items and come to be most of a home."""
+        return self._where("instr(key, '@') = 0")
+
+    def troubled(self) -> list[Document]:
+        return self._where("problem != ''")
+
     def get(self, ids: Iterable[str | None]) -> dict[str, Document]:
         return {document.id: document for document in self._where(f"id {IN_LIST}", as_list(ids))}
 
