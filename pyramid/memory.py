@@ -5,7 +5,6 @@ Imports inside methods keep `append` and a plain `context` clear of models, NumP
 
 from __future__ import annotations
 
-import logging
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -272,5 +271,7 @@ class Memory(Stewardship):
         found = problems(self._store)
         for problem in found:
             if problem not in self._warned:
+                import logging
+
                 logging.getLogger("pyramid").warning("%s", problem)
         self._warned = set(found)

@@ -26,6 +26,8 @@ def install(extra: str = "") -> None:
         venv.create(_FOLDER, with_pip=True)
     target = f"{ROOT}[{extra}]" if extra else str(ROOT)
     run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target)
+    # pip compiles what it copies, but not an editable package, and uncompiled it starts at half the speed.
+    run("python", "-m", "compileall", "-q", str(ROOT / "pyramid"))
     stamp.write_text(wanted)
 
 

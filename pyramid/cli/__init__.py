@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -22,8 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    options = build_parser().parse_args(argv)
-    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    words = sys.argv[1:] if argv is None else argv
+    options = build_parser(None if {"-h", "--help"} & {*words} else words).parse_args(words)
     try:
         if options.opens_home:
             is_new = not find_layout(options.home, options.space, {}).db.is_dir()

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Container
+from typing import Any, cast
 
 from pyramid.cli import auditing, correcting, doctor, reading, writing
 from pyramid.records import ATOM_TYPES, LAYERS, ROLES, STATUSES
@@ -22,7 +22,18 @@ To begin:
 Add = Callable[..., ArgumentParser]
 
 
-def build_parser() -> ArgumentParser:
+class _Unused:
+    """Takes the declarations of a command that was not asked for."""
+
+    def add_argument(self, *_: object, **__: object) -> None:
+        pass
+
+    def add_mutually_exclusive_group(self, **_: object) -> _Unused:
+        return self
+
+
+def build_parser(words: Container[str] | None = None) -> ArgumentParser:
+    """With `words`, only the commands among them: making all takes a tenth of a cold `context`."""
     parser = ArgumentParser(
         "pyramid", description=_ABOUT, epilog=_START, formatter_class=RawDescriptionHelpFormatter
     )
@@ -33,6 +44,8 @@ def build_parser() -> ArgumentParser:
     def add(
         name: str, run: Callable[..., Any], summary: str, more: str = "", opens_home: bool = True
     ) -> ArgumentParser:
+        if words is not None and name not in words:
+            return cast(ArgumentParser, _Unused())
         command = commands.add_parser(
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}. {more}"
         )
@@ -42,7 +55,7 @@ def build_parser() -> ArgumentParser:
 
     for declare in (_writing, _reading, _correcting, _auditing):
         declare(add)
-    return parser
+    return parser if commands.choices else build_parser()
 
 
 def _shared(parser: ArgumentParser) -> None:

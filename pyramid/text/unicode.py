@@ -4,7 +4,6 @@ import re
 
 # Han, kana and hangul: scripts whose words are not set apart by spaces, or carry their particles along.
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
-_HAS_CJK = re.compile(f"[{CJK}]")
 
 
 def well_formed(text: str) -> str:
@@ -22,4 +21,4 @@ def is_chinese(text: str) -> bool:
 
 
 def has_cjk(text: str) -> bool:
-    return not text.isascii() and _HAS_CJK.search(text) is not None
+    return not text.isascii() and re.search(f"[{CJK}]", text) is not None
