@@ -65,7 +65,7 @@ def _home(store: Store) -> Iterator[Finding]:
         )
     if (free := shutil.disk_usage(layout.db).free) < _LOW_DISK_BYTES:
         yield Finding("warning", "disk", f"Only {free // 1_000_000} MB are free.")
-    damage = [*store.messages_db.faults(), *store.memory_db.faults()]
+    damage = store.damage()
     yield (
         Finding("fault", "databases", "; ".join(damage[:3]))
         if damage

@@ -47,8 +47,7 @@ class Layout:
         names = (name.replace(".md", f".{language}.md"), name)
         files = (folder / each for folder in (self.home / "templates", *_TEMPLATES) for each in names)
         data = next(file for file in files if file.is_file()).read_bytes()
-        encoding = sniff_encoding(data)
-        return data[len(encoding.mark) :].decode(encoding.codec, "replace")
+        return sniff_encoding(data).decode(data, "replace")
 
     def create(self) -> None:
         try:

@@ -52,10 +52,7 @@ def _read(file: Path) -> dict[str, Any]:
 
     try:
         data = file.read_bytes()
-        encoding = sniff_encoding(data)
-        return tomllib.loads(
-            data[len(encoding.mark) :].decode(encoding.codec).replace("\r\n", "\n").replace("\r", "\n")
-        )
+        return tomllib.loads(sniff_encoding(data).decode(data).replace("\r\n", "\n").replace("\r", "\n"))
     except (OSError, ValueError, RecursionError) as error:
         raise PyramidError(f"{file} can't be read as TOML: {error}") from None
 

@@ -214,7 +214,7 @@ class Stewardship(ABC):
         from pyramid.audit.checking import faults
 
         with self._store.write_lock.held():
-            if damage := [*self._store.messages_db.faults(), *self._store.memory_db.faults()]:
+            if damage := self._store.damage():
                 return damage
             self._pipeline.sync()
             return faults(self._store)

@@ -19,10 +19,11 @@ from pyramid.distill.timeline import Timeline
 from pyramid.documents import files, markup
 from pyramid.documents.patching import without
 from pyramid.documents.wording import says
+from pyramid.documents.writing import discard
 from pyramid.home import FOLDERS
 from pyramid.recall.indexing import drop_erased
 from pyramid.records import Erasure
-from pyramid.store.rows import PRODUCT, Cause, Document, Line, Stale, StoredAtom, StoredVersion
+from pyramid.store.rows import Cause, Document, Line, Stale, StoredAtom, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 
@@ -39,9 +40,10 @@ def erase(
     with store.write_lock.held():
         read_edits(store)
         plan = make_plan()
-        result, words = preview(store, plan), words_to_look_for(store, plan)
+        result = preview(store, plan)
         if dry_run or not (plan.cuts or plan.atoms or plan.documents):
             return result
+        words = words_to_look_for(store, result.atoms, plan.names)
         store.messages.erase(plan.cuts)
         store.messages_db.flush()
         store.begin_erasure(plan.atoms, plan.documents, plan.names)
@@ -93,11 +95,15 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str]) -> None:
     nameless = [
         each for each in store.documents.get(homes).values() if _named_after_erased_words(store, each)
     ]
-    dropped = [*store.documents.get(doomed).values(), *(each for each in nameless if _untouched(store, each))]
+    dropped = [
+        *store.documents.get(doomed).values(),
+        *(each for each in nameless if not store.documents.ever_edited(each.id)),
+    ]
     renamed = [each for each in nameless if each not in dropped]
+    unlisted = {document.id for document in (*dropped, *renamed)}
 
     def goes(line: Line) -> bool:
-        if line.key.partition(":")[2] in {document.id for document in (*dropped, *renamed)}:
+        if line.key.partition(":")[2] in unlisted:
             return True
         if line.role == "kept":
             quoted = markup.named_atoms(line.written)[: None if line.key.startswith("footnote:") else 1]
@@ -115,7 +121,8 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str]) -> None:
         _scrub_versions(store, document, goes, [*dropped, *renamed])
     store.documents.mark(touched, Stale.NOW)
     for document in dropped:
-        _drop(store, document)
+        store.documents.mark_linking_to(document.id)
+        discard(store, document)
     for document in store.documents.get(each.id for each in renamed).values():
         _rename(store, document)
 
@@ -164,10 +171,6 @@ def _named_after_erased_words(store: Store, scenario: Document) -> bool:
     return len(parts) == 3 and not any(parts[2] in each for each in wording)
 
 
-def _untouched(store: Store, document: Document) -> bool:
-    return all(version.by == PRODUCT for version in store.documents.versions(document.id))
-
-
 def _scrub_versions(
     store: Store, document: Document, goes: Callable[[Line], bool], nameless: list[Document]
 ) -> None:
@@ -190,13 +193,6 @@ def _replaced(version: StoredVersion, old: str, new: str) -> StoredVersion:
         for line in version.lines
     ]
     return replace(version, text=version.text.replace(old, new), lines=tuple(lines))
-
-
-def _drop(store: Store, document: Document) -> None:
-    (store.layout.root / document.path).unlink(missing_ok=True)
-    store.documents.mark_linking_to(document.id)
-    store.atoms.file_under((atom.id for atom in store.atoms.in_scenario(document.id)), None)
-    store.documents.remove(document.id)
 
 
 def _rename(store: Store, scenario: Document) -> None:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pyramid.audit.forgetting import Plan, consequences
 from pyramid.documents.wording import shortened
 from pyramid.store.space import Store
 from pyramid.text.decoding import sniff_encoding
@@ -20,13 +19,13 @@ _SHORTEST = 12
 _MOST_PHRASES = 500
 
 
-def words_to_look_for(store: Store, plan: Plan) -> list[re.Pattern[str]]:
-    atoms = store.atoms.get(consequences(store, plan.cuts, plan.atoms).gone).values()
+def words_to_look_for(store: Store, gone: Iterable[str], names: Iterable[str]) -> list[re.Pattern[str]]:
+    atoms = store.atoms.get(gone).values()
     phrases = [shortened(atom).rstrip(".。")[1:] for atom in atoms if len(atom.text) > _SHORTEST][
         :_MOST_PHRASES
     ]
     long_enough = [re.escape(phrase) for phrase in phrases if len(phrase.encode()) >= _SHORTEST]
-    return [*map(naming, plan.names), *([re.compile("|".join(long_enough))] if long_enough else [])]
+    return [*map(naming, names), *([re.compile("|".join(long_enough))] if long_enough else [])]
 
 
 def leftovers(store: Store, atoms: Iterable[str], words: Sequence[re.Pattern[str]]) -> list[str]:

@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from pyramid.documents.state import find_document
 from pyramid.errors import PyramidError
-from pyramid.recall.hits import message_statuses
-from pyramid.records import Change, Message, Trace
+from pyramid.records import STATUSES, Change, Message, Trace
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import source_of, with_sources
@@ -50,13 +49,15 @@ def find_message(store: Store, id: str) -> Message:
 
 def _of_message(store: Store, id: str) -> Trace:
     message = find_message(store, id)
-    ids = [citation.atom for citation in (*store.atoms.citing([id]), *store.atoms.prompted_by([id]))]
+    stated = {citation.atom for citation in store.atoms.citing([id])}
+    ids = stated | {citation.atom for citation in store.atoms.prompted_by([id])}
     atoms = sorted(store.atoms.get(ids).values(), key=lambda atom: atom.seq or 0)
+    statuses = {atom.status for atom in atoms if atom.id in stated}
     return Trace(
         id,
         "message",
         message.text,
-        message_statuses(store, [id]).get(id, "current"),
+        next((each for each in STATUSES if each in statuses), "current"),
         sources=(source_of(message, 0, len(message.text)),),
         atoms=tuple(with_sources(store, atoms)),
         locations=_locations(store, atoms),

@@ -68,8 +68,7 @@ def _text(options: Namespace) -> str:
     data = sys.stdin.buffer.read(4 * MESSAGE_CHARACTERS + 8)
     if len(data) > 4 * MESSAGE_CHARACTERS + 4:
         raise PyramidError(f"The input is longer than the limit of {MESSAGE_CHARACTERS:,} characters.")
-    encoding = sniff_encoding(data)
-    return data[len(encoding.mark) :].decode(encoding.codec, "replace").removesuffix("\n").removesuffix("\r")
+    return sniff_encoding(data).decode(data, "replace").removesuffix("\n").removesuffix("\r")
 
 
 def process(memory: Memory, options: Namespace) -> int:

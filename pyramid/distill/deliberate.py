@@ -12,6 +12,7 @@ from datetime import datetime
 
 from pyramid.distill.extraction import describe, standalone
 from pyramid.distill.timeline import Timeline, supersede
+from pyramid.documents.writing import discard
 from pyramid.errors import PyramidError
 from pyramid.records import OWNER, Message
 from pyramid.store.people import People
@@ -104,9 +105,7 @@ def retract_document(store: Store, document: Document) -> list[StoredAtom]:
     ]
     atoms = {**store.atoms.get(ids), **{atom.id: atom for atom in store.atoms.in_scenario(document.id)}}
     retracted = [retract(store, atom) for atom in atoms.values() if atom.status != "retracted"]
-    store.atoms.file_under((atom.id for atom in store.atoms.in_scenario(document.id)), None)
-    store.documents.remove(document.id)
-    (store.layout.root / document.path).unlink(missing_ok=True)
+    discard(store, document)
     return retracted
 
 

@@ -11,10 +11,10 @@ from pyramid.distill.reconcile import read_edits
 from pyramid.distill.scenarios import scenario_lines
 from pyramid.distill.topics import choose_topics
 from pyramid.documents import files
-from pyramid.documents.writing import regenerate
+from pyramid.documents.writing import discard, regenerate
 from pyramid.records import OWNER
 from pyramid.store.people import People
-from pyramid.store.rows import PRODUCT, Document, Stale, StoredAtom
+from pyramid.store.rows import Document, Stale, StoredAtom
 from pyramid.store.space import Store
 
 if TYPE_CHECKING:
@@ -98,16 +98,13 @@ def _write(store: Store, id: str) -> bool:
 
 def _disposable(store: Store, document: Document) -> bool:
     """An empty file goes, unless a person has written in it or it is the owner's persona."""
-    untouched = all(version.by == PRODUCT for version in store.documents.versions(document.id))
-    return untouched and not (document.kind == "persona" and document.key == OWNER)
+    is_owners = document.kind == "persona" and document.key == OWNER
+    return not is_owners and not store.documents.ever_edited(document.id)
 
 
 def _remove(store: Store, document: Document) -> bool:
     """False if the file has changed since it was last read. The caller holds the write lock."""
     if files.scan(store.layout.root).get(document.path) != document.hash:
         return False
-    (store.layout.root / document.path).unlink(missing_ok=True)
-    with store.transaction():
-        store.atoms.file_under((atom.id for atom in store.atoms.in_scenario(document.id)), None)
-        store.documents.remove(document.id)
+    discard(store, document)
     return True

@@ -90,7 +90,7 @@ def read(path: Path) -> File:
         raise UnreadableError(f"it is larger than the limit of {DOCUMENT_BYTES:,} bytes; split it")
     encoding = sniff_encoding(data)
     try:
-        text = data[len(encoding.mark) :].decode(encoding.codec)
+        text = encoding.decode(data)
     except UnicodeDecodeError as error:
         # Windows-1252 has lone accented letters. Runs of high bytes are another code page, or damaged UTF-8.
         foreign = re.search(rb"[\xc2-\xef][\x80-\xbf]|[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]", data)

@@ -64,6 +64,14 @@ def regenerate(store: Store, document: Document, wanted: Sequence[Wanted]) -> bo
     return hash is not None
 
 
+def discard(store: Store, document: Document) -> None:
+    """Remove a file and its versions. Its atoms stay, to be filed again. The caller holds the write lock."""
+    (store.layout.root / document.path).unlink(missing_ok=True)
+    with store.transaction():
+        store.atoms.file_under((atom.id for atom in store.atoms.in_scenario(document.id)), None)
+        store.documents.remove(document.id)
+
+
 def _next_version(store: Store, document: Document, text: str, lines: Sequence[Line]) -> StoredVersion:
     number = store.documents.next_number(document.id)
     stamp = markup.marker(document.id, number)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pyramid.recall.entities import Node, Resolver
+from pyramid.recall.hits import cost_of
 from pyramid.recall.query import Query
 from pyramid.records import Hit
 from pyramid.store.atoms import AtomFilter
@@ -16,7 +17,6 @@ from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import source_of, sources_of
 from pyramid.text.mentions import name_key, names_in
-from pyramid.text.tokens import count_tokens
 from pyramid.text.words import content_words
 
 # How strongly each of the first hits starts a path.
@@ -61,7 +61,7 @@ def diffuse(store: Store, query: Query, hits: list[Hit]) -> list[Hit]:
     kept: list[Hit] = []
     tokens = 0
     for hit in [hits[0], *ranked]:
-        cost = 0 if query.budget is None else count_tokens(hit.text[: query.budget * 4 + 4])
+        cost = cost_of(hit, query.budget)
         if len(kept) < query.limit and tokens + cost <= (query.budget or 0):
             kept.append(hit)
             tokens += cost
@@ -125,9 +125,10 @@ class _Walk:
         words: frozenset[str],
         visited: frozenset[Node],
     ) -> Iterator[_Step]:
-        for is_subject in (True, False):
+        # A path starts with a statement about its entity; only later steps may go against the direction.
+        for is_subject in (True, False) if path else (True,):
             mentions = self._resolver.mentions_of(node, is_subject, _HUB + 1, not self._past)
-            if len(mentions) > _HUB or (not is_subject and not path):
+            if len(mentions) > _HUB:
                 continue
             atoms = [atom for atom in self._standing([each.atom for each in mentions]) if atom.id not in path]
             answers = {atom.id: words & _stems(atom.text) - _named(mentions, atom) for atom in atoms}

@@ -9,7 +9,6 @@ from pyramid.recall.query import Query
 from pyramid.recall.ranking import Candidate
 from pyramid.recall.truth import Standings
 from pyramid.records import Hit
-from pyramid.store.atoms import AtomFilter
 from pyramid.store.space import Store
 from pyramid.store.views import source_of, sources_of
 from pyramid.text.tokens import count_tokens
@@ -55,20 +54,9 @@ def _why(candidate: Candidate, query: Query) -> tuple[tuple[str, float], ...]:
     return tuple((stage, part) for stage, part in candidate.parts.items() if part) if query.explain else ()
 
 
-def message_statuses(store: Store, ids: Iterable[str], query: Query | None = None) -> dict[str, str]:
-    """For the messages none of whose statements still holds: "superseded" or "retracted"."""
-    citations = store.atoms.citing(ids)
-    atoms = store.atoms.get(citation.atom for citation in citations)
-    status_of = {atom.id: atom.status for atom in atoms.values()}
-    if query and (query.as_of or query.known_at):
-        then = AtomFilter(
-            as_of=query.as_of, known_at=query.known_at, seqs=[a.seq or 0 for a in atoms.values()]
-        )
-        status_of |= {atom.id: "current" for atom in store.atoms.select(replace(then, status="current"))}
-    found: dict[str, set[str]] = {}
-    for citation in citations:
-        found.setdefault(citation.message, set()).add(status_of.get(citation.atom, "current"))
-    return {id: max(statuses) for id, statuses in found.items() if "current" not in statuses}
+def cost_of(hit: Hit, budget: int | None) -> int:
+    """In tokens. A text is counted only as far as it could fit, and not at all with no budget."""
+    return 0 if budget is None else count_tokens(hit.text[: budget * 4 + 4])
 
 
 def pack(hits: Iterable[Hit], query: Query) -> list[Hit]:
@@ -82,7 +70,7 @@ def pack(hits: Iterable[Hit], query: Query) -> list[Hit]:
             break
         messages = {source.message for source in hit.sources}
         shown, other = (as_messages, as_atoms) if hit.layer == "message" else (as_atoms, as_messages)
-        cost = 0 if query.budget is None else count_tokens(hit.text[: query.budget * 4 + 4])
+        cost = cost_of(hit, query.budget)
         if messages & other or (query.budget is not None and tokens + cost > query.budget):
             continue
         shown |= messages

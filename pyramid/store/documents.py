@@ -147,6 +147,9 @@ class Documents:
     def ever_marked(self, id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM versions WHERE document = ? AND marker NOT NULL", id))
 
+    def ever_edited(self, id: str) -> bool:
+        return bool(self.db.value("SELECT 1 FROM versions WHERE document = ? AND by != ?", id, PRODUCT))
+
     def versions(self, id: str) -> list[StoredVersion]:
         return self._versions("document = ? ORDER BY number", id)
 

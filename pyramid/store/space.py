@@ -89,6 +89,10 @@ class Store:
     def end_erasure(self) -> None:
         self.memory_db.set("erasing", None)
 
+    def damage(self) -> list[str]:
+        """What SQLite finds wrong with the two files that can't be rebuilt."""
+        return [*self.messages_db.faults(), *self.memory_db.faults()]
+
     def failures(self) -> list[str]:
         jobs = self.jobs.failed()
         messages = self.messages.by_seq(job.first for job in jobs)

@@ -19,6 +19,10 @@ class Encoding:
     codec: str = "utf-8"
     mark: bytes = b""
 
+    def decode(self, data: bytes, errors: str = "strict") -> str:
+        """A whole file's text, without its byte-order mark."""
+        return data[len(self.mark) :].decode(self.codec, errors)
+
 
 def sniff_encoding(head: bytes) -> Encoding:
     """The Unicode encoding that a file's first bytes show; UTF-8 if they show none."""
