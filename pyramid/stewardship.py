@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
@@ -12,34 +11,18 @@ from typing import TYPE_CHECKING, TextIO
 from pyramid import arguments
 from pyramid.documents.state import find_document, problems
 from pyramid.errors import PyramidError
+from pyramid.facade import Facade
 from pyramid.records import Atom, Conflict, Entity, Erasure, Status, Trace, Version
-from pyramid.store.space import Store
 from pyramid.store.views import with_sources
 from pyramid.text.limits import STATEMENT_CHARACTERS
 
 if TYPE_CHECKING:
     from pyramid.audit.forgetting import Plan
-    from pyramid.models.embedder import Embedder
-    from pyramid.pipeline import Pipeline
 
 RESOLUTIONS = ("supersede", "retain", "annotate")
 
 
-class Stewardship(ABC):
-    _store: Store
-
-    @property
-    @abstractmethod
-    def _pipeline(self) -> Pipeline: ...
-
-    @abstractmethod
-    def _read_edits(self) -> None: ...
-
-    def _embedder(self) -> Embedder | None:
-        from pyramid.models.catalog import load_embedder
-
-        return load_embedder(self._store.settings.embedding_model)
-
+class Stewardship(Facade):
     def trace(self, id_or_location: str) -> Trace:
         """From an id, or a place such as "personas/user.md:12", to the words behind it and what rests on it."""
         from pyramid.audit.tracing import trace

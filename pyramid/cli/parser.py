@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Container
 from typing import Any, cast
 
-from pyramid.cli import auditing, correcting, doctor, reading, writing
+from pyramid.cli import auditing, correcting, doctor, reading, reasoning, serving, tasks, writing
+from pyramid.cli.flags import Add, atom_types, confirmation, filters, paging, whole_number
 from pyramid.records import ATOM_TYPES, LAYERS, ROLES, STATUSES
 from pyramid.stewardship import RESOLUTIONS
 
@@ -18,8 +19,6 @@ To begin:
   pyramid trace personas/user.md:12     the words behind a line
 
 `pyramid COMMAND --help` describes each command. Times are ISO 8601, such as 2026-03-09."""
-
-Add = Callable[..., ArgumentParser]
 
 
 class _Unused:
@@ -53,7 +52,8 @@ def build_parser(words: Container[str] | None = None) -> ArgumentParser:
         _shared(command)
         return command
 
-    for declare in (_writing, _reading, _correcting, _auditing):
+    areas = (_writing, _reading, reasoning.declare, _correcting, _auditing, tasks.declare, serving.declare)
+    for declare in areas:
         declare(add)
     return parser if commands.choices else build_parser()
 
@@ -66,34 +66,6 @@ def _shared(parser: ArgumentParser) -> None:
     )
     group.add_argument("--space", metavar="NAME", default=SUPPRESS, help="a separate memory within the home")
     group.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON value")
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or len(text) > 18:
-        raise ArgumentTypeError(f'"{text}" is not a whole number, 0 or more')
-    return int(text)
-
-
-def _types(text: str) -> list[str]:
-    types = [each.strip().lower() for each in text.split(",")]
-    if not set(types) <= set(ATOM_TYPES):
-        raise ArgumentTypeError(f'"{text}" is not one of {", ".join(ATOM_TYPES)}')
-    return types
-
-
-def _paging(command: ArgumentParser) -> None:
-    command.add_argument("--count", action="store_true", help="print only how many there are")
-    command.add_argument("--limit", type=_count, metavar="N", help="print at most N")
-    command.add_argument("--offset", type=_count, default=0, metavar="N", help="skip the first N")
-
-
-def _filters(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--type", "--types", type=_types, action="extend", help=f"any of {', '.join(ATOM_TYPES)}"
-    )
-    command.add_argument("--subject", metavar="NAME", help="only about this person or thing")
-    command.add_argument("--as-of", metavar="TIME", help="what held at that time")
-    command.add_argument("--known-at", metavar="TIME", help="what had been recorded by that time")
 
 
 def _writing(add: Add) -> None:
@@ -154,31 +126,37 @@ def _reading(add: Add) -> None:
     command = add("context", reading.context, "print what an agent should know at startup")
     command.add_argument("words", nargs="?", metavar="QUERY", help="the same as --query")
     command.add_argument(
-        "--budget", type=_count, default=800, metavar="TOKENS", help="default: 800; pinned items always go in"
+        "--budget",
+        type=whole_number,
+        default=800,
+        metavar="TOKENS",
+        help="default: 800; pinned items always go in",
     )
     command.add_argument("--query", help="add what is relevant to this")
     command.add_argument("--subject", metavar="NAME", help="whose persona (default: yours)")
 
     command = add("recall", reading.recall, "search every layer by words and meaning")
     command.add_argument("query", nargs="+", metavar="QUERY")
-    command.add_argument("--limit", type=_count, default=10, metavar="N", help="default: 10")
+    command.add_argument("--limit", type=whole_number, default=10, metavar="N", help="default: 10")
     command.add_argument("--layer", choices=LAYERS, help="default: the best of all, without repeats")
-    _filters(command)
+    filters(command)
     command.add_argument("--conversation", metavar="NAME", help="only from this conversation")
-    command.add_argument("--budget", type=_count, metavar="TOKENS", help="stop at this much text")
+    command.add_argument("--budget", type=whole_number, metavar="TOKENS", help="stop at this much text")
     command.add_argument("--deep", action="store_true", help="rerank with a cross-encoder; slower")
     command.add_argument("--explain", action="store_true", help="show why each hit ranked")
 
     command = add("list", reading.list_atoms, "list every atom that fits the filters")
-    _filters(command)
+    filters(command)
     command.add_argument("--status", choices=(*STATUSES, "all"), help="default: current")
     command.add_argument("--entity", metavar="NAME", help="only those that name this person or thing")
     command.add_argument("--changed-since", metavar="TIME", help="only those recorded or changed since then")
-    command.add_argument("--not-type", type=_types, action="extend", metavar="TYPE", help="leave these out")
+    command.add_argument(
+        "--not-type", type=atom_types, action="extend", metavar="TYPE", help="leave these out"
+    )
     command.add_argument("--not-subject", metavar="NAME", help="leave these out")
     command.add_argument("--not-status", choices=STATUSES, help="every status but this")
     command.add_argument("--not-entity", metavar="NAME", help="leave these out")
-    _paging(command)
+    paging(command)
 
     command = add(
         "trace", reading.trace, "follow an item down to its words, or a message up to what rests on it"
@@ -189,7 +167,7 @@ def _reading(add: Add) -> None:
 
     command = add("log", reading.log, "print the messages in the order they were said")
     command.add_argument("--conversation", metavar="NAME", help="only this conversation")
-    _paging(command)
+    paging(command)
 
     add("status", reading.status, "count what each layer holds, and show waiting and failed work")
     add(
@@ -218,7 +196,7 @@ def _correcting(add: Add) -> None:
 
     command = add("conflicts", correcting.conflicts, "list pairs of atoms that may not both hold")
     command.add_argument("--resolved", "--all", action="store_true", help="also those that are settled")
-    _paging(command)
+    paging(command)
 
     command = add(
         "resolve",
@@ -247,20 +225,15 @@ def _correcting(add: Add) -> None:
         metavar="ATOM",
         help="part NAME from other names, or what these atoms mean by it from the rest",
     )
-    _paging(command)
+    paging(command)
 
     command = add("versions", correcting.versions, "list, show or put back earlier versions of a file")
     command.add_argument("path", metavar="FILE", help="such as personas/user.md")
     choice = command.add_mutually_exclusive_group()
-    choice.add_argument("--show", type=_count, metavar="N", help="print version N")
+    choice.add_argument("--show", type=whole_number, metavar="N", help="print version N")
     choice.add_argument(
-        "--revert", "--restore", type=_count, metavar="N", help="put version N back; memory follows"
+        "--revert", "--restore", type=whole_number, metavar="N", help="put version N back; memory follows"
     )
-
-
-def _confirmation(command: ArgumentParser) -> None:
-    command.add_argument("--yes", "-y", action="store_true", help="go ahead without asking")
-    command.add_argument("--dry-run", action="store_true", help="only show what would go")
 
 
 def _auditing(add: Add) -> None:
@@ -274,18 +247,18 @@ def _auditing(add: Add) -> None:
     target.add_argument("id", nargs="?", metavar="ID", help="a message (m-…) or an atom (a-…)")
     target.add_argument("--conversation", metavar="NAME")
     target.add_argument("--subject", metavar="NAME", help="all they said, and every sentence that names them")
-    _confirmation(command)
+    confirmation(command)
 
     command = add(
         "prune", auditing.prune, "erase what is past its retention", "Current atoms and their evidence stay."
     )
     command.add_argument(
-        "--message-days", type=_count, metavar="N", help="default: the message_retention_days setting"
+        "--message-days", type=whole_number, metavar="N", help="default: the message_retention_days setting"
     )
     command.add_argument(
-        "--atom-days", type=_count, metavar="N", help="default: the atom_retention_days setting"
+        "--atom-days", type=whole_number, metavar="N", help="default: the atom_retention_days setting"
     )
-    _confirmation(command)
+    confirmation(command)
 
     add(
         "check",

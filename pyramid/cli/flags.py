@@ -1,0 +1,44 @@
+"""Flags and value checks that several commands share."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+
+from pyramid.records import ATOM_TYPES
+
+# Declares a command: add(name, run, summary, more="", opens_home=True).
+Add = Callable[..., ArgumentParser]
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise ArgumentTypeError(f'"{text}" is not a whole number, 0 or more')
+    return int(text)
+
+
+def atom_types(text: str) -> list[str]:
+    types = [each.strip().lower() for each in text.split(",")]
+    if not set(types) <= set(ATOM_TYPES):
+        raise ArgumentTypeError(f'"{text}" is not one of {", ".join(ATOM_TYPES)}')
+    return types
+
+
+def paging(command: ArgumentParser) -> None:
+    command.add_argument("--count", action="store_true", help="print only how many there are")
+    command.add_argument("--limit", type=whole_number, metavar="N", help="print at most N")
+    command.add_argument("--offset", type=whole_number, default=0, metavar="N", help="skip the first N")
+
+
+def filters(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--type", "--types", type=atom_types, action="extend", help=f"any of {', '.join(ATOM_TYPES)}"
+    )
+    command.add_argument("--subject", metavar="NAME", help="only about this person or thing")
+    command.add_argument("--as-of", metavar="TIME", help="what held at that time")
+    command.add_argument("--known-at", metavar="TIME", help="what had been recorded by that time")
+
+
+def confirmation(command: ArgumentParser) -> None:
+    command.add_argument("--yes", "-y", action="store_true", help="go ahead without asking")
+    command.add_argument("--dry-run", action="store_true", help="only show what would go")
