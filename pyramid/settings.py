@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -27,22 +28,37 @@ class Settings:
     idle_seconds: int = 5
     message_retention_days: int = 0
     atom_retention_days: int = 0
+    llm_model: str = ""
+    llm_base_url: str = ""
+    llm_timeout_seconds: int = 120
+    llm_batch_messages: int = 20
+    llm_daily_tokens: int = 500_000
+    llm_daily_cost: float = 1.0
 
 
 def load_settings(home: Path, arguments: Mapping[str, object]) -> Settings:
     names = [field.name for field in fields(Settings)]
     file = home / "config.toml"
-    given = [(name, value, str(file)) for name, value in _read(file).items()]
+    given = [(name, value, str(file)) for name, value in _flat(_read(file))]
     for name in names:
         if value := os.environ.get(variable := f"PYRAMID_{name.upper()}"):
             given.append((name, value, variable))
-    given += [(name, value, "settings") for name, value in arguments.items()]
+    given += [(name, value, "settings") for name, value in _flat(arguments)]
     values: dict[str, Any] = {}
     for name, value, where in given:
         if name not in names:
             raise PyramidError(f'{where}: there is no setting "{name}". The settings are {", ".join(names)}.')
         values[name] = _convert(name, value, where)
     return Settings(**values)
+
+
+def _flat(values: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """`llm.model`, and `model` in the table `llm`, are both `llm_model`."""
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{name}_{inner}", each) for inner, each in value.items())
+        else:
+            yield str(name).replace(".", "_"), value
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -64,9 +80,14 @@ def _convert(name: str, value: object, where: str) -> object:
             return _SWITCHES[text.lower()]
         expected = "true or false"
     elif isinstance(default, int):
-        if text.isdecimal() and len(text) <= 6:
+        digits = 12 if name.endswith("_tokens") else 6
+        if text.isdecimal() and len(text) <= digits:
             return int(text)
-        expected = "a whole number from 0 to 999999"
+        expected = f"a whole number from 0 to {'9' * digits}"
+    elif isinstance(default, float):
+        if re.fullmatch(r"\d{1,6}(\.\d*)?(e-\d\d?)?|\.\d+", text):
+            return float(text)
+        expected = "a number from 0 to 999999, such as 2.50"
     elif isinstance(default, tuple):
         items = value.split(",") if isinstance(value, str) else value
         if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
