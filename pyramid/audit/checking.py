@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from pyramid.documents.state import problems
+from pyramid.home import ATOM_KINDS
 from pyramid.recall.indexing import index_faults
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.messages import BLACKOUT
@@ -87,6 +88,11 @@ def _line_faults(
     atoms: Mapping[str, StoredAtom],
     shown: Mapping[str, set[str | None]],
 ) -> Iterator[str]:
+    cited = line.cites.split()
+    for id in sorted({*cited} - store.messages.seqs(cited).keys()) if cited else ():
+        yield f"message {id} is missing."
+    if document.kind not in ATOM_KINDS:
+        return
     if (atom := atoms.get(line.atom or "")) is None:
         yield f"atom {line.atom} is missing."
         return

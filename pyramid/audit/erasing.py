@@ -60,7 +60,9 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
         last = store.messages.last_erasure()
         cuts = list(store.messages.erasures(store.memory_db.setting("swept")).values())
         with store.transaction():
-            _sweep(store, consequences(store, cuts, owed["atoms"]), owed["documents"])
+            _sweep(
+                store, consequences(store, cuts, owed["atoms"]), owed["documents"], {c.message for c in cuts}
+            )
             black_out_names(store, owed["names"])
             # It stays owed until the bytes are gone too, but the names must not be among those bytes.
             store.end_erasure()
@@ -75,7 +77,7 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
         return [f"{store.layout.db / name}-wal" for name, done in clean.items() if not done]
 
 
-def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str]) -> None:
+def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[str]) -> None:
     gone = store.atoms.get(outcome.gone)
     shaken = {citation.atom for citation in outcome.lost}
     homes = {atom.scenario for atom in (*gone.values(), *store.atoms.get(shaken).values())}
@@ -103,7 +105,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str]) -> None:
     unlisted = {document.id for document in (*dropped, *renamed)}
 
     def goes(line: Line) -> bool:
-        if line.key.partition(":")[2] in unlisted:
+        if line.key.partition(":")[2] in unlisted or cut.intersection(line.cites.split()):
             return True
         if line.role == "kept":
             quoted = markup.named_atoms(line.written)[: None if line.key.startswith("footnote:") else 1]

@@ -202,5 +202,5 @@ def _checked(path: str) -> str:
     parts = PurePosixPath(path).parts
     inside = len(parts) > 1 and parts[0] in FOLDERS.values() and ".." not in parts and "\\" not in path
     if not inside or "\0" in path or not files.is_document(parts[-1]):
-        raise PyramidError(f'"{path}" is not the path of a persona or scenario')
+        raise PyramidError(f'"{path}" is not the path of a persona, scenario or other document')
     return path

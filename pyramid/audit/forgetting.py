@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from pyramid.audit.tracing import find_atom, find_message
+from pyramid.documents.writing import lines_of
 from pyramid.errors import PyramidError
+from pyramid.home import ATOM_KINDS
 from pyramid.recall.listing import naming_entity
 from pyramid.records import OWNER, Erasure
 from pyramid.store.atoms import AtomFilter
@@ -69,7 +71,7 @@ def plan_for_person(store: Store, name: str) -> Plan:
         for each in store.documents.every()
         if each.key.partition("/")[0] in keys
         or (
-            each.kind == "scenario"
+            each.kind != "persona"
             and any(p.search(f"{each.title} {each.path.replace('-', ' ')}") for p in named)
         )
     ]
@@ -175,6 +177,13 @@ def preview(store: Store, plan: Plan) -> Erasure:
     kept = {citation.atom for citation in outcome.lost}
     places = {each.path for each in store.documents.placements(outcome.gone | kept)}
     places |= {document.path for document in store.documents.get(plan.documents).values()}
+    cut = {each.message for each in plan.cuts}
+    places |= {
+        document.path
+        for document in store.documents.every()
+        if document.kind not in ATOM_KINDS
+        and any(cut.intersection(line.cites.split()) for line in lines_of(store, document))
+    }
     successors = store.atoms.get(atom.superseded_by for atom in store.atoms.get(outcome.gone).values())
     kept |= {atom.id for atom in successors.values() if atom.origin == "typed"} - outcome.gone
     corrections = [atom.id for atom in store.atoms.get(outcome.gone).values() if atom.origin == "typed"]

@@ -87,7 +87,7 @@ def _of_atoms(store: Store, stored: Sequence[StoredAtom]) -> Trace:
 def _of_location(store: Store, path: str, number: int | None) -> Trace:
     document = find_document(store, path)
     version = store.documents.current(document)
-    lines = [line for line in (version.lines if version else ()) if line.atom]
+    lines = [line for line in (version.lines if version else ()) if line.atom or line.cites]
     if number is None:
         lines = [line for line in lines if line.role in ("item", "prose")]
     else:
@@ -95,6 +95,12 @@ def _of_location(store: Store, path: str, number: int | None) -> Trace:
     found = store.atoms.get(line.atom for line in lines)
     atoms = [found[line.atom] for line in lines if line.atom in found]
     place = document.path if number is None else f"{document.path}:{number}"
+    cited = store.messages.get(ids := [id for line in lines for id in line.cites.split()])
+    messages = tuple(cited[id] for id in dict.fromkeys(ids) if id in cited)
+    sources = tuple(source_of(message, 0, len(message.text)) for message in messages)
+    if messages and not atoms:
+        text = document.title if number is None else lines[0].text
+        return Trace(place, document.kind, text, "current", sources, (), (place,), messages)
     if not atoms:
         raise PyramidError(f"There is no item at {place}. Name the line of a list item or paragraph.")
     if lines[0].role == "index":

@@ -14,6 +14,7 @@ from pyramid.distill.extraction import describe, standalone
 from pyramid.distill.timeline import Timeline, supersede
 from pyramid.documents.writing import discard
 from pyramid.errors import PyramidError
+from pyramid.home import ATOM_KINDS
 from pyramid.records import OWNER, Message
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, Cause, Citation, Document, StoredAtom, StoredConflict
@@ -99,6 +100,13 @@ def retract(store: Store, atom: StoredAtom, document: str | None = None) -> Stor
 
 def retract_document(store: Store, document: Document) -> list[StoredAtom]:
     """A person's answer to an emptied or missing file: yes, all of it goes."""
+    if document.kind not in ATOM_KINDS:
+        # Its lines only cite memory, so nothing is retracted, but it must not be proposed again.
+        store.messages.add(
+            Message("", f"dropped {document.id}", "user", OWNER, EDITS, now(), document.id, "action")
+        )
+        discard(store, document)
+        return []
     version = store.documents.current(document)
     ids = [
         line.atom for line in (version.lines if version else ()) if line.role in ("item", "prose", "history")
@@ -107,6 +115,10 @@ def retract_document(store: Store, document: Document) -> list[StoredAtom]:
     retracted = [retract(store, atom) for atom in atoms.values() if atom.status != "retracted"]
     discard(store, document)
     return retracted
+
+
+def was_dropped(store: Store, document: str) -> bool:
+    return store.messages.has_had(EDITS, document)
 
 
 def restore(store: Store, atom: StoredAtom, document: str | None = None) -> StoredAtom:

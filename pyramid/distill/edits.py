@@ -177,16 +177,6 @@ class Edit:
             cause = deliberate.act(self._store, "moved", atom.id, self.document.id)
             self._store.atoms.save(replace(atom, type=type, section=pair.block.section), "moved", cause)
 
-    def _entry(self, block: Block, text: str) -> Message | None:
-        """The L0 entry of typed words. The same edit read twice, after a crash, is one entry."""
-        store, id = self._store, self.document.id
-        identity = make_id("e", id, store.documents.next_number(id), block.number, text)
-        message, _ = store.messages.add(
-            Message("", text, "user", OWNER, deliberate.EDITS, now(), identity, "edit")
-        )
-        store.messages_db.flush()
-        return message
-
     def _corrected_history(self, pair: Pair, old: StoredAtom | None) -> Line:
         """The corrected words held for the period of the old ones, which are retracted."""
         text = statement_in(REPLACED_ON.sub("", pair.block.text))[0]
@@ -194,7 +184,7 @@ class Edit:
             pair.block.struck
             or not old
             or old.status != "superseded"
-            or not (message := self._entry(pair.block, text))
+            or not (message := entry_for(self._store, self.document, pair.block, text))
         ):
             return inert(pair.block)
         atom, citation = deliberate.stated(self._store, message, "typed", old.owner)
@@ -210,7 +200,7 @@ class Edit:
     def _typed(self, pair: Pair, old: StoredAtom | None) -> Line:
         store, document, block = self._store, self.document, pair.block
         text, date = statement_in(block.text) if old or block.atoms else (block.text, None)
-        if (message := self._entry(block, text)) is None:
+        if (message := entry_for(store, document, block, text)) is None:
             return inert(block)
         atom, citation = deliberate.stated(store, message, "typed", old.owner if old else self._person())
         atom = self._in_place(atom, pair, old)
@@ -253,6 +243,16 @@ class Edit:
         if self._people.key(key) == OWNER:
             return OWNER
         return next((each.title for each in self._store.documents.every("persona") if each.key == key), key)
+
+
+def entry_for(store: Store, document: Document, block: Block, text: str) -> Message | None:
+    """The L0 entry of typed words. The same edit read twice, after a crash, is one entry."""
+    identity = make_id("e", document.id, store.documents.next_number(document.id), block.number, text)
+    message, _ = store.messages.add(
+        Message("", text, "user", OWNER, deliberate.EDITS, now(), identity, "edit")
+    )
+    store.messages_db.flush()
+    return message
 
 
 def _pinned(lines: list[Line]) -> set[str | None]:

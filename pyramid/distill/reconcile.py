@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from pyramid.distill.edits import Edit
+from pyramid.distill.revisions import Revision
 from pyramid.distill.timeline import Timeline
 from pyramid.documents import files, markup
 from pyramid.documents.matching import Comparison, compare
@@ -18,12 +19,13 @@ from pyramid.documents.patching import inert, without
 from pyramid.documents.state import changed_paths, problem_text
 from pyramid.documents.wording import comparable
 from pyramid.errors import PyramidError
+from pyramid.home import ATOM_KINDS, FILE_NAMES
 from pyramid.records import OWNER
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, Cause, Document, Stale, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.decoding import Encoding
-from pyramid.text.names import make_id, slug
+from pyramid.text.names import MESSAGE_ID, make_id, slug
 from pyramid.text.secrets import mask_secrets
 from pyramid.text.times import now
 from pyramid.text.unicode import is_chinese
@@ -92,10 +94,10 @@ class _Reconciliation:
         store.documents.set_strays(self._strays)
         return [edit.document.path for edit, _ in saves]
 
-    def _read(self, path: str, known: Document | None) -> tuple[Edit, StoredVersion] | None:
+    def _read(self, path: str, known: Document | None) -> tuple[Edit | Revision, StoredVersion] | None:
         try:
             file = files.read(self._store.layout.root / path)
-            page = self._cleaned(file.text)
+            page = self._cleaned(file.text, files.kind_of(path))
             if not page.text.strip():
                 if known and known.version:
                     self._leave(
@@ -123,13 +125,15 @@ class _Reconciliation:
             document = replace(document, stale=Stale.NOW)
         return self._absorb(self._described(replace(document, path=path, hash=file.hash), page), page)
 
-    def _cleaned(self, text: str) -> Page:
+    def _cleaned(self, text: str, kind: str) -> Page:
         """An editor that stayed open may save erased lines again. Neither they nor secrets are stored."""
         page = parse(mask_secrets(text) if self._store.settings.mask_secrets else text)
         erased = self._store.atoms.erased(id for block in page.blocks for id in block.quoting)
+        if kind not in ATOM_KINDS:
+            erased |= self._store.messages.erased(re.findall(MESSAGE_ID, page.text))
         if not erased:
             return page
-        gone = [inert(block) for block in page.blocks if erased.intersection(block.quoting)]
+        gone = [inert(b) for b in page.blocks if erased & {*b.quoting, *re.findall(MESSAGE_ID, b.markdown)}]
         return parse(without(page.text, gone, lambda _: True)[0])
 
     def _cut_short(self, document: Document, page: Page) -> bool:
@@ -156,6 +160,7 @@ class _Reconciliation:
     def _identify(self, path: str, page: Page) -> Document:
         """The document that a file at a new path is: a renamed one, or a new one."""
         kind, stem = files.kind_of(path), PurePosixPath(path).stem
+        stem = PurePosixPath(path).parent.name if kind in FILE_NAMES else stem
         if _SYNC_COPY.search(stem):
             raise files.UnreadableError(
                 "it looks like a sync conflict. Move what you want into the original and delete it"
@@ -170,7 +175,7 @@ class _Reconciliation:
             raise files.UnreadableError(
                 f'it is a copy of {original.path}. To have it read as a new file, delete its "<!-- pyramid" line'
             )
-        key = slug(stem) if kind == "persona" else f"{OWNER}/~{slug(stem)}"
+        key = {"persona": "", "scenario": f"{OWNER}/~"}.get(kind, f"{kind}:~") + slug(stem)
         if twin := next(
             (d for d in self._store.documents.every(kind) if d.key == key and kind == "persona"), None
         ):
@@ -186,14 +191,14 @@ class _Reconciliation:
         return 2 * len(before & {comparable(block.text) for block in page.blocks}) > len(before)
 
     def _described(self, document: Document, page: Page) -> Document:
-        if document.kind == "scenario":
+        if document.kind != "persona":
             return replace(document, title=page.title or document.title)
         heading = page.title if page.title and slug(page.title) == document.key else None
         return replace(
             document, title=page.front.name or heading or document.title, aliases=page.front.aliases
         )
 
-    def _absorb(self, document: Document, page: Page) -> tuple[Edit, StoredVersion]:
+    def _absorb(self, document: Document, page: Page) -> tuple[Edit | Revision, StoredVersion]:
         store = self._store
         before = store.documents.get([document.id]).get(document.id)
         comparison, trusted = self._compare(document, page)
@@ -210,7 +215,11 @@ class _Reconciliation:
         store.documents.put(document)
         if before is None or (before.title, before.aliases) != (document.title, document.aliases):
             self._renamed(document, before)
-        edit = Edit(store, document, comparison, trusted)
+        edit = (
+            Edit(store, document, comparison, trusted)
+            if document.kind in ATOM_KINDS
+            else Revision(store, document, comparison)
+        )
         edit.add()
         number = store.documents.next_number(document.id)
         edit.document = replace(edit.document, version=number)
@@ -233,7 +242,7 @@ class _Reconciliation:
 
     def _renamed(self, document: Document, before: Document | None) -> None:
         store = self._store
-        if document.kind == "scenario":
+        if document.kind != "persona":
             store.documents.mark_linking_to(document.id)
             return
         store.documents.mark(

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pyramid.distill.filing import Filing
-from pyramid.distill.personas import persona_lines
+from pyramid.distill.kinds import wanted_lines
 from pyramid.distill.reconcile import read_edits
-from pyramid.distill.scenarios import scenario_lines
 from pyramid.distill.topics import choose_topics
 from pyramid.documents import files
 from pyramid.documents.writing import discard, regenerate
@@ -90,7 +89,7 @@ def _write(store: Store, id: str) -> bool:
         document = store.documents.one(id)
         if document is None or not document.stale or document.unreadable:
             return True
-        wanted = (persona_lines if document.kind == "persona" else scenario_lines)(store, document)
+        wanted = wanted_lines(store, document)
         if not wanted and _disposable(store, document):
             return _remove(store, document)
         return regenerate(store, document, wanted)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pyramid.home import FOLDERS
+from pyramid.home import FILE_NAMES, FOLDERS
 from pyramid.text.decoding import Encoding, sniff_encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 
@@ -48,11 +48,12 @@ def kind_of(path: str) -> str:
 def scan(root: Path) -> dict[str, str]:
     """A hash of each document's bytes, by its path within the space."""
     found = {}
-    for folder in FOLDERS.values():
+    for kind, folder in FOLDERS.items():
         for parent, folders, names in os.walk(root / folder):
             folders[:] = [name for name in folders if not name.startswith(".")]
             within = Path(parent).relative_to(root).as_posix()
-            for name in filter(is_document, names):
+            only = FILE_NAMES.get(kind)
+            for name in filter(is_document, (n for n in names if not only or n.lower() == only.lower())):
                 if name.encode(errors="replace").decode() == name and (hash := _hash(f"{parent}/{name}")):
                     found[f"{within}/{name}"] = hash
     return found

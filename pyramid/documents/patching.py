@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from pyramid.documents import markup
 from pyramid.documents.files import UnreadableError
 from pyramid.documents.parsing import Block, Heading, parse
-from pyramid.documents.sections import BODY, ORDER, PINNED, heading_of, slot_of
+from pyramid.documents.sections import BODY, ORDER, PINNED, heading_of, slot_of, under
 from pyramid.documents.wording import comparable
 from pyramid.store.rows import Line
+from pyramid.text.names import slug
 
 _LISTED = re.compile(rf"{markup.BULLET.pattern}|\\?\[\^[^\]\s]+\]:")
 
@@ -27,6 +28,9 @@ class Wanted:
     markdown: str
     link: str = ""
     hold: str = "generated"
+    cites: str = ""
+    # Such as "2. ", for a line of a numbered list.
+    bullet: str = ""
 
     @property
     def written(self) -> str:
@@ -141,11 +145,12 @@ class _Draft:
 
     def rewrite(self, piece: _Piece, want: Wanted) -> None:
         assert piece.line
-        if piece.line.written != want.written:
+        piece.line = replace(piece.line, cites=want.cites)
+        if piece.line.written != want.written or not piece.text.startswith(want.bullet):
             bullet = markup.BULLET.match(piece.text)
             comments = "".join(f" {comment}" for comment in markup.COMMENT.findall(piece.text))
             piece.text = self._render(want, bullet[0] if bullet else "- ", comments)
-            piece.line = replace(piece.line, atom=want.atom, written=want.written, text="")
+            piece.line = replace(piece.line, atom=want.atom or None, written=want.written, text="")
 
     def relink(self, piece: _Piece, want: Wanted) -> None:
         assert piece.line
@@ -163,8 +168,10 @@ class _Draft:
                 beside = previous.get(want.slot)
                 style = re.match("[*+] ", beside.text) if beside else None
                 piece = moving.get(want.key) or _Piece(self._render(want, style[0] if style else "- "))
-                line = piece.line or Line(want.key, want.atom, want.role, want.hold, written=want.written)
-                piece.line = replace(line, slot=want.slot)
+                line = piece.line or Line(
+                    want.key, want.atom or None, want.role, want.hold, written=want.written
+                )
+                piece.line = replace(line, slot=want.slot, cites=line.cites or want.cites)
                 self._insert(self._past(beside) if beside else self._start_of(want.slot), piece)
             elif not piece.line or piece.line.slot != want.slot or piece.text[:1].isspace():
                 continue
@@ -174,7 +181,7 @@ class _Draft:
             previous[want.slot] = piece
 
     def _render(self, want: Wanted, bullet: str, comments: str = "") -> str:
-        lead = f"[^{want.atom}]: " if want.role == "footnote" else bullet
+        lead = f"[^{want.atom}]: " if want.role == "footnote" else want.bullet or bullet
         return f"{lead}{want.written}{comments}{self._end}"
 
     def _past(self, piece: _Piece) -> int:
@@ -194,6 +201,9 @@ class _Draft:
             if held and piece.listed and not piece.text[0].isspace():
                 return index
         slots = {i: slot_of(p.heading.text) for i, p in enumerate(self.pieces) if p.heading and self._part(p)}
+        if slot not in ORDER:
+            own = slug(heading_of(slot, self._language))
+            slots = {i: slot for i, p in enumerate(self.pieces) if p.heading and slug(p.heading.text) == own}
         if slot != BODY and slot in slots.values():
             heading = next(index for index, each in slots.items() if each == slot)
             later = [i for i, piece in enumerate(self.pieces) if piece.heading and i > heading]
@@ -234,7 +244,8 @@ class _Draft:
     def drop_emptied_headings(self) -> None:
         for piece in [piece for piece in self.pieces if piece.heading]:
             assert piece.heading
-            slot = slot_of(piece.heading.text)
+            own = under(piece.heading.text)
+            slot = own if own in self._emptied else slot_of(piece.heading.text)
             if slot in self._emptied - {BODY, PINNED} and piece.heading.text == heading_of(
                 slot, self._language
             ):

@@ -33,5 +33,10 @@ def slot_of(heading: str) -> str:
     return _SLOTS.get(slug(heading), BODY)
 
 
+def under(heading: str) -> str:
+    """The slot for a heading that only one kind of document has. New headings go at the end of the page."""
+    return f"#{heading}"
+
+
 def heading_of(slot: str, language: str) -> str:
-    return _TITLES[slot][language == "zh"]
+    return _TITLES[slot][language == "zh"] if slot in _TITLES else slot.removeprefix("#")

@@ -42,5 +42,5 @@ def find_document(store: Store, path: str) -> Document:
         if (root / document.path).resolve() in wanted:
             return document
     raise PyramidError(
-        f'"{path}" is not a persona or scenario of this space. Paths look like personas/user.md.'
+        f'"{path}" is not a persona, scenario or other document of this space. Paths look like personas/user.md.'
     )

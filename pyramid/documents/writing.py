@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from string import Template
 
@@ -22,10 +22,12 @@ def lines_of(store: Store, document: Document) -> tuple[Line, ...]:
     return version.lines if version else ()
 
 
-def regenerate(store: Store, document: Document, wanted: Sequence[Wanted]) -> bool:
+def regenerate(
+    store: Store, document: Document, wanted: Sequence[Wanted], fields: Mapping[str, str] | None = None
+) -> bool:
     """False if the file has changed since it was last read. The caller holds the write lock."""
     current = store.documents.current(document)
-    base = current.text if current else _blank_page(store, document)
+    base = current.text if current else _blank_page(store, document, fields or {})
     wanted = [each for each in wanted if each.key not in document.hidden]
     try:
         text, lines = patch(base, current.lines if current else (), wanted, document.language)
@@ -83,9 +85,10 @@ def _next_version(store: Store, document: Document, text: str, lines: Sequence[L
     return StoredVersion(document.id, number, number if count else None, PRODUCT, now(), text, tuple(lines))
 
 
-def _blank_page(store: Store, document: Document) -> str:
+def _blank_page(store: Store, document: Document, fields: Mapping[str, str]) -> str:
     title = markup.one_line(document.title)
     return Template(store.layout.template(f"{document.kind}.md", document.language)).safe_substitute(
+        fields,
         title=markup.escape(title),
         quoted_title=json.dumps(title, ensure_ascii=not title.isprintable()),
         marker=markup.marker(document.id, 0),

@@ -99,6 +99,17 @@ class Messages:
         identity = identity_of(message.conversation, message.external_id)
         return str(self.db.value("SELECT message FROM erasures WHERE identity = ?", identity))
 
+    def has_had(self, conversation: str, external_id: str) -> bool:
+        """Whether such a message is stored, or was until it was erased."""
+        sql = """SELECT 1 FROM messages WHERE conversation = ? AND external_id = ?
+            UNION ALL SELECT 1 FROM erasures WHERE identity = ?"""
+        return bool(self.db.value(sql, conversation, external_id, identity_of(conversation, external_id)))
+
+    def erased(self, ids: Iterable[str]) -> set[str]:
+        """Those that were erased whole."""
+        sql = f"SELECT message FROM erasures WHERE start IS NULL AND message {IN_LIST}"
+        return set(self.db.column(sql, as_list(ids)))
+
     def count_before(self, seq: int) -> int:
         return int(self.db.value("SELECT count(*) FROM messages WHERE seq < ?", seq))
 

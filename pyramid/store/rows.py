@@ -136,6 +136,8 @@ class Line:
     section: str = ""
     number: int = 0
     last: int = 0
+    # The ids, parted by spaces, of messages that it rests on without an atom. Erasing any of them erases it.
+    cites: str = ""
 
 
 @dataclass(frozen=True)
