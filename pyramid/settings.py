@@ -28,6 +28,13 @@ class Settings:
     idle_seconds: int = 5
     message_retention_days: int = 0
     atom_retention_days: int = 0
+    startup_budget: int = 800
+    prompt_budget: int = 400
+    ignored_projects: tuple[str, ...] = ()
+    warm_seconds: int = 900
+    allowed_hosts: tuple[str, ...] = ()
+    openai_upstream: str = "https://api.openai.com/v1"
+    anthropic_upstream: str = "https://api.anthropic.com"
     llm_model: str = ""
     llm_base_url: str = ""
     llm_timeout_seconds: int = 120
@@ -41,8 +48,8 @@ def load_settings(home: Path, arguments: Mapping[str, object]) -> Settings:
     file = home / "config.toml"
     given = [(name, value, str(file)) for name, value in _flat(_read(file))]
     for name in names:
-        if value := os.environ.get(variable := f"PYRAMID_{name.upper()}"):
-            given.append((name, value, variable))
+        if text := os.environ.get(variable := f"PYRAMID_{name.upper()}"):
+            given.append((name, text, variable))
     given += [(name, value, "settings") for name, value in _flat(arguments)]
     values: dict[str, Any] = {}
     for name, value, where in given:

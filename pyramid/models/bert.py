@@ -26,7 +26,7 @@ def read_weights(file: Path) -> Weights:
     data = np.memmap(file, np.uint8, "r")
     start = 8 + int.from_bytes(data[:8].tobytes(), "little")
     return {
-        name.removeprefix("bert."): data[start:][slice(*each["data_offsets"])]
+        name.removeprefix("bert.").removeprefix("roberta."): data[start:][slice(*each["data_offsets"])]
         .view("<f4")
         .reshape(each["shape"])
         for name, each in json.loads(data[8:start].tobytes()).items()
@@ -37,11 +37,24 @@ def read_weights(file: Path) -> Weights:
 def convert(weights: Path, config: Path) -> bytes:
     """A model of one unpadded text. It gives the token states or, if it has a classifier, that one's score."""
     settings = json.loads(config.read_text(encoding="utf-8"))
-    bert = _Bert(read_weights(weights), float(settings["layer_norm_eps"]))
+    tensors = read_weights(weights)
+    if settings.get("model_type") == "roberta":
+        tensors = _as_bert(tensors, settings["pad_token_id"])
+    bert = _Bert(tensors, float(settings["layer_norm_eps"]))
     states = bert.embeddings()
     for number in range(settings["num_hidden_layers"]):
         states = bert.layer(states, f"encoder.layer.{number}", settings["num_attention_heads"])
     return bert.graph.model(bert.classifier(states) if "classifier.weight" in bert.weights else states)
+
+
+def _as_bert(weights: Weights, padding: int) -> Weights:
+    """RoBERTa counts positions from past its padding token, has one token type, and names its head otherwise."""
+    renamed = {
+        name.replace("classifier.dense", "pooler.dense").replace(".out_proj", ""): each
+        for name, each in weights.items()
+    }
+    places, sides = (f"embeddings.{table}_embeddings.weight" for table in ("position", "token_type"))
+    return renamed | {places: renamed[places][padding + 1 :], sides: renamed[sides].repeat(2, axis=0)}
 
 
 class _Bert:
