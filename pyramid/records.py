@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 OWNER = "user"
 ROLES = ("user", "assistant", "tool", "system")
-LAYERS = ("message", "atom", "scenario", "persona")
+LAYERS = ("message", "atom", "scenario", "persona", "skill")
 STATUSES = ("current", "superseded", "retracted")
 ATOM_TYPES = (
     "fact",
@@ -239,6 +239,85 @@ class Synced:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """`text` names each citation by its id in brackets."""
+
+    text: str
+    # False if memory does not hold the answer.
+    found: bool
+    citations: tuple[Hit, ...]
+    # The model and its prompt, or "quotes".
+    made_by: str
+
+
+@dataclass(frozen=True)
+class Digest:
+    day: date
+    # Within the space. None if the day holds nothing, and so has no file.
+    path: str | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Something an LLM proposed that verification held back."""
+
+    id: str
+    # "atom", "change", "summary", "title" or "step".
+    kind: str
+    text: str
+    reason: str
+    quote: str
+    # The messages or atoms that it named as its evidence.
+    cites: tuple[str, ...]
+    made_by: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Estimate:
+    messages: int
+    input_tokens: int
+    output_tokens: int
+    # In US dollars. None if the model's price is not known.
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class LlmJob:
+    id: str
+    # "atoms", "page", "steps" or "answer".
+    kind: str
+    # "done", "failed", "split" into smaller jobs, or "given up" for a caller who was waiting.
+    state: str
+    at: datetime
+    made_by: str
+    inputs: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    proposed: int
+    held_back: int
+    error: str | None
+
+
+@dataclass(frozen=True)
+class LlmStatus:
+    model: str
+    # Messages, steps and pages that the model has yet to read, and why it doesn't now.
+    waiting: int
+    paused: str | None
+    # For the whole home, since local midnight.
+    tokens_today: int
+    cost_today: float
+    daily_tokens: int
+    daily_cost: float
+    held_back: int
+    # The latest, newest first.
+    jobs: tuple[LlmJob, ...]
+
+
+@dataclass(frozen=True)
 class Status:
     path: str
     messages: int
@@ -253,6 +332,8 @@ class Status:
     waiting: int
     failed: tuple[str, ...]
     problems: tuple[Problem, ...]
+    # None if no model is set and none has worked here.
+    llm: LlmStatus | None = None
 
 
 @dataclass(frozen=True)
@@ -263,3 +344,54 @@ class Version:
     at: datetime
     by: str
     text: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """One tool result of a task. Its id is that of the L0 message that holds the output."""
+
+    id: str
+    task: str
+    number: int
+    at: datetime
+    tool: str
+    command: str
+    # "ok" or "failed".
+    status: str
+    summary: str
+    # "rules", or the model that wrote the summary.
+    made_by: str
+    # The files that it changed, and how many lines its output has.
+    files: tuple[str, ...]
+    lines: int
+    # Such as "refs/m-4hd81c0p.md".
+    ref: str
+    # What an agent reads in place of the output.
+    stand_in: str
+
+    def __str__(self) -> str:
+        return self.stand_in
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    goal: str
+    steps: int
+    # When its latest step was taken.
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    # "draft" or "approved".
+    status: str
+    path: str
+    # Its SKILL.md, as an agent should read it.
+    text: str
+    # The ids of the steps that it rests on.
+    steps: tuple[str, ...]
+    # Lines that later traces suggest for an approved skill. They wait for another approval.
+    proposed: tuple[str, ...] = ()

@@ -87,6 +87,7 @@ class Atoms:
             ("changes", "atom"),
             ("atom_keys", "atom"),
             ("mentions", "atom"),
+            ("named", "atom"),
             ("conflicts", "older"),
             ("conflicts", "newer"),
         ):
@@ -129,6 +130,11 @@ class Atoms:
             for atom in self._where(f"{where} {order} DESC LIMIT ?", owner, type, limit)
         }
         return list(found.values())
+
+    def around(self, start: datetime, end: datetime) -> list[StoredAtom]:
+        """The atoms that were first said, or last changed, in or after a period: all that can be news in it."""
+        condition = "(said_us >= ?1 AND from_us <= ?2) OR (changed_us >= ?1 AND recorded_at < ?3)"
+        return self._where(f"{condition} ORDER BY from_us, seq", micros(start), micros(end), end.isoformat())
 
     def pinned(self) -> list[StoredAtom]:
         return self._where("pinned = 1 AND +status = 'current' ORDER BY seq")

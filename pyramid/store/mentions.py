@@ -34,6 +34,14 @@ class Mentions:
     def __init__(self, db: Database) -> None:
         self.db = db
 
+    def add_names(self, atom: str, names: Iterable[str]) -> None:
+        self.db.run_many("INSERT OR IGNORE INTO named VALUES (?, ?)", [(atom, name) for name in names])
+
+    def names_still_in(self, atom: str, text: str) -> list[str]:
+        """The names that a model found in an atom. One that has left its words is dropped."""
+        self.db.run("DELETE FROM named WHERE atom = ? AND NOT instr(?, name)", atom, text)
+        return self.db.column("SELECT name FROM named WHERE atom = ?", atom)
+
     def set(self, atom: str, mentions: Iterable[Mention]) -> None:
         self.db.run("DELETE FROM mentions WHERE atom = ?", atom)
         self.db.run_many(

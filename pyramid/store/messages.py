@@ -171,6 +171,12 @@ class Messages:
         rows = self.db.rows(f"SELECT seq, id FROM messages WHERE {' AND '.join(given) or 1}", *given.values())
         return {row[0]: row[1] for row in rows}
 
+    def spoken(self, conversation: str | None, since: datetime | None, last: int) -> list[str]:
+        """The ids of what people said in conversations, up to a sequence number, in order of arrival."""
+        sql = """SELECT id FROM messages WHERE role = 'user' AND kind = 'said' AND seq <= ?
+            AND conversation = coalesce(?, conversation) AND at_us >= coalesce(?, at_us) ORDER BY seq"""
+        return self.db.column(sql, last, conversation, since and micros(since))
+
     def speakers(self) -> list[str]:
         return self.db.column("SELECT DISTINCT speaker FROM messages")
 

@@ -162,3 +162,27 @@ def _documents(db: Database) -> None:
     )
     lines.create_index(["document"])
     lines.create_index(["atom"])
+
+
+@messages()
+def second_format(db: Database) -> None:
+    db.execute("PRAGMA user_version = 2")
+
+
+@memory()
+def llm_work(db: Database) -> None:
+    texts: tuple[str, ...] = ("id", "kind", "inputs", "target", "state", "error", "made_by")
+    numbers = ("attempts", "input_tokens", "output_tokens", "proposed", "held_back", "at_us")
+    columns = {"seq": int, **dict.fromkeys(texts, str), **dict.fromkeys(numbers, int), "cost": float}
+    jobs = db.create_table("llm_jobs", columns, pk="seq")
+    jobs.create_index(["id"], unique=True)
+    for index in (["state", "kind"], ["target"], ["at_us"]):
+        jobs.create_index(index)
+    texts = ("id", "kind", "text", "reason", "quote", "cites", "read", "made_by")
+    db.create_table("held_back", {**dict.fromkeys(texts, str), "at_us": int}, pk="id")
+    texts = ("id", "document", "kind", "text", "atoms", "read", "made_by", "plain_title")
+    syntheses = db.create_table("syntheses", {**dict.fromkeys(texts, str), "retired": int}, pk="id")
+    syntheses.create_index(["document"])
+    # The names that a model found in an atom, which the rules may not find again.
+    db.create_table("named", {"atom": str, "name": str}, pk=("atom", "name"))
+    db.execute("PRAGMA user_version = 2")

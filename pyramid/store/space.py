@@ -21,10 +21,12 @@ from pyramid.store.messages import Messages
 
 if TYPE_CHECKING:
     from pyramid.store.index import Index
+    from pyramid.store.llm_jobs import LlmJobs
     from pyramid.store.mentions import Mentions
+    from pyramid.store.proposals import Proposals
 
 # The `user_version` that the last migration of both files sets.
-FORMAT = 1
+FORMAT = 2
 _NOTHING_MORE: dict[str, list[str]] = {"atoms": [], "documents": [], "names": []}
 
 
@@ -41,6 +43,10 @@ class Store:
         self.write_lock = Lock(layout.db / "write.lock")
         # Held for a whole job, so that a dead worker's job is taken up at once.
         self.worker_lock = Lock(layout.db / "worker.lock")
+        # Apart from the worker lock, so that a slow LLM holds up no local work.
+        self.llm_lock = Lock(layout.db / "llm.lock")
+        # Held while steps and their files change, so that `offload` never waits for the worker.
+        self.task_lock = Lock(layout.db / "task.lock")
         try:
             self._migrate()
             self.messages = Messages(self.messages_db, self._seal_key())
@@ -63,6 +69,18 @@ class Store:
         from pyramid.store.mentions import Mentions
 
         return Mentions(self.memory_db)
+
+    @cached_property
+    def llm_jobs(self) -> LlmJobs:
+        from pyramid.store.llm_jobs import LlmJobs
+
+        return LlmJobs(self.memory_db)
+
+    @cached_property
+    def proposals(self) -> Proposals:
+        from pyramid.store.proposals import Proposals
+
+        return Proposals(self.memory_db)
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.memory_db.transaction()

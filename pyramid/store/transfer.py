@@ -21,6 +21,10 @@ TABLES = (
     "documents",
     "versions",
     "lines",
+    "named",
+    "syntheses",
+    "held_back",
+    "llm_jobs",
 )
 _OF_DOCUMENTS = ("documents", "versions", "lines")
 _PAGE = 1_000

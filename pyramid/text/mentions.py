@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pyramid.text.names import slug
@@ -79,7 +79,7 @@ def loose_key(key: str) -> str:
     return re.sub(r"([a-hj-wyz])\1", r"\1", letters) if len(letters) >= _SHORTEST_LOOSE else letters
 
 
-def mentions(text: str, subject: str, speaker: str) -> list[Mention]:
+def mentions(text: str, subject: str, speaker: str, named: Iterable[str] = ()) -> list[Mention]:
     """The speaker is left out: nearly everything is about them, so they would connect everything."""
     text = text[:_LONGEST_STATEMENT]
     found = list(_in_chinese(text, subject, speaker) if has_cjk(text) else _in_english(text, subject))
@@ -88,6 +88,7 @@ def mentions(text: str, subject: str, speaker: str) -> list[Mention]:
             "person" if re.search(rf"\b(?:{_PEOPLE})$", subject) else "" if subject[:1].isupper() else "thing"
         )
         found.append(Mention(subject, kind, True))
+    found += [Mention(name, "", name in subject) for name in named if not any(name in m.name for m in found)]
     unique = {each.key: each for each in reversed(found) if len(each.name) <= _LONGEST_NAME}
     return [each for key, each in reversed(unique.items()) if key not in (slug(speaker), "user", "team")]
 
