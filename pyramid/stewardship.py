@@ -175,6 +175,8 @@ class Stewardship(Facade):
 
     def status(self) -> Status:
         """What each layer holds, and what work is waiting or has failed."""
+        from pyramid.store.llm_status import llm_failures, llm_status
+
         store = self._store
         documents = [document.kind for document in store.documents.every()]
         atoms = store.atoms.counts()
@@ -188,8 +190,9 @@ class Stewardship(Facade):
             personas=documents.count("persona"),
             conflicts=len(store.conflicts.unresolved()),
             waiting=store.jobs.waiting(store.messages.last_seq()),
-            failed=tuple(store.failures()),
+            failed=(*store.failures(), *llm_failures(store)),
             problems=tuple(problems(store)),
+            llm=llm_status(store),
         )
 
     def check(self) -> list[str]:

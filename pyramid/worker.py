@@ -6,7 +6,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from pyramid.documents.state import changed_paths, problems
 from pyramid.errors import PyramidError
@@ -20,6 +20,7 @@ from pyramid.watcher import moments_to_look
 log = logging.getLogger("pyramid")
 
 _POLL_SECONDS = 0.1
+_LLM_POLL_SECONDS = 1.0
 _RETRY_SECONDS = 2.0
 # While a backlog lasts, the files are rewritten no more often than this.
 _BACKLOG_REFRESH_SECONDS = 15.0
@@ -33,12 +34,15 @@ class Worker:
         self._pipeline = Pipeline(store)
         self._seen = self._refreshed = store.jobs.queued
         self._heard_at = self._refreshed_at = time.monotonic()
+        self._drafted = 0
         self._reported: set[str] = set()
 
     def run(self) -> None:
         # A thread of its own, so that an edit never waits behind a batch of messages.
         watching = threading.Thread(target=self._watch, daemon=True)
         watching.start()
+        if self._store.settings.llm_model:
+            threading.Thread(target=self._consult, daemon=True).start()
         try:
             while not self._stop.is_set():
                 with self._surviving():
@@ -55,6 +59,18 @@ class Worker:
                     if self._on_edit:
                         self._on_edit(Synced(tuple(paths), tuple(problems(self._store))))
 
+    def _consult(self) -> None:
+        """The LLM's work, in a thread of its own: a slow model holds up nothing else."""
+        store, settings = self._store, self._store.settings
+        while not self._stop.is_set():
+            with self._surviving(), suppress(LockBusyError):
+                # Fuller batches are cheaper, and give the model more to go by.
+                quiet = time.monotonic() - self._heard_at >= settings.idle_seconds
+                due = quiet or store.llm_jobs.count_waiting(("atoms",)) >= settings.llm_batch_messages
+                if due and self._pipeline.llm_queue.run_job(wait=0, eager=False):
+                    continue
+            self._stop.wait(_LLM_POLL_SECONDS)
+
     def _step(self) -> bool:
         """Do one piece of work. False if there was none."""
         store = self._store
@@ -70,6 +86,9 @@ class Worker:
                     self._pipeline.refresh()
                     self._refreshed_at = time.monotonic()
             if not busy:
+                if last != self._drafted and time.monotonic() - self._heard_at >= store.settings.idle_seconds:
+                    self._pipeline.draft_skills()
+                    self._drafted = last
                 index_words(store)
                 if store.index.unembedded(1):
                     with store.worker_lock.held(wait=0):

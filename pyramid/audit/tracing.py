@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from pyramid.documents.markup import named_atoms
 from pyramid.documents.state import find_document
 from pyramid.errors import PyramidError
+from pyramid.home import ATOM_KINDS
 from pyramid.records import STATUSES, Change, Message, Trace
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
@@ -92,8 +94,11 @@ def _of_location(store: Store, path: str, number: int | None) -> Trace:
         lines = [line for line in lines if line.role in ("item", "prose")]
     else:
         lines = [line for line in lines if line.number <= number <= line.last]
-    found = store.atoms.get(line.atom for line in lines)
-    atoms = [found[line.atom] for line in lines if line.atom in found]
+    # A summary, and a digest's line about a change, rest on several atoms.
+    several = (line for line in lines if line.role == "summary" or document.kind not in ATOM_KINDS)
+    named = [*(line.atom for line in lines), *(id for line in several for id in named_atoms(line.written))]
+    found = store.atoms.get(named)
+    atoms = [found[id] for id in dict.fromkeys(named) if id in found]
     place = document.path if number is None else f"{document.path}:{number}"
     cited = store.messages.get(ids := [id for line in lines for id in line.cites.split()])
     messages = tuple(cited[id] for id in dict.fromkeys(ids) if id in cited)

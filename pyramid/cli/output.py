@@ -9,7 +9,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import is_dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import TypeVar
 
 from pyramid.records import Atom, Problem, Source
@@ -62,7 +62,7 @@ def show_page(options: Namespace, items: Sequence[Item], describe: Callable[[Ite
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, datetime):
+    if isinstance(value, date):
         return value.isoformat()
     return vars(value) if is_dataclass(value) else str(value)
 

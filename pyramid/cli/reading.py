@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from pyramid.cli.output import atom_line, brief, counted, moment, show, show_page, source_line, warn, warn_of
+from pyramid.cli.reasoning import status_lines
 from pyramid.memory import Memory
 from pyramid.records import Atom, Hit, Message, Source, Trace
 
@@ -101,6 +102,7 @@ def _downward(found: Trace) -> Iterator[str]:
         yield f"{found.layer}: {brief(found.text, 1000)}"
     for atom in found.atoms:
         yield from _atom_tree(atom, found)
+    yield from (f"└─ {source_line(source)}" for source in found.sources if not found.atoms)
     yield from _section("Shown at", found.locations)
     yield from _section("Replaces", [atom_line(atom) for atom in found.replaces])
     yield from _section(
@@ -159,6 +161,7 @@ def status(memory: Memory, options: Namespace) -> None:
         f"  L1 atoms      {now.atoms:>9,}  (and {now.superseded:,} superseded, {now.retracted:,} retracted)",
         f"  L0 messages   {now.messages:>9,}  ({now.waiting:,} waiting, {len(now.failed):,} failed)",
         f"  Conflicts     {now.conflicts:>9,}",
+        *(status_lines(now.llm) if now.llm else ()),
         *_section("Failed (`pyramid process` tries again)", now.failed),
         *_section("Files that need attention", [str(problem) for problem in now.problems]),
     ]

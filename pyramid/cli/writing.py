@@ -32,7 +32,7 @@ def import_files(memory: Memory, options: Namespace) -> int:
         warn(f"…and {more:,} more. --json lists them all.")
     lines = [f"Added {counted(result.added, 'message')}; {result.already_known:,} already known."]
     if not options.no_process and (result.added or result.already_known):
-        lines.append(_summary(_process(memory)))
+        lines.append(summary(finish(memory)))
     show(options, result, lines)
     return 1 if result.problems else 0
 
@@ -72,18 +72,18 @@ def _text(options: Namespace) -> str:
 
 
 def process(memory: Memory, options: Namespace) -> int:
-    status = _process(memory)
-    show(options, status, _summary(status))
+    status = finish(memory)
+    show(options, status, summary(status))
     return 1 if status.failed else 0
 
 
-def _process(memory: Memory) -> Status:
+def finish(memory: Memory) -> Status:
     with progress_bar("Distilling", " messages") as progress:
         memory.process(progress=progress)
     return memory.status()
 
 
-def _summary(status: Status) -> str:
+def summary(status: Status) -> str:
     if status.messages and not (status.atoms or status.personas):
         return "No lasting facts yet: questions and one-off requests yield none. `pyramid recall` searches it all."
     layers = (

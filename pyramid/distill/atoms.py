@@ -30,7 +30,7 @@ def distil(store: Store, job: Job, extractor: Extractor) -> None:
     done = {citation.message for citation in store.atoms.citing(message.id for message in messages)}
     spoken = [m for m in messages if m.role == "user" and m.kind == "said" and m.id not in done]
     turns = [(message, next(iter(store.messages.before(message.id, 1)), None)) for message in spoken]
-    statements = [each for each in extractor.extract(turns) if _may_stand(each)]
+    statements = [each for each in extractor.extract(turns) if may_stand(each)]
     store.messages_db.flush()
     with store.write_lock.held(), store.transaction():
         if not store.jobs.stands(job):
@@ -40,7 +40,13 @@ def distil(store: Store, job: Job, extractor: Extractor) -> None:
             return
         timeline = Timeline(store)
         for statement in statements:
-            _record(store, timeline, statement, extractor.name)
+            cause, just_said = (
+                Cause(extractor.name, statement.message.id),
+                _just_said(store, statement.message),
+            )
+            timeline.admit(*atom_of(store, statement, extractor.name), cause, just_said)
+        if spoken and store.settings.llm_model:
+            store.llm_jobs.add("atoms", (message.id for message in spoken))
         store.jobs.finish(job)
 
 
@@ -49,7 +55,7 @@ def _unchanged(store: Store, turns: Sequence[tuple[Message, Message | None]]) ->
     return store.messages.get(read) == read
 
 
-def _may_stand(statement: Statement) -> bool:
+def may_stand(statement: Statement) -> bool:
     text, start, end = statement.message.text, statement.start, statement.end
     if not 0 <= start < end <= len(text) or BLACKOUT in text[start:end] or BLACKOUT in statement.text:
         return False
@@ -59,7 +65,7 @@ def _may_stand(statement: Statement) -> bool:
     return not _ATOM_ID.search(before + text[start:end] + after)
 
 
-def _record(store: Store, timeline: Timeline, statement: Statement, extractor: str) -> None:
+def atom_of(store: Store, statement: Statement, extractor: str) -> tuple[StoredAtom, Citation]:
     message = statement.message
     atom = StoredAtom(
         id=store.atoms.free_id(message.id, statement.start, statement.text),
@@ -89,7 +95,7 @@ def _record(store: Store, timeline: Timeline, statement: Statement, extractor: s
         message.at,
         statement.prompted_by,
     )
-    timeline.admit(atom, citation, Cause(extractor, message.id), just_said=_just_said(store, message))
+    return atom, citation
 
 
 def _just_said(store: Store, message: Message) -> list[StoredAtom]:

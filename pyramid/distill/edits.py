@@ -11,8 +11,8 @@ from pyramid.distill.timeline import Timeline
 from pyramid.documents.matching import Comparison, Pair
 from pyramid.documents.parsing import Block
 from pyramid.documents.patching import inert, located
-from pyramid.documents.sections import HISTORY, INDEX, PINNED
-from pyramid.documents.wording import REPLACED_ON, says, statement_in
+from pyramid.documents.sections import HISTORY, INDEX, PINNED, SUMMARY
+from pyramid.documents.wording import REPLACED_ON, comparable, says, statement_in
 from pyramid.errors import PyramidError
 from pyramid.records import OWNER, Message
 from pyramid.store.people import People
@@ -56,7 +56,7 @@ class Edit:
         for line in self._gone:
             if line.key in keys:
                 continue
-            if line.role == "index":
+            if line.role in ("index", "summary"):
                 self._hide(line.key)
             elif line.role == "history" and (atom := self._store.atoms.one(line.atom or "")):
                 if atom.status == "superseded":
@@ -93,6 +93,10 @@ class Edit:
         if line.role == "history" and (pair.reworded or block.struck):
             self._gone.append(line)
             return self._corrected_history(pair, self._store.atoms.one(line.atom or ""))
+        if line.role == "summary" and (pair.reworded or pair.moved or block.struck):
+            # From here on these are a person's words, and the atoms that they drew on stay as they are.
+            self._gone.append(line)
+            return inert(block) if block.struck else self._typed(pair, None)
         if line.role not in ("item", "prose"):
             edited = pair.reworded or block.struck
             return replace(line, role="kept", hold="typed", written=block.markdown) if edited else line
@@ -139,10 +143,20 @@ class Edit:
             return Line(f"{role}:{key}", named.id, role, "generated", pair.slot) if named else inert(block)
         if named and self._belongs(named) and says(block.text, named):
             return self._placed(pair, named)
+        if pair.slot == SUMMARY and len(block.atoms) > 1:
+            return self._summary(block)
         # A second line with the same link is a new line that was started from a copy.
         return self._typed(
             pair, named if named and named.id not in self._held and self._belongs(named) else None
         )
+
+    def _summary(self, block: Block) -> Line:
+        """A model's line that was put back, or came from another home. It must not pass for a person's words."""
+        for each in self._store.proposals.of_document(self.document.id):
+            if each.atoms == block.atoms and comparable(each.text) == comparable(statement_in(block.text)[0]):
+                self._store.proposals.put(replace(each, retired=False))
+                return Line(each.id, each.atoms[0], "summary", "generated", SUMMARY, block.markdown)
+        return inert(block)
 
     def _about_an_atom(self, pair: Pair) -> str | None:
         if pair.block.atoms and pair.slot == INDEX and pair.block.markdown.startswith("["):

@@ -13,6 +13,7 @@ from pyramid.distill.deliberate import was_dropped
 from pyramid.distill.personas import persona_lines
 from pyramid.distill.reconcile import read_edits
 from pyramid.distill.scenarios import scenario_lines
+from pyramid.distill.syntheses import summary_lines
 from pyramid.documents.patching import Wanted
 from pyramid.documents.writing import lines_of, regenerate
 from pyramid.home import ATOM_KINDS
@@ -28,22 +29,28 @@ LINES: dict[str, Callable[[Store, Document], list[Wanted]]] = {
 
 def wanted_lines(store: Store, document: Document) -> list[Wanted]:
     wanted = LINES.get(document.kind, _standing)(store, document)
-    return wanted if document.kind in ATOM_KINDS else _with_held(store, document, wanted)
+    if document.kind not in ATOM_KINDS:
+        return _with_held(store, document, wanted)
+    return wanted and [*wanted, *summary_lines(store, document)]
 
 
 def propose(
-    store: Store, new: Document, wanted: Sequence[Wanted], fields: Mapping[str, str] | None = None
+    store: Store,
+    new: Document,
+    wanted: Sequence[Wanted],
+    fields: Mapping[str, str] | None = None,
+    revive: bool = False,
 ) -> Document | None:
     """Merge lines into the document with this id, which starts from its kind's template, filled with `fields`.
 
-    None if nothing was written: a person dropped the document, has a file of their own at its path, or is
-    saving it just now. The caller holds the write lock since it read what the lines cite.
+    None if nothing was written: a person dropped the document (unless `revive`), has a file of their own at its
+    path, or is saving it just now. The caller holds the write lock since it read what the lines cite.
     """
     read_edits(store)
     document = store.documents.one(new.id)
     if document is None:
         taken = map(fold, (*store.documents.hashes(), *store.documents.strays()))
-        if not wanted or was_dropped(store, new.id) or fold(new.path) in taken:
+        if not wanted or (was_dropped(store, new.id) and not revive) or fold(new.path) in taken:
             return None
         store.documents.put(document := replace(new, stale=Stale.NOW))
     if document.unreadable or not regenerate(store, document, _with_held(store, document, wanted), fields):

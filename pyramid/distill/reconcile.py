@@ -84,7 +84,10 @@ class _Reconciliation:
             if (known is None or known.hash != self._on_disk[path]) and (save := self._read(path, known)):
                 saves.append(save)
         for document in self._absent:
-            if document.hash:
+            if document.kind == "digest":
+                # It holds nothing of its own that memory needs, and is written only when asked for.
+                store.documents.remove(document.id)
+            elif document.hash:
                 self._leave(
                     document, None, problem_text(None, f"it is missing. {_KEPT}", document.path), Stale.LATER
                 )
@@ -131,9 +134,14 @@ class _Reconciliation:
         erased = self._store.atoms.erased(id for block in page.blocks for id in block.quoting)
         if kind not in ATOM_KINDS:
             erased |= self._store.messages.erased(re.findall(MESSAGE_ID, page.text))
+            erased |= self._store.atoms.erased(id for block in page.blocks for id in block.atoms)
         if not erased:
             return page
-        gone = [inert(b) for b in page.blocks if erased & {*b.quoting, *re.findall(MESSAGE_ID, b.markdown)}]
+        gone = [
+            inert(b)
+            for b in page.blocks
+            if erased & {*(b.quoting if kind in ATOM_KINDS else b.atoms), *re.findall(MESSAGE_ID, b.markdown)}
+        ]
         return parse(without(page.text, gone, lambda _: True)[0])
 
     def _cut_short(self, document: Document, page: Page) -> bool:
@@ -244,6 +252,7 @@ class _Reconciliation:
         store = self._store
         if document.kind != "persona":
             store.documents.mark_linking_to(document.id)
+            store.proposals.retire_titles(document.id)
             return
         store.documents.mark(
             (each.id for each in store.documents.every("persona") if each != document), Stale.NOW

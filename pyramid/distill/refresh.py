@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pyramid.distill.filing import Filing
 from pyramid.distill.kinds import wanted_lines
 from pyramid.distill.reconcile import read_edits
+from pyramid.distill.syntheses import titled
 from pyramid.distill.topics import choose_topics
 from pyramid.documents import files
 from pyramid.documents.writing import discard, regenerate
@@ -92,7 +93,7 @@ def _write(store: Store, id: str) -> bool:
         wanted = wanted_lines(store, document)
         if not wanted and _disposable(store, document):
             return _remove(store, document)
-        return regenerate(store, document, wanted)
+        return regenerate(store, titled(store, document), wanted)
 
 
 def _disposable(store: Store, document: Document) -> bool:

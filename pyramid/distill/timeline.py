@@ -41,13 +41,17 @@ class Timeline:
         cause: Cause,
         just_said: Sequence[StoredAtom] = (),
         corrects: StoredAtom | None = None,
+        repeats: StoredAtom | None = None,
     ) -> StoredAtom:
-        """Store a statement, as a new atom or as one more source of the atom that it repeats."""
+        """Store a statement, as a new atom or as one more source of the atom that it repeats.
+
+        `repeats` is an atom that a model took for the same, where the rules would not.
+        """
         if amended := self._amended(new, citation, just_said):
             new, citation, corrects = amended
         near = self._store.atoms.sharing_keys(self._keys(new), new.last_said, NEIGHBOURS)
         adjacent = {atom.id for atom in just_said}
-        rivals = {atom.id: atom for atom in (*near, *just_said) if self._comparable(atom, new)}
+        rivals = {atom.id: atom for atom in (*near, *just_said) if self.comparable(atom, new)}
         rivals.pop(corrects.id if corrects else "", None)
         # What was replaced before this was said has no bearing on it, and reading a claim is the costly part.
         ends = self._store.atoms.first_said(atom.superseded_by for atom in rivals.values())
@@ -57,7 +61,8 @@ class Timeline:
             if a.status != "superseded" or ends.get(a.superseded_by, now()) > new.last_said
         )
         ordered = sorted(open_then, key=lambda atom: (atom.first_said, atom.seq or 0))
-        if repeated := self._repeated(new, ordered):
+        vouched = repeats if repeats and repeats.is_current and self._may_merge(repeats, new) else None
+        if repeated := self._repeated(new, ordered) or vouched:
             atom = self._repeat(repeated, new, citation, cause)
         else:
             atom = self._create(new, citation, cause)
@@ -66,18 +71,19 @@ class Timeline:
         if corrects and new.origin == "typed":
             supersede(self._store, corrects, atom, cause, "corrected")
         elif corrects:
-            self._replace(corrects, atom, cause)
+            self.replace(corrects, atom, cause)
         return atom
 
     def index(self, atom: StoredAtom) -> None:
         """Make an atom findable as a rival and by its entities. Call again when its words or aliases change."""
-        self._store.mentions.set(atom.id, mentions(atom.text, atom.subject, atom.owner))
+        named = self._store.mentions.names_still_in(atom.id, atom.text)
+        self._store.mentions.set(atom.id, mentions(atom.text, atom.subject, atom.owner, named))
         self._store.atoms.set_keys(atom, self._keys(atom))
 
     def _keys(self, atom: StoredAtom) -> set[str]:
-        return {make_id("k", key) for key in keys(self._claim(atom))}
+        return {make_id("k", key) for key in keys(self.claim(atom))}
 
-    def _claim(self, atom: StoredAtom) -> Claim:
+    def claim(self, atom: StoredAtom) -> Claim:
         text, subject = atom.text, atom.subject
         if atom.origin in ("remembered", "typed"):
             text = _third_person(text, atom.owner, atom.first_said)
@@ -90,7 +96,7 @@ class Timeline:
             subject = naming(atom.owner).sub(lambda _: OWNER if person == OWNER else name, subject)
         return Claim(text, subject, atom.type)
 
-    def _comparable(self, rival: StoredAtom, new: StoredAtom) -> bool:
+    def comparable(self, rival: StoredAtom, new: StoredAtom) -> bool:
         """One person's instructions, and what is said of their own circle, have no bearing on another's."""
         if self._people.key(rival.owner) == self._people.key(new.owner):
             return True
@@ -98,15 +104,15 @@ class Timeline:
         impersonal = not rival.personal and not new.personal
         return "instruction" not in (rival.type, new.type) and (same_subject or impersonal)
 
-    def _verdict(self, older: StoredAtom, newer: StoredAtom) -> Verdict:
-        return judge(self._claim(older), self._claim(newer)).verdict
+    def verdict(self, older: StoredAtom, newer: StoredAtom) -> Verdict:
+        return judge(self.claim(older), self.claim(newer)).verdict
 
     def _amended(
         self, new: StoredAtom, citation: Citation, just_said: Sequence[StoredAtom]
     ) -> tuple[StoredAtom, Citation, StoredAtom] | None:
         for older in just_said:
             if older.is_current and (
-                text := amend(Claim(older.text, older.subject, older.type), self._claim(new))
+                text := amend(Claim(older.text, older.subject, older.type), self.claim(new))
             ):
                 # The new wording borrows from the earlier message, so erasing that one must reach it.
                 borrowed = self._store.atoms.citations([older.id])[older.id][-1].message
@@ -125,7 +131,7 @@ class Timeline:
                 rival.prose
                 or new.prose
                 or not self._may_merge(rival, new)
-                or self._verdict(rival, new) is not Verdict.SAME
+                or self.verdict(rival, new) is not Verdict.SAME
             ):
                 continue
             if (ended := self._ended(rival)) and (
@@ -133,7 +139,7 @@ class Timeline:
             ):
                 continue
             between = (each for each in rivals if said < each.first_said < rival.first_said)
-            if not any(self._verdict(new, each) is Verdict.REPLACES for each in between):
+            if not any(self.verdict(new, each) is Verdict.REPLACES for each in between):
                 return rival
         return None
 
@@ -183,19 +189,20 @@ class Timeline:
             return new
         if (
             rival.first_said < new.first_said < rival.last_said
-            and self._verdict(rival, new) is Verdict.REPLACES
+            and self.verdict(rival, new) is Verdict.REPLACES
         ):
             rival = self._split(rival, new, cause)
         older, newer = (rival, new) if rival.first_said <= new.first_said else (new, rival)
-        judgement = judge(self._claim(older), self._claim(newer), adjacent)
+        judgement = judge(self.claim(older), self.claim(newer), adjacent)
         if judgement.verdict is Verdict.REPLACES:
-            self._replace(older, newer, cause)
+            self.replace(older, newer, cause)
             return self._store.atoms.one(new.id) or new
         if judgement.verdict is Verdict.CONFLICT and older.is_current and newer.is_current:
             self._store.conflicts.open(older.id, newer.id, judgement.reason)
         return new
 
-    def _replace(self, older: StoredAtom, newer: StoredAtom, cause: Cause) -> None:
+    def replace(self, older: StoredAtom, newer: StoredAtom, cause: Cause) -> None:
+        """Supersede, or open a conflict where a person's hand protects the older."""
         if not older.is_current:
             successor = self._store.atoms.one(older.superseded_by or "")
             # A change that arrives late slots in between. A person's correction keeps its place.

@@ -41,6 +41,10 @@ def escape(text: str) -> str:
     return _STARTS_BLOCK.sub(r"\1\\", _SPECIAL.sub(r"\\\g<0>", one_line(text)), count=1)
 
 
+def with_title(text: str, old: str, new: str) -> str:
+    return re.sub(rf"(?m)^# {re.escape(escape(old))}(?=\s*$)", lambda _: f"# {escape(new)}", text, count=1)
+
+
 def marker(document: str, version: int) -> str:
     """Tells which version a saved file was edited from, and which document a renamed file is."""
     return f"<!-- pyramid {document} v{version} -->"

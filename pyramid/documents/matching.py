@@ -58,11 +58,14 @@ def compare(lines: Sequence[Line], page: Page) -> Comparison:
     )
     pair_by(lambda line: (comparable(line.text), _linked(line)), lambda b: (comparable(b.text), b.atoms[:1]))
     pair_by(lambda line: comparable(line.text), lambda block: comparable(block.text))
-    # An index line only borrows its link from an atom, which may have a line of its own.
+    # An index or summary line only borrows its link from an atom, which may have a line of its own.
     pair_by(
         lambda line: (_linked(line), line.slot) if _linked(line) else None, lambda b: (b.atoms[:1], b.slot)
     )
-    pair_by(lambda line: None if line.role == "index" else _linked(line), lambda block: block.atoms[:1])
+    pair_by(
+        lambda line: None if line.role in ("index", "summary") else _linked(line),
+        lambda block: block.atoms[:1],
+    )
     found |= _similar(lines, blocks, found)
     gone = set(range(len(lines))) - set(found.values())
     return Comparison(_pairs(lines, page, found), tuple(lines[index] for index in sorted(gone)))

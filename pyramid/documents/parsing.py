@@ -14,7 +14,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from pyramid.documents import markup
 from pyramid.documents.files import UnreadableError
 from pyramid.documents.front_matter import FrontMatter, read_front_matter
-from pyramid.documents.sections import BODY, slot_of
+from pyramid.documents.sections import BODY, SUMMARY, slot_of
 from pyramid.text.limits import NESTING_DEPTH, STATEMENT_CHARACTERS
 
 _MERGE_CONFLICT = re.compile(r"^<{7}(?: |$)(?=[\s\S]*^>{7}(?: |$))", re.MULTILINE)
@@ -43,7 +43,7 @@ class Block:
     @property
     def quoting(self) -> tuple[str, ...]:
         """The atoms whose words it holds. A reflow can run several footnotes together."""
-        return self.atoms if self.kind == "footnote" else self.atoms[:1]
+        return self.atoms if self.kind == "footnote" or self.slot == SUMMARY else self.atoms[:1]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pyramid.text.names import slug
 
 PINNED = "pinned"
+SUMMARY = "summary"
 INDEX = "scenarios"
 HISTORY = "history"
 SOURCES = "sources"
@@ -21,6 +22,7 @@ _TITLES = {
     "goals": ("Goals", "目标与计划", "Plans"),
     "now": ("Lately", "近况", "Now", "Current"),
     BODY: (),
+    SUMMARY: ("In short", "概要"),
     INDEX: ("Scenarios", "话题"),
     HISTORY: ("History", "历史"),
     SOURCES: ("Sources", "来源"),

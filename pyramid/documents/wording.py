@@ -9,10 +9,11 @@ from pyramid.documents.markup import one_line
 from pyramid.records import OWNER
 from pyramid.store.rows import StoredAtom
 
+INFERRED = "(inferred)"
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)[:：]\s*")
 REPLACED_ON = re.compile(r"\s*(?:replaced \d{4}-\d\d-\d\d|\d{4}-\d\d-\d\d 已被取代)$")
 _NOTES = re.compile(
-    r"(?:\s*\((?:(?:reported by|note:) [^()]{1,200}|in conflict|(?:said|说于) \d{4}-\d\d-\d\d)\))+$"
+    r"(?:\s*\((?:(?:reported by|note:) [^()]{1,200}|in conflict|inferred|(?:said|说于) \d{4}-\d\d-\d\d)\))+$"
 )
 # What formatters and editors change on their own.
 _COSMETIC = re.compile(r"[\s*_`\\]")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from string import Template
 
@@ -11,6 +12,7 @@ from pyramid.documents import files, markup
 from pyramid.documents.patching import Wanted, patch
 from pyramid.documents.state import problem_text
 from pyramid.errors import PyramidError
+from pyramid.home import FILE_NAMES
 from pyramid.store.rows import PRODUCT, Document, Line, Stale, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.decoding import Encoding
@@ -28,6 +30,9 @@ def regenerate(
     """False if the file has changed since it was last read. The caller holds the write lock."""
     current = store.documents.current(document)
     base = current.text if current else _blank_page(store, document, fields or {})
+    if (stored := store.documents.one(document.id)) and stored.title != document.title:
+        base = markup.with_title(base, stored.title, document.title)
+        store.documents.mark_linking_to(document.id)
     wanted = [each for each in wanted if each.key not in document.hidden]
     try:
         text, lines = patch(base, current.lines if current else (), wanted, document.language)
@@ -68,7 +73,11 @@ def regenerate(
 
 def discard(store: Store, document: Document) -> None:
     """Remove a file and its versions. Its atoms stay, to be filed again. The caller holds the write lock."""
-    (store.layout.root / document.path).unlink(missing_ok=True)
+    (path := store.layout.root / document.path).unlink(missing_ok=True)
+    if document.kind in FILE_NAMES and document.path.count("/") > 1:
+        # Its folder has its name, and stays only if a person keeps other files there.
+        with suppress(OSError):
+            path.parent.rmdir()
     with store.transaction():
         store.atoms.file_under((atom.id for atom in store.atoms.in_scenario(document.id)), None)
         store.documents.remove(document.id)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from pyramid.documents import sections
-from pyramid.documents.markup import one_line, split_lines
+from pyramid.documents.approval import approved_skills
+from pyramid.documents.markup import named_atoms, one_line, split_lines
 from pyramid.documents.wording import notes, shortened
 from pyramid.records import OWNER, Hit
 from pyramid.store.people import People
@@ -24,6 +25,7 @@ _LINE_CHARACTERS = 600
 # The least that a title, a heading and one line cost.
 _PAGE_TOKENS = 25
 _ALWAYS = -2.0
+_LAST = 1_000.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ def startup_context(store: Store, budget: int, subject: str | None, hits: Sequen
             entry for each in everyone for entry in _entries(store, people, each, pages.get(each, []), urgent)
         ]
     entries += [_relevant(hit, place) for place, hit in enumerate(hits) if hit.status != "retracted"]
+    # Only the titles: an agent reads a skill when it has a use for it.
+    entries += [
+        _Entry("# Skills", "", one_line(skill.title), skill.path, place + 0.8)
+        for place, skill in enumerate(approved_skills(store))
+        if skill.path not in {hit.id for hit in hits}
+    ]
     return _render(_fit(entries, budget))
 
 
@@ -99,7 +107,16 @@ def _entries(
                     title, line.section, text, stored.id, _rank(line, stored, lines, atoms), line in nested
                 )
             )
+    shown += (entry for each in versions if each for entry in _summary(store, title, each))
     return sorted([*shown, *entries], key=lambda entry: entry.rank != _ALWAYS)
+
+
+def _summary(store: Store, title: str, version: StoredVersion) -> Iterator[_Entry]:
+    """It says again what the lines say, so it gets only the room that they leave."""
+    for line in (line for line in version.lines if line.role == "summary"):
+        ids = named_atoms(line.written)
+        if sum(atom.is_current for atom in store.atoms.get(ids).values()) == len(ids):
+            yield _Entry(title, line.section, line.text, " ".join(ids), _LAST)
 
 
 def _indented(version: StoredVersion) -> list[Line]:
@@ -128,6 +145,8 @@ def _strength(atom: StoredAtom) -> tuple[bool, bool, float, float]:
 
 
 def _relevant(hit: Hit, place: int) -> _Entry:
+    if hit.layer == "skill":
+        return _Entry("# Relevant to the query", "", f"Skill: {one_line(hit.subject or '')}", hit.id, -1.25)
     text = one_line(hit.text[: _LINE_CHARACTERS * 2])
     source = hit.sources[-1] if hit.sources else None
     if source and hit.layer == "message":

@@ -10,6 +10,7 @@ from pyramid.recall.ranking import Candidate
 from pyramid.recall.truth import Standings
 from pyramid.records import Hit
 from pyramid.store.space import Store
+from pyramid.store.steps import OUTPUT
 from pyramid.store.views import source_of, sources_of
 from pyramid.text.tokens import count_tokens
 
@@ -29,7 +30,7 @@ def atom_hits(store: Store, query: Query, standings: Standings, chosen: Mapping[
     lines = {
         line.atom: replace(hits[line.atom], layer=query.layer, text=line.text, location=line.location)
         for line in store.documents.placements(hits)
-        if line.kind == query.layer and line.role != "index"
+        if line.kind == query.layer and line.role not in ("index", "summary")
     }
     return list(lines.values())
 
@@ -40,7 +41,7 @@ def message_hits(
     hits = []
     for seq, message in store.messages.by_seq(chosen).items():
         # The L0 entry of a typed or remembered line only repeats its atom, and must not outlive it.
-        if message.kind != "said" and query.layer is None:
+        if message.kind not in ("said", OUTPUT) and query.layer is None:
             continue
         sources, score = (source_of(message, 0, len(message.text)),), chosen[seq].score
         hit = Hit(

@@ -17,18 +17,19 @@ CLASSIFIER_VERSION = 2
 MODEL_DIMENSIONS = 384
 
 
+def classifier_embedder(embedder: Embedder | None) -> Embedder | None:
+    """The embedder, if it is the one that the classifier was trained on."""
+    fits = embedder and (embedder.name, embedder.dimensions) == (DEFAULT_MODEL, MODEL_DIMENSIONS)
+    return embedder if fits else None
+
+
 class Extractor:
     """Turns people's messages into statements. Without the default model it judges by wording alone."""
 
     def __init__(self, embedder: Embedder | None) -> None:
-        fits = embedder is not None and (embedder.name, embedder.dimensions) == (
-            DEFAULT_MODEL,
-            MODEL_DIMENSIONS,
-        )
-        self._embedder = embedder if fits else None
-        self.name = (
-            f"rules-{RULES_VERSION}+classifier-{CLASSIFIER_VERSION}+{DEFAULT_MODEL if fits else 'ngrams'}"
-        )
+        self._embedder = classifier_embedder(embedder)
+        reader = DEFAULT_MODEL if self._embedder else "ngrams"
+        self.name = f"rules-{RULES_VERSION}+classifier-{CLASSIFIER_VERSION}+{reader}"
 
     def extract(self, turns: Sequence[tuple[Message, Message | None]]) -> list[Statement]:
         """Each turn is a message and the one before it in its conversation. Only role `user` is read."""

@@ -6,6 +6,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pyramid.distill.extraction.candidates import LIKELY, Candidate, Form
 from pyramid.distill.extraction.classifier import Judgement, judge
@@ -16,6 +17,9 @@ from pyramid.records import Message, Statement
 
 # The log-odds that a clause needs. Above even, since junk costs more than a miss; set by reading output.
 KEEP_ABOVE = 0.7
+# What a clause needs that an LLM has chosen too, and how much more likely the type that it gave becomes.
+KEEP_CHOSEN_ABOVE = -0.5
+_CHOSEN_ODDS = 4.0
 # How long each kind of statement tends to matter. The order is what counts: the persona ranks by it.
 DURABILITY = {
     IDENTITY: 1.0,
@@ -68,6 +72,35 @@ def select(proposed: Sequence[tuple[Message, Candidate]], embedder: Embedder | N
     ]
 
 
+def rate(statement: Statement, embedder: Embedder | None) -> Statement | None:
+    """The type and weight of what an LLM proposed, with the classifier as a second vote. None if it won't last."""
+    said = statement.message.text[statement.start : statement.end]
+    judgement = judge([said], embedder)[said]
+    shares = {
+        label: share * (_CHOSEN_ODDS if atom_type(label) == statement.type else 1)
+        for label, share in judgement.labels.items()
+        if statement.personal or label in _IMPERSONAL
+    }
+    # An instruction steers every later answer, so both must take it for one.
+    if statement.type != "instruction":
+        shares.pop("instruction", None)
+    if judgement.keep <= KEEP_CHOSEN_ABOVE:
+        return None
+    durability = sum(DURABILITY[label] * share for label, share in shares.items()) / sum(shares.values())
+    type = atom_type(max(shares, key=shares.__getitem__))
+    return replace(statement, type=type, weight=_weight(durability, judgement.keep))
+
+
+def unrated(statement: Statement) -> Statement:
+    """In a language that the classifier can't read, the LLM's type stands."""
+    return replace(statement, weight=_weight(DURABILITY[statement.type], KEEP_ABOVE))
+
+
+def _weight(durability: float, odds: float) -> float:
+    certainty = (1 + math.tanh(odds / 4)) / 2
+    return round(durability * (_DOUBTFUL_SHARE + (1 - _DOUBTFUL_SHARE) * certainty), 2)
+
+
 def _covers(stated: Candidate, implied: Candidate) -> bool:
     """A clause that was cut short still has its whole span, so the words are compared too."""
     overlaps = stated.start < implied.end and implied.start < stated.end
@@ -106,8 +139,6 @@ def _statement(message: Message, candidate: Candidate, judgement: Judgement) -> 
         durability = min(durability, DURABILITY["event"])
     elif candidate.form is Form.SELF and is_milestone(candidate.said):
         durability = max(durability, _MILESTONE)
-    certainty = (1 + math.tanh(_odds(candidate, judgement) / 4)) / 2
-    weight = durability * (_DOUBTFUL_SHARE + (1 - _DOUBTFUL_SHARE) * certainty)
     dated = resolve_dates(candidate.text, message.at)
     return Statement(
         message,
@@ -117,7 +148,7 @@ def _statement(message: Message, candidate: Candidate, judgement: Judgement) -> 
         atom_type(max(shares, key=shares.__getitem__)),
         candidate.subject,
         candidate.personal,
-        round(weight, 2),
+        _weight(durability, _odds(candidate, judgement)),
         dated.valid_from,
         dated.valid_until,
         candidate.prompted_by,

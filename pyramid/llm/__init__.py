@@ -1,0 +1,1 @@
+"""What an LLM adds. It only proposes: code checks each proposal against its evidence, and does the writing."""

@@ -1,0 +1,86 @@
+"""A reply to a question, from recalled memory alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from pyramid.distill.extraction.prose import split_sentences
+from pyramid.llm.asking import Session
+from pyramid.llm.prompts import SWITCH, TEXT, array, one_of, record, text_in, texts_in
+from pyramid.llm.support import claimed, unknown_name
+from pyramid.models.llm import BadReplyError
+from pyramid.records import Answer, Hit
+from pyramid.text.unicode import is_chinese
+
+QUOTES = "quotes"
+_QUOTES_GIVEN = 3
+_QUOTE_CHARACTERS = 400
+_ITEM_CHARACTERS = 1_200
+_SEARCHED_CHARACTERS = 50_000
+# A date that was worked out has a month and a weekday that its evidence may not.
+_CALENDAR = (
+    "January February March April May June July August September October November December "
+    "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+)
+
+
+def not_held(question: str, made_by: str) -> Answer:
+    text = "记忆中没有这个问题的答案。" if is_chinese(question) else "Memory does not hold the answer."
+    return Answer(text, False, (), made_by)
+
+
+def by_quotes(question: str, hits: Sequence[Hit]) -> Answer:
+    """With no model, the best quotes stand in for an answer."""
+    lines: dict[str, Hit] = {}
+    for hit in hits:
+        source = hit.sources[-1]
+        quote = " ".join(_excerpt(source.quote, question, _QUOTE_CHARACTERS).split())
+        # A bare "Lisbon." or "He does." means little without the atom that was made of it.
+        meaning = f"{hit.text} " if hit.layer != "message" and claimed(hit.text) - claimed(quote) else ""
+        marks = ", no longer holds" * (hit.status != "current")
+        lines.setdefault(f'{meaning}"{quote}" ({source.speaker}, {source.at.date()}{marks})', hit)
+    best = list(lines.items())[:_QUOTES_GIVEN]
+    if not best:
+        return not_held(question, QUOTES)
+    text = "\n".join(f"{line} [{hit.id}]" for line, hit in best)
+    return Answer(text, True, tuple(hit for _, hit in best), QUOTES)
+
+
+def by_model(session: Session, question: str, hits: Sequence[Hit], today: datetime) -> Answer:
+    """Raises BadReplyError for an answer that cites nothing, or names what its citations don't."""
+    cited_by = {f"i{n}": hit for n, hit in enumerate(sorted(hits, key=lambda hit: hit.sources[-1].at), 1)}
+    items = {alias: _item(alias, hit, question) for alias, hit in cited_by.items()}
+    data = {"today": today.date().isoformat(), "items": list(items.values()), "question": question}
+    schema = record(cites=array(one_of(items), len(items)), answer=TEXT, found=SWITCH)
+    reply = session.ask("answer", data, schema)
+    text = text_in(reply, "answer")
+    if reply["found"] not in (True, "true") or not text:
+        return not_held(question, session.job.made_by)
+    aliases = [alias for alias in texts_in(reply, "cites") if alias in items]
+    evidence = " ".join([question, _CALENDAR, *(" ".join(items[alias].values()) for alias in aliases)])
+    if not aliases or unknown_name(f"So {text}" if len(text.split()) < 3 else text, f"{evidence} Yes"):
+        raise BadReplyError("The model's answer does not rest on the memory that it cites.")
+    citations = tuple(cited_by[alias] for alias in aliases)
+    return Answer(
+        f"{text} {' '.join(f'[{hit.id}]' for hit in citations)}", True, citations, session.job.made_by
+    )
+
+
+def _item(alias: str, hit: Hit, question: str) -> dict[str, str]:
+    source = hit.sources[-1]
+    item = {"id": alias, "said": source.at.date().isoformat(), "by": source.speaker}
+    item |= {"role": source.role} if source.role not in ("user", source.speaker) else {}
+    item |= {"status": "outdated"} if hit.status != "current" else {}
+    return item | {"text": _excerpt(hit.text, question, _ITEM_CHARACTERS)}
+
+
+def _excerpt(text: str, question: str, length: int) -> str:
+    """The part of a long text that starts at the sentence most like the question."""
+    if len(text) <= length:
+        return text
+    asked = claimed(question[:1_000])
+    sentences = split_sentences(text[:_SEARCHED_CHARACTERS])
+    best, _ = max(sentences, key=lambda each: len(asked & claimed(each[1][:length])), default=(0, ""))
+    start = max(min(best, len(text) - length), 0)
+    return "…" * bool(start) + text[start : start + length] + "…" * (start + length < len(text))

@@ -1,0 +1,152 @@
+"""Asking the model about pairs of atoms that the rules left side by side.
+
+Its verdict is one vote. It counts only if the model also got the control pairs right, and it replaces an atom
+only where the newer words tell of a change. Any other disagreement is a conflict for a person to settle.
+"""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pyramid.distill.supersession import Verdict
+from pyramid.distill.supersession.reading import read
+from pyramid.distill.timeline import Timeline
+from pyramid.llm.asking import Session
+from pyramid.llm.prompts import array, one_of, record, text_in
+from pyramid.llm.support import CHANGE, FOLLOWS, NEGATION, claimed, is_english, unknown_detail
+from pyramid.recall.query import Query
+from pyramid.recall.search import relevant
+from pyramid.store.people import People
+from pyramid.store.rows import StoredAtom
+from pyramid.store.space import Store
+from pyramid.text.times import now
+
+if TYPE_CHECKING:
+    from pyramid.models.embedder import Embedder
+    from pyramid.models.entailment import Entailment
+
+_VERDICTS = ("both", "same", "replaces", "conflict")
+# For each atom, and for one request.
+_NEAREST = 3
+_MOST_PAIRS = 40
+_CANDIDATES = 10
+_LONGEST_ATOM = 500
+_RULED = {
+    "same": "It takes two different statements for one.",
+    "replaces": "It ends something that happened, or on the word of a plan or a memory.",
+    "conflict": "It finds a conflict between statements that can both hold.",
+}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    older: str
+    newer: str
+    verdict: str
+
+
+@cache
+def _controls() -> list[list[str]]:
+    return list(tomllib.loads(Path(__file__).with_name("controls.toml").read_text(encoding="utf-8"))["pairs"])
+
+
+def judge_changes(
+    session: Session,
+    proposed: Sequence[StoredAtom],
+    stored: Sequence[StoredAtom],
+    entailment: Entailment | None,
+    embedder: Embedder | None,
+) -> tuple[list[Ruling], set[str]]:
+    """The rulings that stand, and the atoms that the model saw. `proposed` atoms are not stored yet."""
+    store, timeline = session.store, Timeline(session.store)
+    found = (
+        pair for atom in (*proposed, *stored) for pair in _pairs(store, timeline, atom, proposed, embedder)
+    )
+    pairs = list({frozenset((older.id, newer.id)): (older, newer) for older, newer in found}.values())
+    rulings = []
+    for start in range(0, len(pairs), _MOST_PAIRS):
+        part = pairs[start : start + _MOST_PAIRS]
+        verdicts, trusted = _ask(session, [(older.text, newer.text) for older, newer in part])
+        for (older, newer), verdict in zip(part, verdicts, strict=True):
+            # Two stored atoms keep their ids, so only a proposal can turn out to be a repeat.
+            if verdict not in _RULED or (verdict == "same" and (newer.seq or not older.seq)):
+                continue
+            session.count(1)
+            if trusted and (upheld := _upheld(timeline, older, newer, verdict, entailment)):
+                rulings.append(Ruling(older.id, newer.id, upheld))
+            else:
+                reason = _RULED[verdict] if trusted else "The model misjudged a control pair."
+                cites = [atom.id for atom in (older, newer) if atom.seq]
+                session.hold_back("change", f"{verdict}: {older.text} / {newer.text}", reason, cites)
+    return rulings, {atom.id for pair in pairs for atom in pair}
+
+
+def _pairs(
+    store: Store,
+    timeline: Timeline,
+    atom: StoredAtom,
+    proposed: Sequence[StoredAtom],
+    embedder: Embedder | None,
+) -> Iterator[tuple[StoredAtom, StoredAtom]]:
+    if not atom.is_current:
+        return
+    people, words = People(store), claimed(atom.text, atom.owner)
+    hits = relevant(store, Query(atom.text, now(), _CANDIDATES, "atom"), embedder)
+    near = store.atoms.get(hit.id for hit in hits)
+    settled = {side for each in store.conflicts.involving([atom.id]) for side in (each.older, each.newer)}
+    rivals = [
+        each
+        for each in (
+            *(near[hit.id] for hit in hits if hit.id in near),
+            *(each for each in proposed if words & claimed(each.text, each.owner)),
+        )
+        if each.is_current
+        and each.first_said != atom.first_said
+        and each.id not in settled
+        and len(each.text) <= _LONGEST_ATOM
+        and timeline.comparable(each, atom)
+        and people.key(each.subject) == people.key(atom.subject)
+    ]
+    for rival in rivals[:_NEAREST]:
+        older, newer = (rival, atom) if rival.first_said < atom.first_said else (atom, rival)
+        if older.last_said < newer.first_said and timeline.verdict(older, newer) is Verdict.COMPATIBLE:
+            yield older, newer
+
+
+def _ask(session: Session, pairs: Sequence[tuple[str, str]]) -> tuple[list[str], bool]:
+    """A verdict for each pair, and whether those for the controls were right."""
+    listed: list[Sequence[str]] = list(pairs)
+    for number, control in enumerate(_controls()):
+        listed.insert(number * (len(listed) + 1) // len(_controls()), control)
+    aliases = [f"p{number}" for number in range(1, len(listed) + 1)]
+    data = [{"id": id, "older": each[0], "newer": each[1]} for id, each in zip(aliases, listed, strict=True)]
+    schema = record(verdicts=array(record(id=one_of(aliases), verdict=one_of(_VERDICTS)), len(aliases)))
+    reply = session.ask("changes", {"pairs": data}, schema)["verdicts"]
+    given = {text_in(each, "id"): text_in(each, "verdict").lower() for each in reply}
+    answered = [(each, given.get(id, "")) for id, each in zip(aliases, listed, strict=True)]
+    trusted = all(verdict == each[2] for each, verdict in answered if len(each) > 2)
+    return [verdict for each, verdict in answered if len(each) == 2], trusted
+
+
+def _upheld(
+    timeline: Timeline, older: StoredAtom, newer: StoredAtom, verdict: str, entailment: Entailment | None
+) -> str | None:
+    odds = entailment.odds(older.text, newer.text) if entailment and is_english(older.text) else None
+    if verdict == "same":
+        agree = bool(NEGATION.search(older.text)) == bool(NEGATION.search(newer.text))
+        old, new = claimed(older.text), claimed(newer.text)
+        follows = odds.follows >= FOLLOWS if odds else 2 * len(old & new) > len(new)
+        return verdict if agree and follows and not unknown_detail(newer.text, older.text) else None
+    before, after = (read(timeline.claim(atom)) for atom in (older, newer))
+    if after.former or after.planned or after.additive or (before.event and not before.standing):
+        return None
+    if odds and odds.follows >= FOLLOWS:
+        return None
+    if verdict == "replaces" and (after.changed or after.dropped or CHANGE.search(newer.text)):
+        return verdict
+    return "conflict" if odds is None or odds.contradicts >= FOLLOWS else None

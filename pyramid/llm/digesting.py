@@ -1,0 +1,54 @@
+"""Writing a day's digest, under a summary if there is a model to give one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import date
+
+from pyramid.distill.digests import Day, day_of, digest_document, digest_lines, evidence_of
+from pyramid.distill.kinds import propose
+from pyramid.distill.syntheses import summary_line
+from pyramid.errors import PyramidError
+from pyramid.llm.asking import Session
+from pyramid.llm.pages import FEWEST_ATOMS, propose_items, shown_atoms
+from pyramid.llm.queue import entailment_for
+from pyramid.records import Digest
+from pyramid.store.proposals import Synthesis
+from pyramid.store.rows import Document
+from pyramid.store.space import Store
+
+Asking = Callable[[], AbstractContextManager[Session]]
+
+
+def write_digest(store: Store, day: date, asking: Asking) -> Digest:
+    new = digest_document(day)
+    erasures = store.messages.last_erasure()
+    summary = _summary(store, new, day_of(store, day), asking) if store.settings.llm_model else []
+    with store.write_lock.held():
+        document = store.documents.one(new.id) or new
+        summary = summary if erasures == store.messages.last_erasure() and not store.erasure_owed() else []
+        lines = [
+            replace(summary_line(store, document, each), role="item", cites=evidence_of(store, each.read))
+            for each in summary
+        ]
+        lines += digest_lines(store, document, day_of(store, day))
+        if not lines and document is new:
+            return Digest(day, None, "")
+        written = propose(store, new, lines, revive=True)
+        version = written and store.documents.current(written)
+    if not written or not version:
+        raise PyramidError(
+            f"{document.path} was not written: it is a file of your own, can't be read, or was saved just now."
+        )
+    return Digest(day, written.path, version.text)
+
+
+def _summary(store: Store, document: Document, day: Day, asking: Asking) -> list[Synthesis]:
+    atoms = shown_atoms(store, [*day.learned, *(new for _, new in day.changed)])
+    if len(atoms) >= FEWEST_ATOMS:
+        with asking() as session:
+            items, _ = propose_items(session, document, atoms, [], [], entailment_for(store))
+            return items
+    return []

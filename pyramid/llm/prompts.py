@@ -1,0 +1,98 @@
+"""Prompts from their templates, and the JSON in a model's reply."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from pyramid.home import Layout
+from pyramid.models.llm import BadReplyError
+from pyramid.text.unicode import well_formed
+
+Schema = dict[str, Any]
+Fields = Mapping[str, Any]
+
+TEXT: Schema = {"type": "string"}
+SWITCH: Schema = {"type": "boolean"}
+
+_VERSION = re.compile(r"<!--\s*version (\w{1,20})\s*-->")
+_TURN = re.compile(r"^<!--\s*(user|assistant)\s*-->[ \t]*$", re.MULTILINE)
+_THOUGHTS = re.compile(r"\A.*</think>", re.DOTALL)
+# How many opening brackets are tried, in a reply with prose before its JSON.
+_STARTS = 20
+
+
+@dataclass(frozen=True)
+class Prompt:
+    # Such as "atoms-1.3fa2": its name, its stated version and a hash, so an edited copy is told apart.
+    version: str
+    turns: tuple[tuple[str, str], ...]
+
+    def messages(self, data: object) -> list[dict[str, str]]:
+        """People's words go in as JSON strings in the last turn, never into the instructions."""
+        turns = (*self.turns, ("user", json.dumps(data, ensure_ascii=False)))
+        return [{"role": role, "content": content} for role, content in turns]
+
+
+def load_prompt(layout: Layout, name: str) -> Prompt:
+    text = re.sub(r"\r\n?", "\n", layout.template(f"prompt-{name}.md")).strip()
+    stated = _VERSION.search(text)
+    system, *examples = _TURN.split(_VERSION.sub("", text))
+    turns = [("system", system), *zip(examples[::2], examples[1::2], strict=True)]
+    return Prompt(
+        f"{name}-{stated[1] if stated else 0}.{hashlib.sha256(text.encode()).hexdigest()[:4]}",
+        tuple((role, content.strip()) for role, content in turns),
+    )
+
+
+def record(**fields: Schema) -> Schema:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def array(item: Schema, most: int) -> Schema:
+    """The bound stops a small model that would repeat itself until it is cut off."""
+    return {"type": "array", "items": item, "maxItems": most}
+
+
+def one_of(values: Iterable[str]) -> Schema:
+    return {"type": "string", "enum": list(values)}
+
+
+def read_reply(text: str, schema: Schema) -> Fields:
+    """The object in a reply, whatever fence, thoughts or prose surround it. It must have the schema's last field."""
+    text = _THOUGHTS.sub("", text)
+    name, form = list(schema["properties"].items())[-1]
+    is_list = form["type"] == "array"
+    end = 0
+    for start in (found.start() for found in islice(re.finditer(r"[{\[]", text), _STARTS)):
+        if start < end:
+            continue
+        try:
+            value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+        except (ValueError, RecursionError):
+            if text[start + 1 :].lstrip().startswith(('"', "{")):
+                # Broken JSON. A whole part of it would pass for a reply with less in it.
+                break
+            continue
+        if is_list and isinstance(value, list) and len(schema["properties"]) == 1:
+            value = {name: value} if all(isinstance(each, dict) for each in value) else None
+        if isinstance(value, dict) and name in value and isinstance(value[name], list) == is_list:
+            return value
+    raise BadReplyError("The model's reply is not JSON of the form that was asked for.")
+
+
+def text_in(fields: object, name: str) -> str:
+    """Providers don't all enforce the schema, so a field may be missing or of any type."""
+    value = fields.get(name) if isinstance(fields, dict) else None
+    return well_formed(str(value)).replace("\0", " ").strip() if isinstance(value, str | int) else ""
+
+
+def texts_in(fields: object, name: str) -> list[str]:
+    value = fields.get(name) if isinstance(fields, dict) else None
+    listed = value if isinstance(value, list) else [value]
+    return list(dict.fromkeys(filter(None, (text_in({name: each}, name) for each in listed))))

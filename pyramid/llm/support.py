@@ -1,0 +1,187 @@
+"""Whether a statement says more than its evidence: by names, numbers, negation, hedges, subject and meaning.
+
+Words are checked in any language. Meaning is checked by an entailment model in English, and elsewhere by
+allowing almost no new word. The reasons quote nothing, so they can be shown and stored freely.
+"""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pyramid.distill.extraction.wordlists import CHINESE, ENGLISH
+from pyramid.distill.supersession.terms import is_number, stem, terms, tidy, tokens
+from pyramid.text.names import fold
+from pyramid.text.unicode import has_cjk
+from pyramid.text.words import stop_words
+
+if TYPE_CHECKING:
+    from pyramid.models.entailment import Entailment
+
+# The entailment model's probability that a statement needs. Rewordings score over 0.9 and additions under 0.1.
+FOLLOWS = 0.6
+# What it must give to outweigh a rule, such as that names keep their order.
+_SURE = 0.9
+# The model is lenient with long statements, so new words are bounded as well.
+_NEW_WORDS = 3
+# Without a stemmer, two words that begin with this many same letters are taken for forms of one.
+_SAME_BEGINNING = 4
+_ENGLISH_SHARE = 0.07
+
+_WORDS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
+
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+_ENGLISH, USER, _JOINING, NEGATION = (_pattern(_WORDS[n]) for n in ("english", "user", "joining", "negation"))
+CHANGE = _pattern(_WORDS["change"])
+_HEDGES = {what: _pattern(source) for what, source in _WORDS["hedges"].items()}
+POINTING, AGREEING = (_pattern(_WORDS["people"][name]) for name in ("pointing", "agreeing"))
+_SUBJECT = _pattern(
+    rf"(?P<relative>\b{ENGLISH.any_of('relations')}\b|{CHINESE.any_of('relations')})"
+    rf"|(?P<speaker>{_WORDS['people']['speaker']})|{_WORDS['people']['others']}"
+)
+_CLAUSE_END = _pattern(
+    r"[;:.!?](?= )|[；。！？，]| [-–—]+ |,? \b(?:but|because|so|though|although)\b|(?:,| and) (?=I\b|my\b)"
+)
+_NAME = re.compile(r"(?<![.!?:] )(?<!^)\b[^\W\d_][\w+#]*")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    # The sentences as they were said.
+    said: str
+    # The same in the third person and with dates written out, after any question that they answer.
+    worded: str
+    speaker: str
+    english: bool
+
+
+def is_english(text: str) -> bool:
+    words = text.split()
+    if not all(letter < "\u0370" for letter in text if letter.isalpha()):
+        return len(_ENGLISH.findall(text)) > 0 and sum(w.isascii() for w in words) > 0.7 * len(words)
+    return len(_ENGLISH.findall(text.replace("’", "'"))) >= _ENGLISH_SHARE * len(words) > 0
+
+
+def claimed(text: str, speaker: str = "") -> set[str]:
+    """The words that carry what a text says, as stems."""
+    own = set(terms(speaker))
+    return {
+        each for each in terms(tidy(USER.sub(" ", text))) if each not in own and not _JOINING.fullmatch(each)
+    }
+
+
+def other_language(statement: str, evidence: str) -> str | None:
+    """A translation into another script. One within a script is caught by its new words."""
+    differs = has_cjk(statement) != has_cjk(evidence) and not claimed(statement) <= claimed(evidence)
+    return "It is not in the language of its evidence." if differs else None
+
+
+def unknown_detail(statement: str, evidence: str) -> str | None:
+    """A name or number of the statement's own."""
+    known = set(tokens(tidy(evidence)))
+    known |= {stem(each) for each in known} | set(re.findall(r"[^\W\d_]+|\d+", fold(evidence)))
+    known |= {each.lstrip("0") for each in known}
+    if unknown_name(statement, evidence):
+        return "It has a name that its evidence doesn't."
+    if any(is_number(each) and each not in known for each in terms(tidy(statement))):
+        return "It has a number that its evidence doesn't."
+    return None
+
+
+def unknown_name(statement: str, evidence: str) -> bool:
+    known = set(re.findall(r"[^\W\d_][\w+#]*", fold(evidence)))
+    names = (fold(each) for each in _NAME.findall(USER.sub("it", statement)) if not each.islower())
+    return any(
+        not has_cjk(name)
+        and name not in stop_words()
+        and not {name, f"{name}s", name.removesuffix("s")} & known
+        for name in names
+    )
+
+
+def doubt(statement: str, evidence: Evidence, entailment: Entailment | None) -> str | None:
+    """Why the evidence does not support the statement. None if it does."""
+    whole = f"{evidence.speaker}. {evidence.said} {evidence.worded}"
+    if reason := other_language(statement, f"{evidence.said} {evidence.worded}") or unknown_detail(
+        statement, whole
+    ):
+        return reason
+    words = claimed(statement, evidence.speaker)
+    if not words:
+        return "It says nothing."
+    clauses = _bearing_on(words, evidence.said.replace("’", "'"))
+    return (
+        changed_force(statement, clauses)
+        or _changed_subject(statement, words, evidence)
+        or beyond(statement, evidence, entailment)
+    )
+
+
+def beyond(statement: str, evidence: Evidence, entailment: Entailment | None) -> str | None:
+    words, known = claimed(statement, evidence.speaker), claimed(f"{evidence.said} {evidence.worded}")
+    new = words - known
+    if entailment and evidence.english:
+        follows = entailment.odds(evidence.worded, statement).follows
+        needed = FOLLOWS if _names_in_order(statement, evidence.worded) else _SURE
+        fits = follows >= needed and len(new) <= _NEW_WORDS and len(new) < len(words)
+    else:
+        spelled = (word for word in tokens(statement) if stem(word) in new)
+        new = {word for word in spelled if not _is_inflection(word, known)}
+        # One verb may be irregular. A single new character can make another name.
+        spare = 0 if has_cjk("".join(new)) or evidence.english else min(1, (len(words) - 1) // 2)
+        fits = len(new) <= spare and _names_in_order(statement, evidence.worded)
+    return None if fits else "It says more than its evidence."
+
+
+def _is_inflection(word: str, known: set[str]) -> bool:
+    if has_cjk(word):
+        # Korean endings change with the speaker, syllable by syllable.
+        return word in "은는이가을를의에다한있습니고"
+    return len(word) < _SAME_BEGINNING or any(
+        word[:_SAME_BEGINNING] == each[:_SAME_BEGINNING] for each in known
+    )
+
+
+def _names_in_order(statement: str, evidence: str) -> bool:
+    places = [evidence.find(name) for name in re.findall(r"\b[A-Z][a-z]+\b", USER.sub("", statement))]
+    found = [place for place in dict.fromkeys(places) if place >= 0]
+    return found == sorted(found)
+
+
+def _bearing_on(words: set[str], said: str) -> list[str]:
+    clauses = [each for each in _CLAUSE_END.split(said) if each.strip()]
+    return [each for each in clauses if words & claimed(each)] or clauses
+
+
+def changed_force(statement: str, clauses: list[str]) -> str | None:
+    if bool(NEGATION.search(statement.replace("’", "'"))) != any(map(NEGATION.search, clauses)):
+        return "It and its evidence differ by a negation."
+    for what, hedge in _HEDGES.items():
+        if any(map(hedge.search, clauses)) and not hedge.search(statement):
+            return f"It leaves out {what}."
+    return None
+
+
+def _changed_subject(statement: str, words: set[str], evidence: Evidence) -> str | None:
+    """A statement about the speaker needs words that are about the speaker, not their sister or "you"."""
+    speaker = USER.pattern if USER.fullmatch(evidence.speaker) else re.escape(evidence.speaker)
+    if not re.match(rf"(?i)(?:the )?(?:{speaker})(?<!['’]s)(?!['’]s|的)", statement):
+        return None
+    said = evidence.said
+    last = None
+    for subject in _SUBJECT.finditer(said):
+        if last and words & claimed(said[last.end() : subject.start()]):
+            break
+        if last is None and words & claimed(said[: subject.start()]):
+            return None
+        last = subject
+    if last is None or last["speaker"] or fold(last[0]) in fold(statement):
+        return None
+    return "Its evidence is about someone else."

@@ -1,0 +1,113 @@
+import pytest
+
+OLD, NEW = "Ich wohne in Graz.", "Ich wohne jetzt in Linz."
+
+
+@pytest.fixture
+def moved(provider, tell):
+    provider.atoms = [(OLD, "User wohnt in Graz."), (NEW, "User wohnt jetzt in Linz.")]
+    tell(OLD, at="2026-01-05")
+    return lambda: tell(NEW, at="2026-03-05")
+
+
+def test_model_sees_a_change_that_the_rules_do_not(memory, provider, moved, atom_with):
+    provider.verdicts["Linz"] = "replaces"
+    moved()
+    assert atom_with("Graz", "superseded").superseded_by == atom_with("Linz").id
+    assert "Graz" not in memory.context()
+
+
+def test_model_that_misjudges_a_control_pair_changes_nothing(memory, provider, moved):
+    provider.verdicts = {"": "replaces"}
+    moved()
+    assert len(memory.atoms()) == 2 and memory.conflicts() == []
+    assert memory.proposals()[0].reason == "The model misjudged a control pair."
+
+
+def test_pinned_line_is_disputed_and_never_replaced(memory, provider, moved, atom_with):
+    provider.verdicts["Linz"] = "replaces"
+    memory.pin(atom_with("Graz").id)
+    moved()
+    assert len(memory.atoms()) == 2 and len(memory.conflicts()) == 1
+
+
+def test_replacement_without_words_of_change_is_only_a_conflict(memory, provider, moved, tell):
+    provider.atoms.append(("Ich wohne in Wels", "User wohnt in Wels."))
+    provider.verdicts["Wels"] = "replaces"
+    tell("Ich wohne in Wels.", at="2026-03-05")
+    assert len(memory.atoms()) == 2 and len(memory.conflicts()) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("I visited Rome last May.", "I visited Athens last June."), ("I love jazz.", "I also love blues.")],
+)
+def test_what_happened_and_what_is_added_stay(memory, provider, tell, first, second):
+    provider.verdicts[""] = "replaces"
+    tell(first, at="2026-07-05")
+    tell(second, at="2026-08-05")
+    assert provider.asked("changes") and len(memory.atoms()) == 2 and memory.conflicts() == []
+
+
+def test_repeat_in_other_words_joins_the_atom(memory, provider, moved, tell):
+    provider.atoms.append(("In Graz wohne ich gern", "User wohnt gern in Graz."))
+    provider.verdicts["gern"] = "same"
+    tell("In Graz wohne ich gern.", at="2026-03-05")
+    (atom,) = memory.atoms(status=None)
+    assert len(atom.sources) == 2 and memory.check() == []
+
+
+def test_redistilling_estimates_first_and_keeps_edits_pins_and_erasures(
+    provider, reopen, persona, files_holding
+):
+    plain = reopen(llm_model="")
+    said = [
+        "I live in Berlin.",
+        "I love jazz.",
+        "I play the oboe.",
+        "I have a dog called Zorblax.",
+        "Ich spiele Schach.",
+    ]
+    messages = [plain.append(text) for text in said]
+    plain.process()
+    persona.delete("jazz")
+    persona.replace("Berlin", "Bern")
+    plain.pin(next(atom.id for atom in plain.atoms() if "oboe" in atom.text))
+    plain.forget(messages[3].id)
+    provider.atoms = [
+        ("I live in Berlin", "User is living in Berlin."),
+        ("I love jazz", "User is someone who loves jazz."),
+        ("I play the oboe", "User plays oboe."),
+        ("Ich spiele Schach", "User spielt Schach."),
+    ]
+    memory = reopen()
+    estimate = memory.redistil(dry_run=True)
+    assert estimate.messages == 4 and estimate.input_tokens > 500 and 0 < estimate.cost < 0.01
+    memory.process()
+    assert provider.asked("atoms") == []
+
+    assert memory.redistil() == estimate
+    memory.process()
+    found = {atom.text: atom.pinned for atom in memory.atoms()}
+    assert found == {"Lives in Bern.": False, "User plays the oboe.": True, "User spielt Schach.": False}
+    assert files_holding("Zorblax") == [] and memory.check() == []
+    assert memory.redistil(dry_run=True).messages == 0
+    assert reopen(llm_model="openai/another").redistil(dry_run=True).messages == 4
+
+
+def test_erasure_while_the_model_thinks_is_not_undone(memory, provider, reopen, files_holding):
+    provider.atoms = [
+        ("Mein Hund heißt Zorblax", "Users Hund heißt Zorblax."),
+        ("spiele Oboe", "User spielt Oboe."),
+    ]
+    secret = memory.append("Mein Hund heißt Zorblax.")
+    memory.append("Ich spiele Oboe.")
+    other = reopen(llm_model="")
+
+    def meanwhile(*_):
+        if len(provider.requests) == 1:
+            other.forget(secret.id)
+
+    provider.fault = meanwhile
+    memory.process()
+    assert [atom.text for atom in memory.atoms()] == ["User spielt Oboe."] and files_holding("Zorblax") == []
