@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pyramid.distill.extraction.extractor import classifier_embedder
 from pyramid.errors import PyramidError
 from pyramid.home import ATOM_KINDS
-from pyramid.llm import atoms, pages
+from pyramid.llm import atoms, pages, steps
 from pyramid.llm.asking import Session, made_by
 from pyramid.llm.batches import fitting, turns_of
 from pyramid.llm.verifying import Checks
@@ -85,12 +85,14 @@ class LlmQueue:
         if session.job.kind == "atoms":
             checks = Checks(entailment_for(self._store), classifier_embedder(self._embedder()))
             atoms.read_messages(session, checks, self._embedder())
+        elif session.job.kind == "steps":
+            steps.summarise(session)
         else:
             pages.compose(session, entailment_for(self._store))
 
     def _claim(self, eager: bool) -> StoredJob | None:
         jobs = self._store.llm_jobs
-        job = self._next_batch() or self._next_page(eager)
+        job = self._next_batch() or self._next_page(eager) or steps.next_job(self._store)
         return job and jobs.update(replace(job, attempts=job.attempts + 1))
 
     def _next_batch(self) -> StoredJob | None:

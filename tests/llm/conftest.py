@@ -22,6 +22,7 @@ class Provider:
         self.answer = lambda data: {"cites": [], "answer": "", "found": False}
         # Takes a request's kind and data. May return (status, body, headers), a reply's text, or None.
         self.fault = lambda kind, data: None
+        self.note = ""
         self.wrap = lambda text: text
         self.requests = []
         self.released = threading.Event()
@@ -32,7 +33,7 @@ class Provider:
     def respond(self, body, headers):
         data = json.loads(body["messages"][-1]["content"])
         kinds = {"conversations": "atoms", "pairs": "changes", "summary": "page", "question": "answer"}
-        kinds["steps"] = "steps"
+        kinds["step"] = "steps"
         kind = next(kind for field, kind in kinds.items() if field in data)
         self.requests.append((kind, data, {**body, "headers": headers}))
         fault = self.fault(kind, data)
@@ -76,7 +77,7 @@ class Provider:
         return self.answer(data)
 
     def _steps(self, data):
-        return self.steps(data)
+        return {"note": self.note}
 
 
 @pytest.fixture
