@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
-from pyramid.ingest.blocks import as_dict, content_parts, merged, tool_parts
+from pyramid.ingest.blocks import as_dict, content_parts, hidden, merged, screened, tool_parts
 from pyramid.ingest.drafts import BadInput, Draft, Part
 from pyramid.ingest.fields import name_in, voice
 from pyramid.ingest.harness import is_wrapped
 from pyramid.ingest.identity import digest
+from pyramid.text.screening import Screen
 
 _CLAUDE_CODE_NOTES = ("summary", "file-history-snapshot", "queue-operation")
 _NOT_SAID = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage", "isSynthetic")
@@ -18,6 +20,8 @@ _CODEX_RECORDS = ("session_meta", "response_item", "event_msg", "turn_context", 
 _CODEX_EVENTS = {"user_message": "user", "agent_message": "assistant"}
 # The two copies of a Codex turn are written within a few records of each other.
 _PAIRING_DISTANCE = 16
+# How Claude Code names the tools of the server that `connect` sets up.
+_OWN_TOOLS = "mcp__pyramid__"
 
 
 def is_claude_code(record: dict[str, Any]) -> bool:
@@ -37,18 +41,23 @@ def _is_early_codex_header(record: dict[str, Any]) -> bool:
     return record.keys() >= {"id", "timestamp", "instructions"} and "content" not in record
 
 
-def _spoken_parts(content: object, role: str, by_agent: bool) -> tuple[str, tuple[Part, ...]]:
-    parts = [p for p in content_parts(content, role) if p.role != "user" or not is_wrapped(p.text)]
+def _spoken_parts(content: object, role: str, by_agent: bool, screen: Screen) -> tuple[str, tuple[Part, ...]]:
+    found = screened(content_parts(hidden(content, screen), role), screen)
+    parts = [p for p in found if p.role != "user" or not is_wrapped(p.text)]
     if by_agent and role == "user":
         # A sub-agent's prompt is written by the agent that started it.
         role, parts = "system", [Part("system", p.text) if p.role == "user" else p for p in parts]
     return role, merged(parts, role)
 
 
+@dataclass
 class ClaudeCodeLog:
-    def __init__(self) -> None:
-        self._names: dict[str | None, str] = {}
-        self._last: str | None = None
+    # The conversation of each session, and the latest of them.
+    names: dict[str, str] = field(default_factory=dict)
+    last: str | None = None
+    # Calls to this memory's own tools, whose results are still to come.
+    own_calls: list[str] = field(default_factory=list)
+    screen: Screen = field(default_factory=Screen)
 
     def read(self, record: dict[str, Any], line: int) -> Iterator[Draft]:
         role, message = record.get("type"), record.get("message")
@@ -66,24 +75,38 @@ class ClaudeCodeLog:
             return
         origin = as_dict(record.get("origin") or attachment.get("origin")).get("kind", "human")
         by_agent = bool(record.get("isSidechain") or record.get("parent_tool_use_id")) or origin != "human"
-        role, parts = _spoken_parts(message.get("content"), role, by_agent)
+        content = message.get("content")
+        if isinstance(content, list):
+            content = [block for block in content if not self._is_own_tool(as_dict(block))]
+        role, parts = _spoken_parts(content, role, by_agent, self.screen)
         yield Draft(line, role, parts, None, conversation, id, record.get("timestamp"), "timestamp")
+
+    def _is_own_tool(self, block: dict[str, Any]) -> bool:
+        """What memory answered is not stored again: erasing the original would miss the copy."""
+        if block.get("type") == "tool_use" and str(block.get("name")).startswith(_OWN_TOOLS):
+            self.own_calls.append(str(block.get("id")))
+            return True
+        if block.get("tool_use_id") in self.own_calls:
+            self.own_calls.remove(block["tool_use_id"])
+            return True
+        return False
 
     def _conversation(self, record: dict[str, Any], id: str | None, message: dict[str, Any]) -> str | None:
         """Named after the opening record: a resumed session repeats it, but under a new session id."""
         session = name_in(record.get("sessionId") or record.get("session_id"), "sessionId")
         if id is None:
             return session
-        if session not in self._names:
-            if self._last and record.get("parentUuid"):
-                self._names[session] = self._last
+        session = session or ""
+        if session not in self.names:
+            if self.last and record.get("parentUuid"):
+                self.names[session] = self.last
             else:
                 # A real UUID is enough. A short id may well be used again in another log.
                 words = merged(content_parts(message.get("content"), "system"), "system")
                 opening = [id] if len(id) >= 32 else [id, str(record.get("timestamp")), repr(words)]
-                self._names[session] = f"claude-code-{digest(*opening)[:16]}"
-        self._last = self._names[session]
-        return self._names[session]
+                self.names[session] = f"claude-code-{digest(*opening)[:16]}"
+        self.last = self.names[session]
+        return self.last
 
 
 class CodexLog:
@@ -92,6 +115,7 @@ class CodexLog:
         self._began: object = None
         self._by_agent = False
         self._turn = ""
+        self._screen = Screen()
         # Words of this turn that came as an event (True) or as an item (False), but not yet as both.
         self._unpaired: deque[tuple[bool, str]] = deque(maxlen=_PAIRING_DISTANCE)
 
@@ -105,14 +129,14 @@ class CodexLog:
             self._unpaired.clear()
             return
         if kind == "event_msg" and (role := _CODEX_EVENTS.get(str(item.get("type")))):
-            role, parts = _spoken_parts(item.get("message"), role, self._by_agent)
+            role, parts = _spoken_parts(item.get("message"), role, self._by_agent, self._screen)
         elif kind == "response_item" and item.get("type", "message") == "message" and "role" in item:
             role, _ = voice(item["role"], None)
             if role == "system":
                 return
-            role, parts = _spoken_parts(item.get("content"), role, self._by_agent)
+            role, parts = _spoken_parts(item.get("content"), role, self._by_agent, self._screen)
         elif kind == "response_item":
-            role, parts = "tool", merged(tool_parts(item), "tool")
+            role, parts = "tool", merged(screened(tool_parts(item), self._screen), "tool")
         else:
             return
         if parts and (role == "tool" or not self._is_second_copy(role, parts, kind == "event_msg")):

@@ -9,6 +9,7 @@ from typing import Any
 from pyramid.ingest.drafts import BadInput, Part
 from pyramid.ingest.fields import is_missing, plain
 from pyramid.ingest.harness import split_user_text
+from pyramid.text.screening import Screen, has_words
 
 _TEXT_BLOCKS = frozenset(
     map(plain, ("text", "input_text", "output_text", "audio_transcription", "refusal", ""))
@@ -103,6 +104,24 @@ def _lines(value: object, label: str = "") -> Iterator[str]:
             yield from _lines(inner, label)
     elif value is not None:
         yield f"{label}{value}"
+
+
+def hidden(content: object, screen: Screen) -> object:
+    """The content without its private text. This comes first: a tag may span blocks and pasted material."""
+    if isinstance(content, str):
+        return screen.hide([content])[0]
+    if not isinstance(content, list):
+        return content
+    blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in content]
+    places = [place for place, block in enumerate(blocks) if isinstance(as_dict(block).get("text"), str)]
+    for place, text in zip(places, screen.hide([blocks[place]["text"] for place in places]), strict=True):
+        blocks[place] = {**blocks[place], "text": text}
+    return blocks
+
+
+def screened(parts: Iterable[Part], screen: Screen) -> tuple[Part, ...]:
+    cleaned = (Part(part.role, screen.clean(part.text)) for part in parts)
+    return tuple(part for part in cleaned if has_words(part.text))
 
 
 def merged(parts: Iterable[Part], role: str) -> tuple[Part, ...]:

@@ -17,7 +17,7 @@ _BOILERPLATE_TAGS = (
     "system-reminder system_reminder command-name command-message command-args command-contents "
     "local-command-caveat user-prompt-submit-hook session-start-hook ide_opened_file ide_selection "
     "ide_diagnostics environment_context environment_details user_instructions INSTRUCTIONS "
-    "turn_aborted user_action skill"
+    "turn_aborted user_action skill pyramid-memory"
 )
 _OUTPUT = frozenset(_OUTPUT_TAGS.split())
 _NAMES = "|".join((*_OUTPUT_TAGS.split(), *_BOILERPLATE_TAGS.split()))
