@@ -9,9 +9,11 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from pyramid.errors import PyramidError
 from pyramid.home import Layout
@@ -25,6 +27,12 @@ _START = (
 _LONGEST_PAUSE_SECONDS = 60.0
 # The worker yields the processor to the program that it serves.
 _NICENESS = 5
+# Another space is worked on until it has gone unused for this long, and has nothing left to do.
+_GUEST_SECONDS = 900.0
+# Each costs a few threads and open files. Past this many, those with nothing to do make room.
+_MOST_GUESTS = 16
+# The worker hears of a space at most this often, so it stays for longer than this even when others wait.
+_INVITE_SECONDS = 1.0
 
 
 class Background:
@@ -35,8 +43,26 @@ class Background:
         self._owner = os.getpid()
         self._stopped = threading.Event()
         self._starting = threading.Lock()
+        self._invited: dict[str, float] = {}
+        self._guests = _Guests(layout, self._stopped)
         self._child = self._spawn()
         threading.Thread(target=self._supervise, daemon=True, name="pyramid-background").start()
+
+    def include(self, space: str) -> None:
+        """Have the same process, with the same models, work on another space of the home while it is in use."""
+        now = time.monotonic()
+        if space == self._layout.space or now - self._invited.get(space, -_GUEST_SECONDS) < _INVITE_SECONDS:
+            return
+        with self._starting:
+            self._invited = {name: at for name, at in self._invited.items() if now - at < _GUEST_SECONDS}
+            self._invited[space] = now
+            if self._child is None:
+                self._guests.invite(space)
+            elif pipe := self._child.stdin:
+                # A child that has died is replaced, and its successor gets the whole list.
+                with suppress(OSError, ValueError):
+                    pipe.write(json.dumps(space).encode() + b"\n")
+                    pipe.flush()
 
     def _spawn(self) -> subprocess.Popen[bytes] | None:
         # In a frozen or embedding program, the executable is not Python.
@@ -50,10 +76,14 @@ class Background:
             "space": layout.space,
             "settings": asdict(layout.settings),
         }
-        order |= {"path": [str(each) for each in sys.path], "parent": self._owner}
+        order |= {"path": [str(each) for each in sys.path], "parent": self._owner, "guests": [*self._invited]}
         try:
             child = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+                [sys.executable, "-P", "-c", _START],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                # On Windows, the child of a process without a console would open one.
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
             assert child.stdin
             child.stdin.write(json.dumps(order).encode() + b"\n")
@@ -86,6 +116,51 @@ class Background:
                 _close_pipe(child)
 
 
+class _Guests:
+    """Workers for a home's other spaces, each in a thread for as long as its space is in use."""
+
+    def __init__(self, host: Layout, stop: threading.Event) -> None:
+        self._host, self._stop = host, stop
+        self._invited: dict[str, float] = {}
+        self._present: set[str] = set()
+        self._lock = threading.Lock()
+
+    def invite(self, space: str) -> None:
+        with self._lock:
+            self._invited[space] = time.monotonic()
+            self._admit()
+
+    def _admit(self) -> None:
+        waiting = [space for space in self._invited if space not in self._present]
+        for space in waiting[: _MOST_GUESTS - len(self._present)]:
+            self._present.add(space)
+            threading.Thread(target=self._stay, args=(space,), daemon=True).start()
+
+    def _stay(self, space: str) -> None:
+        layout, leave = replace(self._host, space=space), threading.Event()
+        worker = threading.Thread(target=_work, args=(layout, leave), daemon=True)
+        worker.start()
+        heard = self._invited[space]
+        with suppress(PyramidError), closing(Store(layout)) as store:
+            while worker.is_alive() and not self._stop.wait(_INVITE_SECONDS):
+                heard = self._invited[space]
+                welcome = 2 * _INVITE_SECONDS if len(self._invited) > _MOST_GUESTS else _GUEST_SECONDS
+                if time.monotonic() - heard > welcome and not has_work(store):
+                    break
+        leave.set()
+        worker.join()
+        with self._lock:
+            self._present.remove(space)
+            if self._invited[space] == heard:
+                del self._invited[space]
+            if not self._stop.is_set():
+                self._admit()
+
+
+def has_work(store: Store) -> bool:
+    return store.jobs.waiting(store.messages.last_seq()) > 0 or store.is_behind()
+
+
 def _close_pipe(child: subprocess.Popen[bytes]) -> None:
     with suppress(OSError):
         if child.stdin:
@@ -102,23 +177,28 @@ def _work(layout: Layout, stop: threading.Event) -> None:
         logging.getLogger("pyramid").error("The background worker could not start: %s", error)
 
 
-def serve(order: dict[str, object]) -> None:
+def serve(order: dict[str, Any]) -> None:
     """The child's whole life. It ends with its parent, however that ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.basicConfig(level=logging.ERROR, format="pyramid: %(message)s")
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    for watch in (_until_input_closes, _until_orphaned):
-        threading.Thread(target=watch, args=(order["parent"],), daemon=True).start()
-    values = order["settings"]
-    assert isinstance(values, dict)
-    settings = Settings(**{**values, "owner_names": tuple(values["owner_names"])})
-    _work(Layout(Path(str(order["home"])), str(order["space"]), settings), threading.Event())
+    values: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in order["settings"].items()
+    }
+    layout = Layout(Path(order["home"]), order["space"], Settings(**values))
+    guests = _Guests(layout, threading.Event())
+    threading.Thread(target=_until_input_closes, args=(guests,), daemon=True).start()
+    threading.Thread(target=_until_orphaned, args=(order["parent"],), daemon=True).start()
+    for space in order["guests"]:
+        guests.invite(space)
+    _work(layout, threading.Event())
     os._exit(1)
 
 
-def _until_input_closes(_: int) -> None:
-    os.read(0, 1)
+def _until_input_closes(guests: _Guests) -> None:
+    for line in sys.stdin:
+        guests.invite(json.loads(line))
     os._exit(0)
 
 
