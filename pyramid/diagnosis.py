@@ -16,8 +16,10 @@ from pyramid.home import find_layout
 from pyramid.models.catalog import NO_MODEL, load_embedder
 from pyramid.store.database import SQLITE_VERSION
 from pyramid.store.space import Store
+from pyramid.store.troubles import recent_troubles, trouble_log
 
 _LOW_DISK_BYTES = 200_000_000
+_TROUBLES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ def diagnose(home: str | None, space: str) -> Iterator[Finding]:
             yield from _home(store)
             yield from _work(store)
             yield from _search(store)
+            yield from _hooks(store)
     except PyramidError as error:
         yield Finding("fault", "home", str(error))
 
@@ -92,6 +95,15 @@ def _work(store: Store) -> Iterator[Finding]:
     yield from (Finding("fault", "files", str(problem)) for problem in problems(store))
     if store.erasure_owed():
         yield Finding("fault", "erasure", "An erasure was interrupted. `pyramid sync` finishes it.")
+
+
+def _hooks(store: Store) -> Iterator[Finding]:
+    troubles = recent_troubles(store.layout)
+    latest = {(each.event, each.reason): each for each in troubles}
+    for each in sorted(latest.values(), key=lambda each: each.at)[-_TROUBLES_SHOWN:]:
+        yield Finding("warning", "hooks", f"{each.at:%Y-%m-%d %H:%M}, {each.event}: {each.reason}")
+    if len(troubles) > _TROUBLES_SHOWN:
+        yield Finding("warning", "hooks", f"{trouble_log(store.layout)} lists all {len(troubles):,}.")
 
 
 def _search(store: Store) -> Iterator[Finding]:
