@@ -2,6 +2,19 @@
 
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
-from pyramid.records import Atom, Conflict, Hit, Message, Source, Trace
+from pyramid.records import Answer, Atom, Conflict, Hit, Message, Skill, Source, Step, Task, Trace
 
-__all__ = ["Atom", "Conflict", "Hit", "Memory", "Message", "PyramidError", "Source", "Trace"]
+__all__ = [
+    "Answer",
+    "Atom",
+    "Conflict",
+    "Hit",
+    "Memory",
+    "Message",
+    "PyramidError",
+    "Skill",
+    "Source",
+    "Step",
+    "Task",
+    "Trace",
+]

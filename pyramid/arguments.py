@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -70,6 +71,17 @@ def number(value: object, what: str) -> int:
 
 def optional_number(value: object, what: str) -> int | None:
     return None if value is None else number(value, what)
+
+
+def line_range(value: object) -> tuple[int, int | None]:
+    """From (10, 40), "10-40", "10-" or 10. Lines count from 1, and both ends are included."""
+    ends = value if isinstance(value, list | tuple) and len(value) == 2 else [value]
+    written = "-".join("" if end is None else str(end) for end in ends)
+    found = re.fullmatch(r"([0-9]{1,18})(?:\s*([-:,–])\s*([0-9]{0,18}))?", written.strip())
+    first, last = (int(found[1]), found[3] if found[2] else found[1]) if found else (0, "")
+    if first < 1 or (last and int(last) < first):
+        raise PyramidError(f'"lines" is {value!r}; it must be a range such as 10-40, counting from 1.')
+    return first, int(last) if last else None
 
 
 def optional_time(value: datetime | str | None, what: str) -> datetime | None:

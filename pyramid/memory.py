@@ -17,12 +17,14 @@ from typing import TYPE_CHECKING, Self
 from pyramid import arguments
 from pyramid.documents.state import changed_paths, problems
 from pyramid.home import DEFAULT_SPACE, find_layout
+from pyramid.reasoning import Reasoning
 from pyramid.records import LAYERS, STATUSES, Atom, Hit, Imported, Incoming, Message, Problem, Synced
 from pyramid.stewardship import Stewardship
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.people import People
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
+from pyramid.tasks import Tasks
 from pyramid.text.limits import QUERY_CHARACTERS, STATEMENT_CHARACTERS
 from pyramid.text.times import now
 
@@ -35,7 +37,7 @@ PathLike = str | os.PathLike[str]
 Progress = Callable[[int, int | None], None]
 
 
-class Memory(Stewardship):
+class Memory(Stewardship, Reasoning, Tasks):
     """One space of one home. Safe to share between threads; any number of processes may open the same home."""
 
     def __init__(
@@ -173,9 +175,11 @@ class Memory(Stewardship):
             from pyramid.recall.diffusion import diffuse
             from pyramid.recall.query import Query
             from pyramid.recall.search import relevant
+            from pyramid.recall.skills import with_skills
 
             asked = Query(arguments.text(query, "query", QUERY_CHARACTERS), now())
             hits = diffuse(self._store, asked, relevant(self._store, asked, self._embedder()))
+            hits = with_skills(self._store, asked, hits, self._embedder())
         return startup_context(self._store, budget, subject, hits)
 
     def recall(
@@ -197,6 +201,7 @@ class Memory(Stewardship):
         from pyramid.recall.diffusion import diffuse
         from pyramid.recall.query import Query
         from pyramid.recall.search import recall
+        from pyramid.recall.skills import with_skills
 
         asked = Query(
             text=arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True),
@@ -214,7 +219,8 @@ class Memory(Stewardship):
         )
         if self._store.erasure_owed():
             self._pipeline.take_edits()
-        return diffuse(self._store, asked, recall(self._store, asked, self._embedder()))
+        hits = diffuse(self._store, asked, recall(self._store, asked, self._embedder()))
+        return with_skills(self._store, asked, hits, self._embedder())
 
     def atoms(
         self,

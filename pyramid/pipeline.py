@@ -15,12 +15,15 @@ from pyramid.distill.reconcile import read_edits
 from pyramid.distill.refresh import refresh
 from pyramid.errors import PyramidError
 from pyramid.models.catalog import load_embedder
+from pyramid.offload.projections import restore_missing
+from pyramid.offload.skills import is_due, redraft
 from pyramid.recall.indexing import index_vectors, index_words
 from pyramid.store.locks import LockBusyError
 from pyramid.store.rows import Stale
 from pyramid.store.space import Store
 
 if TYPE_CHECKING:
+    from pyramid.llm.queue import LlmQueue
     from pyramid.models.embedder import Embedder
 
 log = logging.getLogger("pyramid")
@@ -39,6 +42,12 @@ class Pipeline:
     def _extractor(self) -> Extractor:
         return Extractor(self.embedder())
 
+    @cached_property
+    def llm_queue(self) -> LlmQueue:
+        from pyramid.llm.queue import LlmQueue
+
+        return LlmQueue(self.store, self.embedder)
+
     def process(self, progress: Callable[[int, int | None], None] | None = None) -> None:
         """Finish everything that was stored before this call, even if more keeps arriving."""
         store = self.store
@@ -53,10 +62,33 @@ class Pipeline:
                 self.run_job(_TURN_SECONDS)
         self.refresh(Stale.LATER)
         self.index_everything()
+        restore_missing(store)
+        self.draft_skills()
+        if store.settings.llm_model:
+            self._finish_llm_work(progress)
         if progress:
             progress(total, total)
         if failed := store.jobs.failed():
             log.warning("%d messages could not be processed. `pyramid status` says why.", len(failed))
+
+    def _finish_llm_work(self, progress: Callable[[int, int | None], None] | None) -> None:
+        """It comes last, so that all else is done however the model behaves."""
+        store, jobs = self.store, self.store.llm_jobs
+        self.llm_queue.retry()
+        total, busy = jobs.count_waiting(("atoms",)), True
+        while busy:
+            if progress:
+                progress(max(total - jobs.count_waiting(("atoms",)), 0), total)
+            with suppress(LockBusyError):
+                if not (busy := self.llm_queue.run_job(_TURN_SECONDS, eager=True)) and store.is_behind():
+                    # Pages are summed up as they stand once the new atoms are in them.
+                    self.refresh(Stale.LATER)
+                    busy = self.llm_queue.run_job(_TURN_SECONDS, eager=True)
+        self.index_everything()
+        if paused := jobs.paused():
+            log.warning("The LLM's work waits. %s Local extraction is done.", paused[0])
+        elif failed := jobs.failed():
+            log.warning("%d of the LLM's jobs failed. `pyramid status` says why.", len(failed))
 
     def run_job(self, wait: float) -> None:
         """Distil and index the next batch of messages. Raises LockBusyError if another worker is at it."""
@@ -77,6 +109,10 @@ class Pipeline:
             index_words(store)
             for _ in range(2):
                 self.embed_batch()
+
+    def draft_skills(self) -> None:
+        if is_due(self.store):
+            redraft(self.store)
 
     def index_everything(self) -> None:
         index_words(self.store)

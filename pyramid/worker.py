@@ -87,8 +87,8 @@ class Worker:
                     self._refreshed_at = time.monotonic()
             if not busy:
                 if last != self._drafted and time.monotonic() - self._heard_at >= store.settings.idle_seconds:
-                    self._pipeline.draft_skills()
                     self._drafted = last
+                    self._pipeline.draft_skills()
                 index_words(store)
                 if store.index.unembedded(1):
                     with store.worker_lock.held(wait=0):

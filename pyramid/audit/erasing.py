@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from pyramid.audit.forgetting import Consequences, Plan, consequences, preview
+from pyramid.audit.forgetting import Consequences, Plan, consequences, preview, with_rewordings
 from pyramid.audit.leftovers import leftovers, words_to_look_for
 from pyramid.audit.names import black_out_names
 from pyramid.distill.reconcile import read_edits
@@ -18,13 +18,19 @@ from pyramid.distill.refresh import refresh
 from pyramid.distill.timeline import Timeline
 from pyramid.documents import files, markup
 from pyramid.documents.patching import without
-from pyramid.documents.wording import says
+from pyramid.documents.sections import SUMMARY
+from pyramid.documents.wording import INFERRED, says
 from pyramid.documents.writing import discard
 from pyramid.home import FOLDERS
+from pyramid.offload import projections
+from pyramid.offload.skills import drop_unfounded, resting_on
+from pyramid.offload.summaries import with_dependents
 from pyramid.recall.indexing import drop_erased
 from pyramid.records import Erasure
+from pyramid.store.messages import Cut
 from pyramid.store.rows import Cause, Document, Line, Stale, StoredAtom, StoredVersion
 from pyramid.store.space import Store
+from pyramid.store.steps import orphaned_summaries
 from pyramid.text.names import slug
 
 if TYPE_CHECKING:
@@ -40,6 +46,7 @@ def erase(
     with store.write_lock.held():
         read_edits(store)
         plan = make_plan()
+        plan = replace(plan, cuts=with_rewordings(store, with_dependents(store, plan.cuts)))
         result = preview(store, plan)
         if dry_run or not (plan.cuts or plan.atoms or plan.documents):
             return result
@@ -57,12 +64,16 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
         owed = store.erasure_owed()
         if owed is None:
             return []
+        # A restored backup may hold a summary that this home never had of words that it erased.
+        store.messages.erase(map(Cut, orphaned_summaries(store)))
         last = store.messages.last_erasure()
         cuts = list(store.messages.erasures(store.memory_db.setting("swept")).values())
+        cut = {each.message for each in cuts}
+        projections.rebuild(store, cut)
         with store.transaction():
-            _sweep(
-                store, consequences(store, cuts, owed["atoms"]), owed["documents"], {c.message for c in cuts}
-            )
+            skills = resting_on(store, cut)
+            _sweep(store, consequences(store, cuts, owed["atoms"]), owed["documents"], cut)
+            drop_unfounded(store, skills)
             black_out_names(store, owed["names"])
             # It stays owed until the bytes are gone too, but the names must not be among those bytes.
             store.end_erasure()
@@ -94,6 +105,9 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
     store.atoms.remove(list(gone))
     store.mentions.drop_orphaned_rulings()
     store.jobs.forget_errors()
+    store.llm_jobs.forget_errors()
+    retitled = _erase_proposals(store, [*cut, *gone, *shaken])
+    summaries = store.proposals.texts_in_use()
     nameless = [
         each for each in store.documents.get(homes).values() if _named_after_erased_words(store, each)
     ]
@@ -102,13 +116,16 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
         *(each for each in nameless if not store.documents.ever_edited(each.id)),
     ]
     renamed = [each for each in nameless if each not in dropped]
-    unlisted = {document.id for document in (*dropped, *renamed)}
+    unlisted = {*retitled, *(document.id for document in (*dropped, *renamed))}
 
     def goes(line: Line) -> bool:
         if line.key.partition(":")[2] in unlisted or cut.intersection(line.cites.split()):
             return True
+        if line.role == "summary":
+            return line.text.removesuffix(f" {INFERRED}") not in summaries
         if line.role == "kept":
-            quoted = markup.named_atoms(line.written)[: None if line.key.startswith("footnote:") else 1]
+            quotes_all = line.key.startswith("footnote:") or line.slot == SUMMARY
+            quoted = markup.named_atoms(line.written)[: None if quotes_all else 1]
             named = {*quoted, line.key.partition(":")[2]}
             return bool(named & {*gone, *shaken}) or any(says(line.text, atom) for atom in gone.values())
         noted = line.hold == "generated" and "(note: " in line.text and line.atom in opponents
@@ -127,6 +144,17 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
         discard(store, document)
     for document in store.documents.get(each.id for each in renamed).values():
         _rename(store, document)
+
+
+def _erase_proposals(store: Store, ids: list[str]) -> set[str]:
+    """Returns the scenarios that get their plain titles back."""
+    erased = store.proposals.erase(ids)
+    titles = [each for each in erased if each.kind == "title"]
+    for each in titles:
+        if scenario := store.documents.one(each.document):
+            _retitle(store, scenario, each.text, each.plain_title)
+    store.documents.mark((each.document for each in erased), Stale.NOW)
+    return {each.document for each in titles}
 
 
 def _fall_back(store: Store, atom: StoredAtom) -> bool:
@@ -202,14 +230,18 @@ def _rename(store: Store, scenario: Document) -> None:
     path = f"{FOLDERS['scenario']}/{scenario.id}.md"
     if (store.layout.root / scenario.path).exists():
         (store.layout.root / scenario.path).replace(store.layout.root / path)
-    for version in store.documents.versions(scenario.id):
-        text = version.text.replace(f"# {markup.escape(scenario.title)}", f"# {_UNNAMED}")
-        lines = [
-            replace(line, section=line.section.replace(scenario.title, _UNNAMED)) for line in version.lines
-        ]
-        store.documents.put_version(replace(version, text=text, lines=tuple(lines)))
-    for atom in store.atoms.typed_in(scenario.id):
-        store.atoms.save(replace(atom, section=None), "moved", _CAUSE)
+    _retitle(store, scenario, scenario.title, _UNNAMED)
     key = f"{scenario.key.partition('/')[0]}/~{scenario.id}"
     store.documents.put(replace(scenario, path=path, key=key, title=_UNNAMED, stale=Stale.NOW))
     store.documents.mark_linking_to(scenario.id)
+
+
+def _retitle(store: Store, scenario: Document, old: str, new: str) -> None:
+    for version in store.documents.versions(scenario.id):
+        text = version.text.replace(f"# {markup.escape(old)}", f"# {markup.escape(new)}")
+        lines = [replace(line, section=line.section.replace(old, new)) for line in version.lines]
+        store.documents.put_version(replace(version, text=text, lines=tuple(lines)))
+    for atom in store.atoms.in_scenario(scenario.id) + store.atoms.typed_in(scenario.id):
+        if atom.section:
+            store.atoms.save(replace(atom, section=None), "moved", _CAUSE)
+    store.documents.put(replace(scenario, title=scenario.title.replace(old, new)))

@@ -17,6 +17,7 @@ from pyramid.distill.reconcile import read_edits
 from pyramid.documents import files
 from pyramid.errors import PyramidError
 from pyramid.home import FOLDERS
+from pyramid.offload import projections
 from pyramid.records import ROLES, Imported, Message
 from pyramid.store import transfer
 from pyramid.store.messages import Cut
@@ -126,6 +127,7 @@ def load(store: Store, lines: Iterable[str], name: str, replacing: bool = False)
             (store.layout.root / path).parent.mkdir(parents=True, exist_ok=True)
             if not (store.layout.root / path).exists():
                 (store.layout.root / path).write_bytes(data)
+        projections.rebuild(store)
     return Imported(loader.added, loader.known, ())
 
 

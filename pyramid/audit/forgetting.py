@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from pyramid.audit.tracing import find_atom, find_message
+from pyramid.documents.approval import approved_skills
 from pyramid.documents.writing import lines_of
 from pyramid.errors import PyramidError
 from pyramid.home import ATOM_KINDS
+from pyramid.offload.projections import files_of
 from pyramid.recall.listing import naming_entity
 from pyramid.records import OWNER, Erasure
 from pyramid.store.atoms import AtomFilter
@@ -108,12 +110,26 @@ def plan_for_retention(store: Store, message_days: int, atom_days: int) -> Plan:
     if message_days:
         standing = store.atoms.citations(atom.id for atom in everything if atom.id not in atoms).values()
         evidence = {id for cited in standing for each in cited for id in (each.message, each.prompted_by)}
+        evidence |= _cited_by_kept_lines(store)
         old = store.messages.matching(said_by=today - timedelta(days=min(message_days, 700_000)))
         queued, waiting = store.jobs.queued, set(store.jobs.unfinished())
         cuts += [
             Cut(id) for seq, id in old.items() if seq <= queued and seq not in waiting and id not in evidence
         ]
     return Plan(_tidied(store, cuts), sorted(atoms))
+
+
+def _cited_by_kept_lines(store: Store) -> set[str]:
+    """What a person wrote or approved is never pruned, and so neither is what it rests on."""
+    approved = {skill.id for skill in approved_skills(store)}
+    return {
+        id
+        for document in store.documents.every()
+        if document.kind not in ATOM_KINDS
+        for line in lines_of(store, document)
+        if line.hold != "generated" or document.id in approved
+        for id in line.cites.split()
+    }
 
 
 def _entangled(store: Store, atoms: set[str]) -> set[str]:
@@ -153,6 +169,22 @@ def _tidied(store: Store, cuts: Sequence[Cut]) -> list[Cut]:
     return list(dict.fromkeys(Cut(cut.message) if cut.message in emptied else cut for cut in cuts))
 
 
+def with_rewordings(store: Store, cuts: Sequence[Cut]) -> list[Cut]:
+    """A reworded line of a skill still holds words of what it cites, and so does the record of that edit."""
+    touched, whole = {cut.message for cut in cuts}, {cut.message for cut in cuts if cut.start is None}
+    cited = {
+        id
+        for document in store.documents.every()
+        if document.kind not in ATOM_KINDS
+        for version in store.documents.versions(document.id)
+        for line in version.lines
+        if line.hold == "typed" and touched.intersection(line.cites.split())
+        for id in line.cites.split()
+    }
+    entries = store.messages.get(cited - whole).values()
+    return [*cuts, *(Cut(entry.id) for entry in entries if entry.kind == "edit")]
+
+
 def consequences(store: Store, cuts: Sequence[Cut], atoms: Iterable[str]) -> Consequences:
     by_message: dict[str, list[Cut]] = {}
     for cut in cuts:
@@ -178,6 +210,7 @@ def preview(store: Store, plan: Plan) -> Erasure:
     places = {each.path for each in store.documents.placements(outcome.gone | kept)}
     places |= {document.path for document in store.documents.get(plan.documents).values()}
     cut = {each.message for each in plan.cuts}
+    places |= files_of(store, cut)
     places |= {
         document.path
         for document in store.documents.every()

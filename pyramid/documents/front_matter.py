@@ -20,6 +20,7 @@ class FrontMatter:
     lines: int = 0
     name: str | None = None
     aliases: tuple[str, ...] = ()
+    description: str | None = None
 
 
 def read_front_matter(lines: Sequence[str]) -> FrontMatter:
@@ -45,9 +46,12 @@ def read_front_matter(lines: Sequence[str]) -> FrontMatter:
         line = start + 2 + (min(mark.line, len(header) - 1) if mark else 0)
         raise UnreadableError(f"its front matter is not valid YAML ({cause})", line) from None
     fields = {str(key).lower(): value for key, value in values.items()} if isinstance(values, dict) else {}
-    name = fields.get("name")
     aliases = _names(fields.get("aliases") or fields.get("alias"))
-    return FrontMatter(end + 1, name.strip() or None if isinstance(name, str) else None, aliases)
+    return FrontMatter(end + 1, _text(fields.get("name")), aliases, _text(fields.get("description")))
+
+
+def _text(value: object) -> str | None:
+    return value.strip() or None if isinstance(value, str) else None
 
 
 def _names(value: object) -> tuple[str, ...]:

@@ -44,6 +44,8 @@ class _Found:
 
 
 def recall(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]:
+    if query.layer == "skill":
+        return []
     found = _search(store, query, embedder)
     return _hits(store, query, found, found.standings.atoms, found.standings.messages)
 
