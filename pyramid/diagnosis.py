@@ -14,8 +14,8 @@ from pyramid.documents.state import changed_paths, problems
 from pyramid.errors import PyramidError
 from pyramid.home import find_layout
 from pyramid.models.catalog import NO_MODEL, load_embedder
-from pyramid.store.database import SQLITE_VERSION
 from pyramid.store.space import Store
+from pyramid.store.sqlite import SQLITE_VERSION
 from pyramid.store.troubles import recent_troubles, trouble_log
 
 _LOW_DISK_BYTES = 200_000_000

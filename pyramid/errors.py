@@ -3,3 +3,7 @@
 
 class PyramidError(Exception):
     """Something the user can put right. The message says what, where and what to do."""
+
+
+class UnavailableError(PyramidError):
+    """The database server can't be reached just now. The same call may succeed later."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pyramid.errors import PyramidError
@@ -45,6 +45,15 @@ class Layout:
     def seal_key(self) -> Path:
         file = self.settings.seal_key_file
         return self.home / Path(file).expanduser() if file else self.db / "seal.key"
+
+    @property
+    def working_copy(self) -> Path:
+        """What this machine last saw of the documents in a shared database."""
+        return self.db / "working-copy.json"
+
+    @property
+    def default(self) -> Layout:
+        return replace(self, space=DEFAULT_SPACE)
 
     def template(self, name: str, language: str = "en") -> str:
         """The home's own template if it has one, else the built-in one; `persona.zh.md` before `persona.md`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,9 @@ _SWITCHES |= {"0": False, "false": False, "no": False, "off": False}
 @dataclass(frozen=True)
 class Settings:
     db_dir: str = ""
+    database_url: str = field(default="", repr=False)
+    database_connections: int = 20
+    working_copy: bool = True
     durable: bool = False
     mask_secrets: bool = True
     seal_key_file: str = ""
@@ -44,7 +47,7 @@ class Settings:
 
 
 def load_settings(home: Path, arguments: Mapping[str, object]) -> Settings:
-    names = [field.name for field in fields(Settings)]
+    names = [each.name for each in fields(Settings)]
     file = home / "config.toml"
     given = [(name, value, str(file)) for name, value in _flat(_read(file))]
     for name in names:

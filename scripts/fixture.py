@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pyramid import Memory
-from pyramid.store.space import FORMAT
+from pyramid.store.backend import FORMAT
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -2,10 +2,14 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
+import psycopg
 import pytest
 from hypothesis import settings
+from postgres import Postgres
 
 from pyramid import Memory
 
@@ -20,9 +24,72 @@ def _no_settings_from_outside(monkeypatch, tmp_path):
     monkeypatch.setenv("PYRAMID_HOME", str(tmp_path / "default home"))
 
 
+def pytest_generate_tests(metafunc):
+    """A test marked `both_stores` runs on SQLite and on PostgreSQL."""
+    if metafunc.definition.get_closest_marker("both_stores") or os.environ.get("TEST_BOTH_STORES"):
+        only_one = (
+            metafunc.definition.get_closest_marker("sqlite_only") or "store" not in metafunc.fixturenames
+        )
+        if not only_one:
+            metafunc.parametrize("store", ["sqlite", "postgres"])
+
+
 @pytest.fixture
-def home(tmp_path):
-    return tmp_path / "My Files (old)" / "home"
+def store():
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    # Not under pytest's own folder, which the server's user can't enter.
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(Path(folder), durable=False)
+        server.start()
+        try:
+            with psycopg.connect(server.url(), autocommit=True) as connection:
+                connection.execute("CREATE DATABASE prepared")
+            making = [sys.executable, "-m", "pyramid", "--home", f"{folder}/home", "log"]
+            subprocess.run(
+                making, env={**os.environ, "PYRAMID_DATABASE_URL": server.url("prepared")}, check=True
+            )
+            yield server
+        finally:
+            server.stop("immediate")
+
+
+@pytest.fixture
+def database_url(postgres):
+    name = f"test_{os.urandom(8).hex()}"
+    with psycopg.connect(postgres.url(), autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE prepared STRATEGY file_copy")
+    yield postgres.url(name)
+    with psycopg.connect(postgres.url(), autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def home(tmp_path, store, request):
+    folder = tmp_path / "My Files (old)" / "home"
+    if store == "postgres":
+        folder.mkdir(0o700, parents=True)
+        (folder / "config.toml").write_text(f'database_url = "{request.getfixturevalue("database_url")}"\n')
+    return folder
+
+
+@pytest.fixture
+def rows_holding(store, request):
+    """The tables in PostgreSQL that have a word, as text or as bytes."""
+
+    def search(word, url=None):
+        if store != "postgres" and not url:
+            return []
+        with psycopg.connect(url or request.getfixturevalue("database_url")) as connection:
+            tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'pyramid_data'")
+            forms = [word.lower(), word.encode().hex(), word.lower().encode().hex()]
+            sql = "SELECT 1 FROM pyramid_data.{} t, unnest(%s::text[]) form WHERE strpos(lower(t::text), form) > 0"
+            return [name for (name,) in tables if connection.execute(sql.format(name), [forms]).fetchone()]
+
+    return search
 
 
 @pytest.fixture
@@ -122,7 +189,7 @@ def believed(memory):
 
 
 @pytest.fixture
-def files_holding(home):
+def files_holding(home, rows_holding):
     def search(word, root=home):
         forms = [form.encode(codec) for form in (word, word.lower()) for codec in ("utf-8", "utf-16-le")]
         paths = [path for path in root.rglob("*") if path.is_file()]
@@ -133,7 +200,7 @@ def files_holding(home):
             "[print(p) for p in sys.argv[2:] if P(p).exists() and any(f in P(p).read_bytes() for f in forms)]"
         )
         found = subprocess.check_output([sys.executable, "-c", script, repr(forms), *paths], text=True)
-        return [*found.splitlines(), *map(str, named)]
+        return [*found.splitlines(), *map(str, named), *(rows_holding(word) if root == home else ())]
 
     return search
 

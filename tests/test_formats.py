@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pyramid import Memory
-from pyramid.store.space import FORMAT
+from pyramid.store.backend import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -17,6 +17,7 @@ from pyramid.distill.reconcile import read_edits
 from pyramid.distill.refresh import refresh
 from pyramid.distill.timeline import Timeline
 from pyramid.documents import files, markup
+from pyramid.documents.folder import folder_of
 from pyramid.documents.patching import without
 from pyramid.documents.sections import SUMMARY
 from pyramid.documents.wording import INFERRED, says
@@ -228,8 +229,7 @@ def _replaced(version: StoredVersion, old: str, new: str) -> StoredVersion:
 def _rename(store: Store, scenario: Document) -> None:
     """A person has written in it, so the file stays, under a name that gives nothing away."""
     path = f"{FOLDERS['scenario']}/{scenario.id}.md"
-    if (store.layout.root / scenario.path).exists():
-        (store.layout.root / scenario.path).replace(store.layout.root / path)
+    folder_of(store).move(scenario.path, path)
     _retitle(store, scenario, scenario.title, _UNNAMED)
     key = f"{scenario.key.partition('/')[0]}/~{scenario.id}"
     store.documents.put(replace(scenario, path=path, key=key, title=_UNNAMED, stale=Stale.NOW))

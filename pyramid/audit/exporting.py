@@ -15,13 +15,15 @@ from typing import Any
 
 from pyramid.distill.reconcile import read_edits
 from pyramid.documents import files
+from pyramid.documents.folder import folder_of
 from pyramid.errors import PyramidError
 from pyramid.home import FOLDERS
 from pyramid.offload import projections
 from pyramid.records import ROLES, Imported, Message
 from pyramid.store import transfer
+from pyramid.store.backend import FORMAT, refuse_newer
 from pyramid.store.messages import Cut
-from pyramid.store.space import FORMAT, Store, refuse_newer
+from pyramid.store.space import Store
 from pyramid.text.decoding import sniff_encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.times import now, parse_time
@@ -53,8 +55,11 @@ def _records(store: Store) -> Iterator[dict[str, Any]]:
     with ExitStack() as snapshots:
         with store.write_lock.held():
             read_edits(store)
-            paths = (store.layout.root / path for path in files.scan(store.layout.root))
-            contents = {path: path.read_bytes() for path in paths if path.stat().st_size <= DOCUMENT_BYTES}
+            folder = folder_of(store)
+            found = {path: folder.data(path) for path in folder.scan()}
+            contents = {
+                path: data for path, data in found.items() if data is not None and len(data) <= DOCUMENT_BYTES
+            }
             # Atoms first: the messages, read later, then include all that they cite.
             snapshots.enter_context(store.memory_db.snapshot())
             snapshots.enter_context(store.messages_db.snapshot())
@@ -72,8 +77,7 @@ def _records(store: Store) -> Iterator[dict[str, Any]]:
             }
         for table, row in transfer.every_row(store):
             yield {"record": table, **row}
-        for path, data in contents.items():
-            name = path.relative_to(store.layout.root).as_posix()
+        for name, data in contents.items():
             try:
                 yield {"record": "file", "path": name, "text": data.decode()}
             except UnicodeDecodeError:
@@ -119,14 +123,14 @@ def load(store: Store, lines: Iterable[str], name: str, replacing: bool = False)
             loader = _Loader(store)
             loader.read(lines, name)
             loader.settle()
+        folder = folder_of(store)
         if replacing:
             store.index.clear()
-            for path in files.scan(store.layout.root):
-                (store.layout.root / path).unlink()
+            folder.exchange()
+            for path in folder.scan():
+                folder.remove(path)
         for path, data in loader.files.items():
-            (store.layout.root / path).parent.mkdir(parents=True, exist_ok=True)
-            if not (store.layout.root / path).exists():
-                (store.layout.root / path).write_bytes(data)
+            folder.write(path, data, None)
         projections.rebuild(store)
     return Imported(loader.added, loader.known, ())
 

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from pyramid.distill.topics import Topic, phrases, recurring, topics
-from pyramid.documents import files
+from pyramid.documents.folder import folder_of
 from pyramid.home import FOLDERS
 from pyramid.records import OWNER
 from pyramid.store.people import People
@@ -38,9 +38,7 @@ class Filing:
 
     @cached_property
     def _taken(self) -> set[str]:
-        return {
-            fold(path) for path in (*files.scan(self._store.layout.root), *self._store.documents.hashes())
-        }
+        return {fold(path) for path in (*folder_of(self._store).scan(), *self._store.documents.hashes())}
 
     def file(self, atoms: Sequence[StoredAtom], topic_of: Mapping[str, str]) -> None:
         store = self._store

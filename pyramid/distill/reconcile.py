@@ -13,10 +13,11 @@ from pyramid.distill.edits import Edit
 from pyramid.distill.revisions import Revision
 from pyramid.distill.timeline import Timeline
 from pyramid.documents import files, markup
+from pyramid.documents.folder import folder_of, read, write
 from pyramid.documents.matching import Comparison, compare
 from pyramid.documents.parsing import Page, parse
 from pyramid.documents.patching import inert, without
-from pyramid.documents.state import changed_paths, problem_text
+from pyramid.documents.state import changed_paths, problem_text, unread
 from pyramid.documents.wording import comparable
 from pyramid.errors import PyramidError
 from pyramid.home import ATOM_KINDS, FILE_NAMES
@@ -45,7 +46,8 @@ _KEPT = (
 def read_edits(store: Store) -> list[str]:
     """Take in every changed file, and return the paths of those that were read."""
     with store.write_lock.held():
-        on_disk = files.scan(store.layout.root)
+        folder_of(store).exchange()
+        on_disk = folder_of(store).scan()
         if not changed_paths(store, on_disk):
             return []
         with store.transaction():
@@ -62,7 +64,7 @@ def revert(store: Store, document: Document, number: int) -> None:
     current = store.documents.current(document)
     stamp = markup.marker(document.id, current.marker) if current and current.marker else ""
     text = markup.MARKER.sub(stamp, version.text, count=1)
-    if not files.write(store.layout.root / document.path, text, Encoding(), document.hash):
+    if not write(store, document.path, text, Encoding(), document.hash):
         raise PyramidError(f"{document.path} was saved just now. Look at it, and try again.")
     read_edits(store)
 
@@ -99,7 +101,7 @@ class _Reconciliation:
 
     def _read(self, path: str, known: Document | None) -> tuple[Edit | Revision, StoredVersion] | None:
         try:
-            file = files.read(self._store.layout.root / path)
+            file = read(self._store, path)
             page = self._cleaned(file.text, files.kind_of(path))
             if not page.text.strip():
                 if known and known.version:
@@ -118,7 +120,7 @@ class _Reconciliation:
                 return None
             document = known or self._identify(path, page)
         except files.UnreadableError as error:
-            problem = problem_text(error.line, f"not read, because {error.reason}.", path)
+            problem = unread(error.line, error.reason, path)
             if known:
                 self._leave(known, self._on_disk[path], problem, known.stale, unreadable=True)
             else:

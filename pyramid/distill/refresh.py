@@ -10,7 +10,7 @@ from pyramid.distill.kinds import wanted_lines
 from pyramid.distill.reconcile import read_edits
 from pyramid.distill.syntheses import titled
 from pyramid.distill.topics import choose_topics
-from pyramid.documents import files
+from pyramid.documents.folder import folder_of
 from pyramid.documents.writing import discard, regenerate
 from pyramid.records import OWNER
 from pyramid.store.people import People
@@ -104,7 +104,7 @@ def _disposable(store: Store, document: Document) -> bool:
 
 def _remove(store: Store, document: Document) -> bool:
     """False if the file has changed since it was last read. The caller holds the write lock."""
-    if files.scan(store.layout.root).get(document.path) != document.hash:
+    if folder_of(store).scan().get(document.path) != document.hash:
         return False
     discard(store, document)
     return True

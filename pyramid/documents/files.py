@@ -54,12 +54,12 @@ def scan(root: Path) -> dict[str, str]:
             within = Path(parent).relative_to(root).as_posix()
             only = FILE_NAMES.get(kind)
             for name in filter(is_document, (n for n in names if not only or n.lower() == only.lower())):
-                if name.encode(errors="replace").decode() == name and (hash := _hash(f"{parent}/{name}")):
+                if name.encode(errors="replace").decode() == name and (hash := hash_of(f"{parent}/{name}")):
                     found[f"{within}/{name}"] = hash
     return found
 
 
-def _hash(path: str) -> str | None:
+def hash_of(path: str) -> str | None:
     try:
         info = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call, for every file)
         stamp = (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
@@ -82,11 +82,18 @@ def digest(data: bytes) -> str:
 
 
 def read(path: Path) -> File:
+    return decoded(data_of(path))
+
+
+def data_of(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            data = stream.read(DOCUMENT_BYTES + 1)
+            return stream.read(DOCUMENT_BYTES + 1)
     except OSError as error:
         raise UnreadableError(f"it can't be opened ({error.strerror})") from None
+
+
+def decoded(data: bytes) -> File:
     if len(data) > DOCUMENT_BYTES:
         raise UnreadableError(f"it is larger than the limit of {DOCUMENT_BYTES:,} bytes; split it")
     encoding = sniff_encoding(data)
@@ -104,9 +111,16 @@ def read(path: Path) -> File:
     return File(text, digest(data), encoding)
 
 
+def encoded(text: str, encoding: Encoding) -> bytes:
+    return encoding.mark + text.encode(encoding.codec, "xmlcharrefreplace")
+
+
 def write(path: Path, text: str, encoding: Encoding, expected: str | None) -> str | None:
+    return write_data(path, encoded(text, encoding), expected)
+
+
+def write_data(path: Path, data: bytes, expected: str | None) -> str | None:
     """Replace a file if it still has the expected hash (None: if there is none). The new hash, if written."""
-    data = encoding.mark + text.encode(encoding.codec, "xmlcharrefreplace")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}{TEMPORARY}")

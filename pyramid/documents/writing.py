@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from string import Template
 
 from pyramid.documents import files, markup
+from pyramid.documents.folder import folder_of, write
 from pyramid.documents.patching import Wanted, patch
 from pyramid.documents.state import problem_text
 from pyramid.errors import PyramidError
-from pyramid.home import FILE_NAMES
 from pyramid.store.rows import PRODUCT, Document, Line, Stale, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.decoding import Encoding
@@ -42,7 +41,8 @@ def regenerate(
         return True
     path = store.layout.root / document.path
     try:
-        file = files.read(path) if path.exists() else None
+        data = folder_of(store).data(document.path)
+        file = None if data is None else files.decoded(data)
     except files.UnreadableError:
         return False
     if (file and file.hash) != document.hash:
@@ -59,7 +59,7 @@ def regenerate(
     store.documents.put_version(version)
     store.memory_db.flush()
     try:
-        hash = files.write(path, version.text, file.encoding if file else Encoding(), document.hash)
+        hash = write(store, document.path, version.text, file.encoding if file else Encoding(), document.hash)
     except OSError as error:
         store.documents.drop_version(version)
         raise PyramidError(f"{path} can't be written: {error.strerror}.") from error
@@ -73,11 +73,7 @@ def regenerate(
 
 def discard(store: Store, document: Document) -> None:
     """Remove a file and its versions. Its atoms stay, to be filed again. The caller holds the write lock."""
-    (path := store.layout.root / document.path).unlink(missing_ok=True)
-    if document.kind in FILE_NAMES and document.path.count("/") > 1:
-        # Its folder has its name, and stays only if a person keeps other files there.
-        with suppress(OSError):
-            path.parent.rmdir()
+    folder_of(store).remove(document.path)
     with store.transaction():
         store.atoms.file_under((atom.id for atom in store.atoms.in_scenario(document.id)), None)
         store.documents.remove(document.id)

@@ -36,7 +36,7 @@ class Session:
         self._check_cap(sum(count_tokens(message["content"]) for message in messages))
         reply = self._llm.complete(messages, schema)
         cost = self._llm.price(reply.input_tokens, reply.output_tokens) or 0.0
-        Spending(self.store.layout).add(reply.input_tokens + reply.output_tokens, cost)
+        Spending(self.store.home_db).add(reply.input_tokens + reply.output_tokens, cost)
         self.job = replace(
             self.job,
             input_tokens=self.job.input_tokens + reply.input_tokens,
@@ -49,7 +49,7 @@ class Session:
 
     def _check_cap(self, tokens: int) -> None:
         settings = self.store.settings
-        used, spent = Spending(self.store.layout).today()
+        used, spent = Spending(self.store.home_db).today()
         cost = self._llm.price(tokens, 0)
         if used + tokens > settings.llm_daily_tokens:
             cap = f"{settings.llm_daily_tokens:,} tokens (llm_daily_tokens)"

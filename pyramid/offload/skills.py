@@ -11,8 +11,9 @@ from pathlib import PurePosixPath
 
 from pyramid.distill.kinds import propose
 from pyramid.distill.reconcile import read_edits
-from pyramid.documents import files, markup
+from pyramid.documents import markup
 from pyramid.documents.approval import APPROVED, DRAFT, for_agents, status_of, with_status
+from pyramid.documents.folder import folder_of, read, write
 from pyramid.documents.front_matter import read_front_matter
 from pyramid.documents.patching import Wanted
 from pyramid.documents.sections import under
@@ -76,11 +77,10 @@ def approve(store: Store, name: str, approved: bool) -> Skill:
             raise PyramidError(f'There is no skill "{name}" in this space. `pyramid skills` lists them.')
         if document.problem:
             raise PyramidError(f"{document.path} needs attention first. `pyramid sync` says why.")
-        path = store.layout.root / document.path
         if approved != (status_of(store, document) == APPROVED):
-            file = files.read(path)
+            file = read(store, document.path)
             text = with_status(file.text, APPROVED if approved else DRAFT)
-            if not files.write(path, text, file.encoding, document.hash):
+            if not write(store, document.path, text, file.encoding, document.hash):
                 raise PyramidError(f"{document.path} was saved just now. Look at it, and try again.")
             read_edits(store)
         elif approved and (draft := _drafts(store, task_names(store)[:_TASKS]).get(document.id)):
@@ -116,9 +116,7 @@ def drop_unfounded(store: Store, ids: Iterable[str]) -> None:
 
 
 def _unname(store: Store, document: Document) -> None:
-    old, path = store.layout.root / document.path, f"skills/{document.id}/SKILL.md"
-    if old.parent.exists():
-        old.parent.replace((store.layout.root / path).parent)
+    folder_of(store).move(document.path, path := f"skills/{document.id}/SKILL.md")
     for version in store.documents.versions(document.id):
         # Line for line, so that the numbers of the lines below hold.
         lines = markup.split_lines(version.text)
@@ -137,7 +135,6 @@ def _unname(store: Store, document: Document) -> None:
             replace(line, section=line.section.replace(document.title, _UNNAMED)) for line in version.lines
         )
         store.documents.put_version(replace(version, text="".join(lines), lines=shown))
-    path = f"skills/{document.id}/{old.name}"
     store.documents.put(
         replace(document, path=path, key=_PERSONS_OWN + document.id, title=_UNNAMED, stale=Stale.NOW)
     )

@@ -95,6 +95,7 @@ def index_vectors(store: Store, embedder: Embedder | None) -> int:
     with index.db.transaction():
         if (model, build) == (index.model, index.db.setting("build")):
             index.put_vectors({each: vectors.get((each.layer, each.seq)) for each in waiting})
+    index.settle()
     return len(waiting)
 
 
@@ -126,8 +127,7 @@ def index_faults(store: Store) -> Iterator[str]:
 
 
 def _differing(store: Store, layer: str, wanted: dict[int, str]) -> int:
-    stored = store.index.texts(layer, wanted)
-    return sum(stored.get(seq) != indexable(text) for seq, text in wanted.items())
+    return len(store.index.differing(layer, {seq: indexable(text) for seq, text in wanted.items()}))
 
 
 def _message_entries(messages: dict[int, Message]) -> dict[int, Entry]:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyramid.store.reader import Layer, Seqs
-from pyramid.store.vectors import Vector, agreement, disagreements
+from pyramid.store.reader import Layer, Seqs, lowest
+from pyramid.store.vectors import Vector
 
 Scores = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
@@ -25,10 +25,6 @@ MIN_SIMILARITY = 0.2
 MEANING_TO_WORDS = 3.0
 # Roughly how the default model's cosine rises with the keyword score.
 GUESSED_MEANING = 0.25
-# The rough pass keeps this many times the shortlist, and more in a large memory: enough for the shortlist to
-# hold 98% of the exact top ten at 100,000 messages, and 96% at a million.
-_ROUGH_FACTOR = 5
-_TEXTS_PER_FACTOR = 50_000
 
 
 @dataclass(frozen=True)
@@ -82,31 +78,19 @@ class Matcher:
         self.layer = layer
         self.weights = weights
         self._terms = terms
-        self._vector = None if layer.signs is None else vector
+        self._vector = vector if layer.has_vectors else None
         self._cosines: dict[int, float] = {}
         self._words = np.zeros(len(layer.entries), np.float32)
         for term, weight in zip(terms, weights, strict=True):
             self._words[term.seqs] += weight * term.strengths
-        self._distances = (
-            None if layer.signs is None or vector is None else disagreements(layer.signs, vector)
-        )
+        self._shortlist = None if self._vector is None else layer.nearest_to(self._vector)
 
     def by_words(self, count: int, among: Mask | None) -> Seqs:
         found = np.flatnonzero(self._words > 0 if among is None else (self._words > 0) & among)
         return found[lowest(-self._words[found], count)]
 
     def by_meaning(self, count: int, among: Mask | None) -> Seqs:
-        """A shortlist by signs alone, which holds nearly all of the closest few."""
-        if self._distances is None or self._vector is None or self.layer.signs is None:
-            return np.zeros(0, np.int64)
-        rough = count * max(_ROUGH_FACTOR, self.layer.count // _TEXTS_PER_FACTOR)
-        if among is None:
-            found = lowest(self._distances, rough if self.layer.count > rough else len(self._distances))
-        else:
-            found = np.flatnonzero(among)
-            found = found[lowest(self._distances[found], rough)]
-        found = np.sort(found[self.layer.entries["length"][found] > 0])
-        return found[lowest(-agreement(self.layer.signs[found], self._vector), count)]
+        return self._shortlist(count, among) if self._shortlist else np.zeros(0, np.int64)
 
     def match(self, seqs: Seqs) -> Match:
         terms = np.array([term.of(seqs) for term in self._terms]).reshape(len(self._terms), len(seqs))
@@ -120,17 +104,3 @@ class Matcher:
         self._cosines |= dict.fromkeys(unread, math.nan) | self.layer.cosines(self._vector, unread)
         cosines = np.array([self._cosines[seq] for seq in listed])
         return Match(terms, words, np.where(np.isnan(cosines), guess, cosines))
-
-
-def lowest(values: NDArray[Any], count: int) -> Seqs:
-    """The places of the lowest values, lowest first. Of equals the later wins, which is the newer text."""
-    places = np.arange(len(values)) if len(values) <= count else _up_to(values, count)
-    return places[np.lexsort((-places, values[places]))]
-
-
-def _up_to(values: NDArray[Any], count: int) -> Seqs:
-    bar = np.partition(values, count - 1)[count - 1]
-    places = np.flatnonzero(values <= bar)
-    level = values[places] == bar
-    below = places[~level]
-    return np.concatenate([below, places[level][len(below) - count :]])

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyramid.recall.cues import Cues
-from pyramid.recall.matching import Mask, Match, Matcher, Scores, lowest, postings
+from pyramid.recall.matching import Mask, Match, Matcher, Scores, postings
 from pyramid.recall.periods import Period
 from pyramid.store.entries import DAY, speaker_code
-from pyramid.store.reader import Layer, Seqs
+from pyramid.store.reader import Layer, Seqs, lowest
 
 # About the least at which evidence recall on LoCoMo holds. Reading their vectors is the largest cost of a query.
 BY_WORDS = 100

@@ -9,11 +9,11 @@ import numpy as np
 
 from pyramid.recall import stages, traits
 from pyramid.recall.cues import Cues
-from pyramid.recall.matching import Mask, Match, Matcher, Scores, lowest, postings, term_weights
+from pyramid.recall.matching import Mask, Match, Matcher, Scores, postings, term_weights
 from pyramid.recall.pool import Key, Pool, candidates, during, gather, spoken_by
 from pyramid.recall.scope import Scope
 from pyramid.store.links import atoms_by_message, cited_messages
-from pyramid.store.reader import Layer, Seqs
+from pyramid.store.reader import Layer, Seqs, lowest
 from pyramid.store.space import Store
 from pyramid.store.vectors import Vector
 

@@ -14,7 +14,7 @@ from pyramid.text.times import from_micros, micros, now
 
 _FIELDS = tuple(field.name for field in fields(StoredAtom))
 _TIMES = ("first_said", "last_said", "valid_from", "recorded_at", "changed_at", "valid_until", "stated_until")
-_UNFILED = "scenario IS NULL AND NOT prose AND status != 'retracted'"
+_UNFILED = "scenario IS NULL AND prose = 0 AND status != 'retracted'"
 _SWITCHES = ("personal", "pinned", "prose")
 
 
@@ -93,7 +93,7 @@ class Atoms:
         ):
             self.db.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", listed)
         self.db.run(f"UPDATE changes SET superseded_by = NULL WHERE superseded_by {IN_LIST}", listed)
-        self.db.run("INSERT OR IGNORE INTO erased_atoms SELECT value FROM json_each(?)", listed)
+        self.db.run_many("INSERT OR IGNORE INTO erased_atoms (id) VALUES (?)", ((id,) for id in ids))
 
     def erased(self, ids: Iterable[str]) -> set[str]:
         return set(self.db.column(f"SELECT id FROM erased_atoms WHERE id {IN_LIST}", as_list(ids)))
@@ -151,16 +151,14 @@ class Atoms:
     def scenario_overview(self, owners: Sequence[str]) -> dict[str, tuple[int, str]]:
         """For each scenario with a person's current items, earlier periods aside: how many, and the first."""
         sql = f"""SELECT scenario, n, (SELECT id FROM atoms WHERE seq = first) FROM
-            (SELECT scenario, count(*) n, min(seq) first FROM atoms WHERE owner_key {IN_LIST}
+            (SELECT scenario, count(*) AS n, min(seq) AS first FROM atoms WHERE owner_key {IN_LIST}
             AND status = 'current' AND prose = 0
-            AND scenario IN (SELECT id FROM documents WHERE instr(key, '@') = 0) GROUP BY 1)"""
+            AND scenario IN (SELECT id FROM documents WHERE instr(key, '@') = 0) GROUP BY 1) counted"""
         return {row[0]: (row[1], row[2]) for row in self.db.rows(sql, as_list(owners))}
 
     def typed_about(self, owners: Sequence[str]) -> list[StoredAtom]:
         """A person's current items that were typed, or corrected by hand, in any file."""
-        condition = (
-            f"origin = 'typed' AND owner_key {IN_LIST} AND +status = 'current' AND +personal AND NOT prose"
-        )
+        condition = f"origin = 'typed' AND owner_key {IN_LIST} AND +status = 'current' AND +personal = 1 AND prose = 0"
         return self._where(f"{condition} ORDER BY seq", as_list(owners))
 
     def unfiled(self) -> list[StoredAtom]:
@@ -257,7 +255,7 @@ class Atoms:
         return self.db.rows("SELECT * FROM changes WHERE atom = ? ORDER BY seq", id)
 
     def last_change(self) -> int:
-        return int(self.db.value("SELECT seq FROM sqlite_sequence WHERE name = 'changes'") or 0)
+        return self.db.last_number("changes")
 
     def changes_after(self, seq: int, limit: int = -1) -> list[Row]:
         """Each row has `seq`, `atom` and `document`."""
@@ -276,7 +274,7 @@ def _query(columns: str, wanted: AtomFilter) -> tuple[str, list[object]]:
         tables = f"atoms a JOIN changes s ON s.seq = ({last_known})"
         values.append(micros(wanted.known_at))
         s = "s"
-    conditions = ["1"]
+    conditions = ["TRUE"]
     for column, allowed in (("type", wanted.types), ("subject_key", wanted.subjects), ("seq", wanted.seqs)):
         if allowed is not None:
             conditions.append(f"a.{column} {IN_LIST}")

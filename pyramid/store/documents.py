@@ -54,6 +54,9 @@ class Documents:
     def one(self, id: str | None) -> Document | None:
         return next(iter(self._where("id = ?", id)), None)
 
+    def at(self, path: str) -> Document | None:
+        return next(iter(self._where("path = ?", path)), None)
+
     def other_names(self) -> dict[str, tuple[str, ...]]:
         """By persona key: its title and aliases, where they may be more than another spelling of the key."""
         sql = """SELECT key, title, aliases FROM documents WHERE kind = 'persona'
@@ -78,7 +81,7 @@ class Documents:
 
     def any_stale(self) -> bool:
         return bool(
-            self.db.value("SELECT 1 FROM documents WHERE stale = ? AND NOT unreadable", int(Stale.NOW))
+            self.db.value("SELECT 1 FROM documents WHERE stale = ? AND unreadable = 0", int(Stale.NOW))
         )
 
     def hashes(self) -> dict[str, str | None]:
@@ -93,9 +96,8 @@ class Documents:
         self.db.insert("documents", {**vars(document), **lists, "stale": int(document.stale)}, "REPLACE")
 
     def mark(self, ids: Iterable[str | None], level: Stale) -> None:
-        self.db.run(
-            f"UPDATE documents SET stale = max(stale, ?) WHERE id {IN_LIST}", int(level), as_list(ids)
-        )
+        sql = f"UPDATE documents SET stale = ?1 WHERE id {IN_LIST} AND stale < ?1"
+        self.db.run(sql, int(level), as_list(ids))
 
     def remove(self, id: str) -> None:
         self.db.run("DELETE FROM documents WHERE id = ?", id)
@@ -145,7 +147,7 @@ class Documents:
         return next(iter(found), None)
 
     def ever_marked(self, id: str) -> bool:
-        return bool(self.db.value("SELECT 1 FROM versions WHERE document = ? AND marker NOT NULL", id))
+        return bool(self.db.value("SELECT 1 FROM versions WHERE document = ? AND marker IS NOT NULL", id))
 
     def ever_edited(self, id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM versions WHERE document = ? AND by != ?", id, PRODUCT))

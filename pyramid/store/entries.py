@@ -60,6 +60,10 @@ def _code(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
+def count(db: Database, layer: str) -> int:
+    return int(db.setting(f"{layer} size", (0, 0))[0])
+
+
 def write_entries(db: Database, layer: str, entries: Mapping[int, Entry], lengths: Mapping[int, int]) -> None:
     """New turns must come in order of arrival. A turn that is written again keeps its place."""
     last_turns: dict[int, int] = {}
@@ -73,7 +77,8 @@ def write_entries(db: Database, layer: str, entries: Mapping[int, Entry], length
             sitting, length = _code(f"{at // DAY} {entry.conversation}"), max(lengths[seq], 1)
             rows[seq] = (at, sitting, speaker_code(entry.speaker), before, after, length, entry.traits)
             counted, words = counted + (not was), words + length - was
-    db.run_many("REPLACE INTO last_turns VALUES (?, ?)", last_turns.items())
+    db.run_many("DELETE FROM last_turns WHERE conversation = ?", ((each,) for each in last_turns))
+    db.run_many("INSERT INTO last_turns VALUES (?, ?)", last_turns.items())
     db.run_many("INSERT OR IGNORE INTO speakers VALUES (?)", {(each.speaker,) for each in entries.values()})
     db.set(f"{layer} size", (counted, words))
 

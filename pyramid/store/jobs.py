@@ -41,17 +41,17 @@ class Jobs:
         """The next job, leased. The caller holds the worker lock, so any other lease is a dead worker's."""
         with self.db.transaction():
             self.db.run(
-                "UPDATE jobs SET failed = 1, error = ? WHERE attempts >= ? AND NOT failed",
+                "UPDATE jobs SET failed = 1, error = ? WHERE attempts >= ? AND failed = 0",
                 "its worker kept stopping",
                 MAX_CRASHES,
             )
             if (
-                not self.db.value("SELECT 1 FROM jobs WHERE NOT failed")
+                not self.db.value("SELECT 1 FROM jobs WHERE failed = 0")
                 and (queued := self.queued) < last_seq
             ):
                 self._add(queued + 1, last := min(queued + BATCH_MESSAGES, last_seq))
                 self.db.set("queued", last)
-            id = self.db.value("SELECT id FROM jobs WHERE NOT failed ORDER BY first")
+            id = self.db.value("SELECT id FROM jobs WHERE failed = 0 ORDER BY first")
             lease = micros(now()) + LEASE_SECONDS * 1_000_000
             self.db.run("UPDATE jobs SET attempts = attempts + 1, lease_us = ? WHERE id = ?", lease, id)
             return next(iter(self._where("id = ?", id)), None)
@@ -62,7 +62,7 @@ class Jobs:
 
     def unfinished(self) -> list[int]:
         """The messages in jobs that are waiting, running or failed."""
-        return [seq for job in self._where("1") for seq in range(job.first, job.last + 1)]
+        return [seq for job in self._where("TRUE") for seq in range(job.first, job.last + 1)]
 
     def stands(self, job: Job) -> bool:
         return job in self._where("id = ?", job.id)
@@ -88,20 +88,22 @@ class Jobs:
 
     def retry_failed(self) -> None:
         if self.failed():
-            self.db.run("UPDATE jobs SET failed = 0, attempts = 0 WHERE failed")
+            self.db.run("UPDATE jobs SET failed = 0, attempts = 0 WHERE failed = 1")
 
     def forget_errors(self) -> None:
         """An error may quote the message that caused it."""
-        self.db.run("UPDATE jobs SET error = 'details erased' WHERE error NOT NULL")
+        self.db.run("UPDATE jobs SET error = 'details erased' WHERE error IS NOT NULL")
 
     def failed(self) -> list[Job]:
-        return self._where("failed")
+        return self._where("failed = 1")
 
     def waiting(self, last_seq: int) -> int:
         """How many messages up to `last_seq` are still to be distilled."""
-        sql = """SELECT max(0, ?1 - coalesce((SELECT value FROM meta WHERE key = 'queued'), 0))
-            + (SELECT coalesce(sum(last - first + 1), 0) FROM jobs WHERE NOT failed AND first <= ?1)"""
-        return int(self.db.value(sql, last_seq))
+        # One statement, so that a job being made is not counted twice or missed.
+        sql = """SELECT (SELECT value FROM meta WHERE key = 'queued'), coalesce(sum(last - first + 1), 0)
+            FROM jobs WHERE failed = 0 AND first <= ?"""
+        queued, in_jobs = self.db.rows(sql, last_seq)[0]
+        return max(0, last_seq - int(queued or 0)) + int(in_jobs)
 
     def _add(self, first: int, last: int) -> None:
         self.db.insert("jobs", {"first": first, "last": last, "attempts": 0, "failed": 0})

@@ -29,7 +29,7 @@ def atoms_by_message(store: Store, messages: Iterable[int]) -> dict[int, dict[in
     """For each message that has atoms: their numbers, and the share of its text that each one quotes."""
     sql = f"SELECT id, seq, length(text) FROM messages WHERE seq {IN_LIST}"
     known = {row[0]: (row[1], row[2]) for row in store.messages_db.rows(sql, as_list(messages))}
-    sql = f"""SELECT s.message, a.seq, max(s.end - s.start) FROM sources s JOIN atoms a ON a.id = s.atom
+    sql = f"""SELECT s.message, a.seq, max(s."end" - s.start) FROM sources s JOIN atoms a ON a.id = s.atom
         WHERE s.message {IN_LIST} GROUP BY 1, 2"""
     found: dict[int, dict[int, float]] = {}
     for message, atom, quoted in store.memory_db.rows(sql, as_list(known)):

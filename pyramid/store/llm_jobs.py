@@ -95,7 +95,7 @@ class LlmJobs:
 
     def count_waiting(self, kinds: Sequence[str]) -> int:
         """Messages, steps and pages, each counted as one."""
-        sql = f"""SELECT sum(max(json_array_length(inputs), 1)) FROM llm_jobs
+        sql = f"""SELECT sum(CASE inputs WHEN '[]' THEN 1 ELSE json_array_length(inputs) END) FROM llm_jobs
             WHERE state = 'waiting' AND kind {IN_LIST}"""
         return int(self.db.value(sql, as_list(kinds)) or 0)
 

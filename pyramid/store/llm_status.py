@@ -25,7 +25,7 @@ def llm_status(store: Store) -> LlmStatus | None:
         settings.llm_model,
         waiting,
         paused,
-        *Spending(store.layout).today(),
+        *Spending(store.home_db).today(),
         daily_tokens=settings.llm_daily_tokens,
         daily_cost=settings.llm_daily_cost,
         held_back=store.proposals.count_held_back(),

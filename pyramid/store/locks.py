@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,21 +22,27 @@ class LockBusyError(PyramidError):
     pass
 
 
-class Lock:
+class Lock(ABC):
     """Re-entrant within a thread."""
 
+    @abstractmethod
+    def held(self, wait: float = WAIT_SECONDS) -> AbstractContextManager[None]:
+        """Raises LockBusyError after waiting that many seconds."""
+
+
+class FileLock(Lock):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._local = threading.local()
 
     @contextmanager
     def held(self, wait: float = WAIT_SECONDS) -> Iterator[None]:
-        from filelock import FileLock, Timeout
+        import filelock
 
-        lock: BaseFileLock = self._local.__dict__.setdefault("lock", FileLock(self._path))
+        lock: BaseFileLock = self._local.__dict__.setdefault("lock", filelock.FileLock(self._path))
         try:
             lock.acquire(timeout=wait, poll_interval=_POLL_SECONDS)
-        except Timeout:
+        except filelock.Timeout:
             raise LockBusyError(f"Another process has held {self._path} for {wait:g} seconds.") from None
         except OSError as error:
             raise PyramidError(f"{self._path} can't be locked: {error.strerror}.") from error

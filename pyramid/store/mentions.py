@@ -35,11 +35,13 @@ class Mentions:
         self.db = db
 
     def add_names(self, atom: str, names: Iterable[str]) -> None:
-        self.db.run_many("INSERT OR IGNORE INTO named VALUES (?, ?)", [(atom, name) for name in names])
+        self.db.run_many(
+            "INSERT OR IGNORE INTO named (atom, name) VALUES (?, ?)", [(atom, name) for name in names]
+        )
 
     def names_still_in(self, atom: str, text: str) -> list[str]:
         """The names that a model found in an atom. One that has left its words is dropped."""
-        self.db.run("DELETE FROM named WHERE atom = ? AND NOT instr(?, name)", atom, text)
+        self.db.run("DELETE FROM named WHERE atom = ? AND instr(?, name) = 0", atom, text)
         return self.db.column("SELECT name FROM named WHERE atom = ?", atom)
 
     def set(self, atom: str, mentions: Iterable[Mention]) -> None:
@@ -60,7 +62,8 @@ class Mentions:
 
     def named(self, key: str, is_subject: bool, limit: int, current_only: bool) -> list[StoredMention]:
         """The latest first."""
-        sql = "CROSS JOIN atoms a ON a.id = m.atom WHERE m.key = ? AND m.is_subject = ? AND (a.status = 'current' OR ?)"
+        sql = """CROSS JOIN atoms a ON a.id = m.atom
+            WHERE m.key = ? AND m.is_subject = ? AND (a.status = 'current' OR ? = 1)"""
         return self._select(f"{sql} ORDER BY m.rowid DESC LIMIT ?", key, is_subject, not current_only, limit)
 
     def kinds(self, key: str, candidates: Sequence[str]) -> list[str]:

@@ -114,7 +114,7 @@ class Messages:
         return int(self.db.value("SELECT count(*) FROM messages WHERE seq < ?", seq))
 
     def last_seq(self) -> int:
-        return int(self.db.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'") or 0)
+        return self.db.last_number("messages")
 
     def count(self, conversation: str | None = None) -> int:
         if conversation is None:
@@ -168,7 +168,9 @@ class Messages:
             f"speaker {IN_LIST}": None if speakers is None else as_list(speakers),
         }
         given = {sql: value for sql, value in filters.items() if value is not None}
-        rows = self.db.rows(f"SELECT seq, id FROM messages WHERE {' AND '.join(given) or 1}", *given.values())
+        rows = self.db.rows(
+            f"SELECT seq, id FROM messages WHERE {' AND '.join(given) or 'TRUE'}", *given.values()
+        )
         return {row[0]: row[1] for row in rows}
 
     def spoken(self, conversation: str | None, since: datetime | None, last: int) -> list[str]:
@@ -204,7 +206,7 @@ class Messages:
         with self.db.transaction():
             for cut in cuts:
                 row = self.db.row("SELECT * FROM messages WHERE id = ?", cut.message)
-                recorded = "SELECT 1 FROM erasures WHERE message = ? AND start IS ? AND end IS ?"
+                recorded = 'SELECT 1 FROM erasures WHERE message = ? AND start IS ? AND "end" IS ?'
                 if self.db.value(recorded, cut.message, cut.start, cut.end):
                     continue
                 record: dict[str, object] = {

@@ -1,4 +1,4 @@
-"""The schema of the two files that hold what can't be rebuilt. Add a migration; never edit a released one."""
+"""The schema of all that can't be rebuilt, for both stores. Add a migration; never edit a released one."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from sqlite_utils import Database, Migrations
 
 messages = Migrations("messages")
 memory = Migrations("memory")
+home = Migrations("home")
+ALL = {"messages": messages, "memory": memory, "home": home}
 
 
 @messages()
@@ -185,4 +187,11 @@ def llm_work(db: Database) -> None:
     syntheses.create_index(["document"])
     # The names that a model found in an atom, which the rules may not find again.
     db.create_table("named", {"atom": str, "name": str}, pk=("atom", "name"))
+    db.execute("PRAGMA user_version = 2")
+
+
+@home()
+def first_home_schema(db: Database) -> None:
+    db.create_table("meta", {"key": str, "value": str}, pk="key")
+    db.create_table("spending", {"day": str, "tokens": int, "cost": float}, pk="day")
     db.execute("PRAGMA user_version = 2")

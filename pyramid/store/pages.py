@@ -47,7 +47,9 @@ def editing(db: Database, name: str, row: np.dtype[Any]) -> Iterator[Draft]:
     draft = Draft(db, name, row)
     yield draft
     pages = ((name, number, page.tobytes()) for number, page in draft.pages.items())
-    db.run_many("REPLACE INTO pages (name, number, data) VALUES (?, ?, ?)", pages)
+    # A new row has a new stamp, which is how other processes learn of it.
+    db.run_many("DELETE FROM pages WHERE name = ? AND number = ?", ((name, each) for each in draft.pages))
+    db.run_many("INSERT INTO pages (name, number, data) VALUES (?, ?, ?)", pages)
 
 
 class Copy:

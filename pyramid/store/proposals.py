@@ -72,7 +72,7 @@ class Proposals:
         self.db.run("UPDATE syntheses SET retired = 1 WHERE document = ? AND kind = 'title'", document)
 
     def texts_in_use(self) -> set[str]:
-        return set(self.db.column("SELECT text FROM syntheses WHERE NOT retired"))
+        return set(self.db.column("SELECT text FROM syntheses WHERE retired = 0"))
 
     def erase(self, ids: Iterable[str]) -> list[Synthesis]:
         """Drop the words of all that was proposed with one of these messages or atoms in view."""

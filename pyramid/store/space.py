@@ -1,22 +1,20 @@
-"""Opening a space's databases: format check, migrations, and the locks that order its writers."""
+"""One space's databases, and the locks that order its writers."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyramid.errors import PyramidError
 from pyramid.home import Layout
 from pyramid.store.atoms import Atoms
+from pyramid.store.backend import Backend, open_backend
 from pyramid.store.conflicts import Conflicts
 from pyramid.store.database import Database
 from pyramid.store.documents import Documents
 from pyramid.store.jobs import Jobs
-from pyramid.store.locks import Lock
 from pyramid.store.messages import Messages
 
 if TYPE_CHECKING:
@@ -25,34 +23,31 @@ if TYPE_CHECKING:
     from pyramid.store.mentions import Mentions
     from pyramid.store.proposals import Proposals
 
-# The `user_version` that the last migration of both files sets.
-FORMAT = 2
 _NOTHING_MORE: dict[str, list[str]] = {"atoms": [], "documents": [], "names": []}
 
 
 class Store:
     """Messages have a file of their own, so that `append` never waits for the worker."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, backend: Backend | None = None) -> None:
         self.layout = layout
         self.settings = layout.settings
-        layout.create()
-        self.messages_db = Database(layout.db / "messages.db", durable=layout.settings.durable)
-        self.memory_db = Database(layout.db / "memory.db", durable=layout.settings.durable)
+        self.backend = backend = backend or open_backend(layout)
+        if self.has_folder():
+            layout.create()
         # Held briefly by whoever changes atoms or files, and never while a batch runs through a model.
-        self.write_lock = Lock(layout.db / "write.lock")
+        self.write_lock = backend.lock("write")
         # Held for a whole job, so that a dead worker's job is taken up at once.
-        self.worker_lock = Lock(layout.db / "worker.lock")
+        self.worker_lock = backend.lock("worker")
         # Apart from the worker lock, so that a slow LLM holds up no local work.
-        self.llm_lock = Lock(layout.db / "llm.lock")
+        self.llm_lock = backend.lock("llm")
         # Held while steps and their files change, so that `offload` never waits for the worker.
-        self.task_lock = Lock(layout.db / "task.lock")
-        try:
-            self._migrate()
-            self.messages = Messages(self.messages_db, self._seal_key())
-        except BaseException:
-            self.close()
-            raise
+        self.task_lock = backend.lock("task")
+        with ExitStack() as opened:
+            self.messages_db = opened.enter_context(closing(backend.database("messages")))
+            self.memory_db = opened.enter_context(closing(backend.database("memory")))
+            self.messages = Messages(self.messages_db, backend.seal_key())
+            opened.pop_all()
         self.atoms = Atoms(self.memory_db)
         self.conflicts = Conflicts(self.memory_db)
         self.documents = Documents(self.memory_db)
@@ -60,9 +55,12 @@ class Store:
 
     @cached_property
     def index(self) -> Index:
-        from pyramid.store.index import Index
+        return self.backend.index()
 
-        return Index(self.layout.db / "index.db")
+    @cached_property
+    def home_db(self) -> Database:
+        """What all spaces of the home share."""
+        return self.backend.database("home")
 
     @cached_property
     def mentions(self) -> Mentions:
@@ -81,6 +79,10 @@ class Store:
         from pyramid.store.proposals import Proposals
 
         return Proposals(self.memory_db)
+
+    def has_folder(self) -> bool:
+        """False for a space in PostgreSQL of which this machine keeps no working copy."""
+        return not self.backend.is_shared or self.settings.working_copy or self.layout.working_copy.exists()
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.memory_db.transaction()
@@ -130,55 +132,12 @@ class Store:
             pass
         if damaged := vars(self).pop("index", None):
             damaged.db.close()
-        for suffix in ("", "-wal", "-shm"):
-            (self.layout.db / f"index.db{suffix}").unlink(missing_ok=True)
+        self.backend.discard_index()
 
     def close(self) -> None:
         self.messages_db.close()
         self.memory_db.close()
         if "index" in vars(self):
             self.index.db.close()
-
-    def _migrate(self) -> None:
-        databases = (self.messages_db, self.memory_db)
-        formats = [db.value("PRAGMA user_version") if db.path.exists() else 0 for db in databases]
-        refuse_newer(max(formats), self.layout.root)
-        if min(formats) == FORMAT:
-            return
-        import sqlite_utils
-
-        from pyramid.store import migrations
-
-        with Lock(self.layout.db / "migrate.lock").held():
-            for db, steps in zip(databases, (migrations.messages, migrations.memory), strict=True):
-                db.use_wal()
-                with db.explained():
-                    steps.apply(sqlite_utils.Database(db.connection, execute_plugins=False))
-
-    def _seal_key(self) -> bytes:
-        file = self.layout.seal_key
-        try:
-            if not file.exists():
-                with Lock(self.layout.db / "migrate.lock").held():
-                    if not file.exists():
-                        write_key(file, os.urandom(32).hex().encode())
-            return file.read_bytes().strip()
-        except OSError as error:
-            raise PyramidError(f"The seal key {file} can't be used: {error.strerror}.") from error
-
-
-def refuse_newer(format: int, what: Path | str) -> None:
-    if format > FORMAT:
-        raise PyramidError(
-            f"{what} was written by a newer version (format {format}; this version reads up to {FORMAT}). "
-            "Upgrade memory-pyramid. Nothing was changed."
-        )
-
-
-def write_key(file: Path, key: bytes) -> None:
-    draft = file.with_name(f"{file.name}.new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
-        stream.write(key)
-        stream.flush()
-        os.fsync(stream.fileno())
-    draft.replace(file)
+        if "home_db" in vars(self):
+            self.home_db.close()

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from pyramid.errors import PyramidError
 from pyramid.home import Layout
 from pyramid.store.home_files import shared_folder, write_note
-from pyramid.store.locks import Lock
+from pyramid.store.locks import FileLock
 from pyramid.text.names import make_id
 from pyramid.text.times import now
 
@@ -71,7 +71,7 @@ class Tokens:
 
     @contextmanager
     def _changing(self) -> Iterator[dict[str, Token]]:
-        with Lock(shared_folder(self._layout, create=True) / "tokens.lock").held():
+        with FileLock(shared_folder(self._layout, create=True) / "tokens.lock").held():
             tokens = dict(self._read())
             yield tokens
             listed = {key: asdict(token) for key, token in tokens.items()}

@@ -44,9 +44,10 @@ def wipe(store: Store) -> None:
     """Empty the space, but for the ids of erased atoms. The caller holds both transactions."""
     for table in (*TABLES[1:], "jobs"):
         store.memory_db.run(f"DELETE FROM {table}")
-    store.memory_db.run("DELETE FROM meta WHERE key != 'copies'")
-    for table in ("messages", "erasures", "sqlite_sequence"):
+    store.memory_db.run("DELETE FROM meta WHERE key != 'copies' AND key NOT LIKE 'index: %'")
+    for table in ("messages", "erasures"):
         store.messages_db.run(f"DELETE FROM {table}")
+        store.messages_db.set_last_number(table, 0)
 
 
 class RowLoader:
@@ -56,9 +57,7 @@ class RowLoader:
         self._store = store
         self.whole = not (store.atoms.counts() or store.documents.every())
         self._added: set[str] = set()
-        self._columns = {
-            t: set(store.memory_db.column(f"SELECT name FROM pragma_table_info('{t}')")) for t in TABLES
-        }
+        self._columns = {t: set(store.memory_db.columns(t)) for t in TABLES}
 
     def load(self, table: str, row: Mapping[str, Any]) -> None:
         if row.keys() != self._columns[table] - {"seq"} or not all(

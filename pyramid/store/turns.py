@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pyramid.store.database import Database
+from pyramid.store.sqlite import SqliteDatabase
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -30,7 +30,7 @@ class SeenTurn(NamedTuple):
 
 class Turns:
     def __init__(self, folder: Path) -> None:
-        self.db = Database(folder / "turns.db", prepare=_create)
+        self.db = SqliteDatabase(folder / "turns.db", prepare=_create)
         self.db.use_wal()
 
     def get(self, id: str) -> SeenTurn | None:

@@ -27,6 +27,7 @@ from pyramid import Memory
 from pyramid.models.catalog import load_embedder
 from pyramid.recall.matching import Matcher, term_weights
 from pyramid.recall.pool import BY_MEANING
+from pyramid.store.sqlite import SqliteDatabase
 
 EXACT_QUERIES = 40
 COLD_RUNS = 5
@@ -75,6 +76,7 @@ def shortlisted(home: Path, queries: list[str]) -> str:
         with index.reader.layers(index.model) as (layer, _):
             closest = np.zeros((len(layer.entries), len(queries)), np.float32)
             # sqlite-vec's own tables, as reading a million rows through it takes minutes.
+            assert isinstance(index.db, SqliteDatabase)
             chunks = index.db.connection.execute(
                 "SELECT rowids, vectors FROM message_vectors_chunks c "
                 "JOIN message_vectors_vector_chunks00 v ON v.rowid = c.chunk_id"

@@ -87,7 +87,7 @@ def test_checking_out_an_old_file_neither_revives_nor_drops_anything(known, pers
     assert "jazz" not in persona.text and "bees" in persona.text and "Rex" in persona.text
 
 
-@pytest.mark.parametrize("moment", ["write", "_exchange"])
+@pytest.mark.parametrize("moment", ["write_data", "_exchange"])
 def test_save_during_regeneration_is_kept(known, persona, tell, monkeypatch, moment):
     original = getattr(files, moment)
 
@@ -105,7 +105,7 @@ def test_save_during_regeneration_is_kept(known, persona, tell, monkeypatch, mom
 
 
 def test_crash_between_writing_a_file_and_recording_it_is_no_edit(known, home, persona, monkeypatch):
-    original = files.write
+    original = files.write_data
 
     def dying_after(path, *arguments):
         written = original(path, *arguments)
@@ -115,7 +115,7 @@ def test_crash_between_writing_a_file_and_recording_it_is_no_edit(known, home, p
 
     known.append("I moved to Lisbon.")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(files, "write", dying_after)
+        patch.setattr(files, "write_data", dying_after)
         known.process()
     with Memory(home, background=False) as restarted:
         restarted.process()

@@ -68,9 +68,9 @@ def test_recall_works_while_another_models_vectors_are_being_made(home, memory, 
     settings = {"embedding_model": MULTILINGUAL_MODEL}
     with Memory(home, background=False, settings=settings) as changed:
         assert "oboe" in changed.recall("oboe")[0].text
-        assert changed._store.index.count_unembedded() > 200
+        assert changed._store.index.unembedded(300)[200:]
         with Memory(home, settings=settings):
-            eventually(lambda: changed._store.index.count_unembedded() == 0)
+            eventually(lambda: not changed._store.index.unembedded(1))
         assert "Katze" in changed.recall("猫在睡觉")[0].text
     memory.process()
     assert ranked(memory) == before

@@ -1,0 +1,148 @@
+"""Where a space's data is: in SQLite files under its folder or, with `database_url`, in PostgreSQL."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pyramid.errors import PyramidError
+from pyramid.home import Layout
+from pyramid.store.database import Database
+from pyramid.store.locks import FileLock, Lock
+from pyramid.store.sqlite import SqliteDatabase
+
+if TYPE_CHECKING:
+    from pyramid.store.index import Index
+
+# The `user_version` that the last migration of each file sets, and how many migrations there are in all.
+FORMAT = 2
+MIGRATIONS = 5
+# Left in `db/` by a move to PostgreSQL.
+MOVED = "moved-to-postgresql"
+
+
+class Backend(ABC):
+    # Whether other machines have the same data, so that the space's folder is only a working copy.
+    is_shared = False
+    # Tells a shared database from any other.
+    identity = ""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
+    @abstractmethod
+    def database(self, name: str) -> Database:
+        """The space's "messages" or "memory", or "home", which all spaces share. It is up to date."""
+
+    @abstractmethod
+    def lock(self, name: str) -> Lock: ...
+
+    @abstractmethod
+    def index(self) -> Index: ...
+
+    @abstractmethod
+    def discard_index(self) -> None:
+        """For one that is too damaged to be emptied."""
+
+    @abstractmethod
+    def seal_key(self) -> bytes: ...
+
+
+class SqliteBackend(Backend):
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
+        if (layout.default.db / MOVED).exists():
+            raise PyramidError(f"{layout.home} was moved to PostgreSQL. Set PYRAMID_DATABASE_URL to use it.")
+
+    def database(self, name: str) -> Database:
+        layout = self.layout.default if name == "home" else self.layout
+        layout.create()
+        # Neither of a space's files is touched if either is from a later version.
+        for each in ("messages", "memory") if name == "messages" else ():
+            other = SqliteDatabase(layout.db / f"{each}.db")
+            try:
+                refuse_newer(other.format(), layout.root)
+            finally:
+                other.close()
+        db = SqliteDatabase(layout.db / f"{name}.db", durable=layout.settings.durable or name == "home")
+        try:
+            refuse_newer(format := db.format(), layout.root)
+            if format < FORMAT:
+                _migrate(db, name)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def lock(self, name: str) -> Lock:
+        return FileLock(self.layout.db / f"{name}.lock")
+
+    def index(self) -> Index:
+        from pyramid.store.sqlite_index import SqliteIndex
+
+        return SqliteIndex(self.layout.db / "index.db")
+
+    def discard_index(self) -> None:
+        for suffix in ("", "-wal", "-shm"):
+            (self.layout.db / f"index.db{suffix}").unlink(missing_ok=True)
+
+    def seal_key(self) -> bytes:
+        return key_in(self.layout.seal_key, self.lock("migrate"))
+
+
+def open_backend(layout: Layout) -> Backend:
+    if not layout.settings.database_url:
+        return SqliteBackend(layout)
+    try:
+        from pyramid.store.postgres.backend import PostgresBackend
+    except ImportError:
+        raise PyramidError(
+            "database_url is set, but psycopg is not installed. Install memory-pyramid with its postgres extra."
+        ) from None
+    return PostgresBackend(layout)
+
+
+def _migrate(db: SqliteDatabase, name: str) -> None:
+    import sqlite_utils
+
+    from pyramid.store.migrations import ALL
+
+    with FileLock(db.path.with_name("migrate.lock")).held():
+        db.use_wal()
+        with db.explained():
+            ALL[name].apply(sqlite_utils.Database(db.connection, execute_plugins=False))
+
+
+def refuse_newer(format: int, what: Path | str) -> None:
+    if format > FORMAT:
+        raise PyramidError(
+            f"{what} was written by a newer version (format {format}; this version reads up to {FORMAT}). "
+            "Upgrade memory-pyramid. Nothing was changed."
+        )
+
+
+def key_in(file: Path, lock: Lock) -> bytes:
+    """The seal key in a file, which is made if there is none."""
+    try:
+        if not file.exists():
+            with lock.held():
+                if not file.exists():
+                    write_key(file, new_key())
+        return file.read_bytes().strip()
+    except OSError as error:
+        raise PyramidError(f"The seal key {file} can't be used: {error.strerror}.") from error
+
+
+def new_key() -> bytes:
+    return os.urandom(32).hex().encode()
+
+
+def write_key(file: Path, key: bytes) -> None:
+    draft = file.with_name(f"{file.name}.new")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+        stream.write(key)
+        stream.flush()
+        os.fsync(stream.fileno())
+    draft.replace(file)

@@ -1,0 +1,72 @@
+"""Opening one space of a home that is in PostgreSQL."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from pyramid.errors import PyramidError
+from pyramid.home import DEFAULT_SPACE, Layout
+from pyramid.store.backend import FORMAT, MIGRATIONS, Backend, key_in, new_key
+from pyramid.store.locks import Lock
+from pyramid.store.postgres.connections import pool_for
+from pyramid.store.postgres.database import PostgresDatabase, PostgresLock
+from pyramid.store.postgres.schema import prepare
+
+if TYPE_CHECKING:
+    from pyramid.store.index import Index
+
+# What belongs to the whole home is stored under this space number, which no space has.
+HOME = 0
+
+
+class PostgresBackend(Backend):
+    is_shared = True
+
+    def __init__(self, layout: Layout, *, moving: bool = False) -> None:
+        super().__init__(layout)
+        if not moving and (layout.db / "messages.db").exists():
+            # Its files would be read as typed, and its messages would be left behind.
+            raise PyramidError(
+                f"database_url is set, but {layout.root} has its memory in SQLite. "
+                "Run `pyramid move --to postgres`, or use another folder as the home."
+            )
+        settings = layout.settings
+        self._pool = partial(pool_for, settings.database_url, settings.database_connections)
+        with self._pool().session() as session:
+            self.schema = prepare(session, FORMAT, MIGRATIONS)
+        self.identity = self.schema.identity
+
+    @cached_property
+    def _space(self) -> tuple[int, str]:
+        """Its number and its seal key."""
+        home, name = self.database("home"), self.layout.space
+        sql = "SELECT id, seal_key FROM pyramid_data.spaces WHERE name = ?"
+        while (row := home.row(sql, name)) is None:
+            insert = "INSERT OR IGNORE INTO pyramid_data.spaces (name, seal_key) VALUES (?, ?)"
+            home.run(insert, name, new_key().decode())
+        return row[0], row[1]
+
+    def database(self, name: str) -> PostgresDatabase:
+        return PostgresDatabase(self._pool, self.schema, HOME if name == "home" else self._space[0], name)
+
+    def lock(self, name: str) -> Lock:
+        return PostgresLock(self._pool, self._space[0], name)
+
+    def index(self) -> Index:
+        from pyramid.store.postgres.index import PostgresIndex
+
+        return PostgresIndex(self.database("index"), self.layout.space == DEFAULT_SPACE)
+
+    def discard_index(self) -> None:
+        self.database("index").set("layout", None)
+
+    def seal_key(self) -> bytes:
+        if self.layout.settings.seal_key_file:
+            return key_in(self.layout.seal_key, self.lock("migrate"))
+        return self._space[1].encode()
+
+    def set_seal_key(self, key: bytes) -> None:
+        sql = "UPDATE pyramid_data.spaces SET seal_key = ? WHERE id = ?"
+        self.database("home").run(sql, key.decode(), self._space[0])
+        del self._space

@@ -1,0 +1,167 @@
+"""A process's connections to one database.
+
+A thread keeps one connection for as long as it holds a lock or a transaction. So if the connection is lost,
+the lock and the uncommitted work go together, and a worker that was cut off can't commit a job that another
+has taken up.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import selectors
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from pyramid.errors import PyramidError, UnavailableError
+from pyramid.store.postgres.dialect import loaded
+
+_CONNECT_SECONDS = 5
+_WAIT_SECONDS = 60
+# Tables are shared by all spaces, so no query is served well by reading one whole, or by compiling it.
+# The keepalives free the locks of a machine that has vanished, within half a minute.
+_SESSION = """SELECT set_config('search_path', 'pyramid, ' || current_setting('search_path'), false);
+    SET enable_seqscan = off; SET jit = off; SET client_min_messages = error; SET lock_timeout = '300s';
+    SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"""
+
+
+class Row(tuple[Any, ...]):
+    """Read by place or by name, as SQLite's rows are."""
+
+    places: dict[str, int]
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(self.places[key] if isinstance(key, str) else key)
+
+    def keys(self) -> list[str]:
+        return list(self.places)
+
+
+@cache
+def _row_type(names: tuple[str, ...]) -> type[Row]:
+    return type("Row", (Row,), {"places": {name: place for place, name in enumerate(names)}})
+
+
+@dataclass
+class Session:
+    connection: psycopg.Connection[Any]
+    # The space that the views show.
+    space: int | None = None
+    # The locks that the open transaction has taken.
+    writing: set[tuple[int, int]] = field(default_factory=set)
+    in_transaction: bool = False
+
+    def run(self, sql: str, values: Sequence[object] | None = None) -> list[Row]:
+        cursor = self.connection.execute(sql, values or None)
+        result = cursor.pgresult
+        if result is None or not result.nfields:
+            return []
+        names = tuple((result.fname(place) or b"").decode() for place in range(result.nfields))
+        # `SELECT *` leaves this column out in SQLite. It is the last of every view.
+        names = names[:-1] if names[-1] == "rowid" and len(names) > 2 else names
+        kind = _row_type(names)
+        return [kind(map(_plain, row[: len(names)])) for row in cursor.fetchall()]
+
+    def show(self, space: int) -> None:
+        if space != self.space:
+            self.run("SELECT set_config('pyramid.space', $1, false)", [str(space)])
+            self.space = space
+
+
+def _plain(value: object) -> object:
+    if type(value) is Decimal:
+        return int(value) if value == int(value) else float(value)
+    return loaded(value)
+
+
+class Pool:
+    def __init__(self, url: str, size: int) -> None:
+        try:
+            given = conninfo_to_dict(url)
+        except psycopg.Error:
+            raise PyramidError(
+                "database_url must look like postgresql://user:password@host:5432/name."
+            ) from None
+        self._options = {"connect_timeout": _CONNECT_SECONDS, "application_name": "pyramid", **given}
+        self.name = f"PostgreSQL at {given.get('host', 'localhost')}/{given.get('dbname', '')}"
+        self._size = size
+        self._idle: list[Session] = []
+        self._free = threading.Semaphore(size)
+        self._local = threading.local()
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """The thread's own connection while this is open."""
+        try:
+            if held := getattr(self._local, "session", None):
+                yield held
+                return
+            if not self._free.acquire(timeout=_WAIT_SECONDS):
+                raise UnavailableError(f"All {self._size} connections are busy. Raise database_connections.")
+            try:
+                self._local.session = session = self._take()
+                try:
+                    yield session
+                finally:
+                    self._local.session = None
+                    if session.connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+                        self._idle.append(session)
+                    else:
+                        session.connection.close()
+            finally:
+                self._free.release()
+        except psycopg.Error as error:
+            raise self._explain(error) from None
+
+    def close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().connection.close()
+
+    def _take(self) -> Session:
+        with suppress(IndexError):
+            while True:
+                session = self._idle.pop()
+                if _is_quiet(session.connection):
+                    return session
+                session.connection.close()
+        options: dict[str, Any] = {**self._options, "client_encoding": "utf8"}
+        connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **options)
+        connection.execute(_SESSION)
+        return Session(connection)
+
+    def _explain(self, error: psycopg.Error) -> PyramidError:
+        # Only the first line: the details quote stored values.
+        said = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
+        if isinstance(error, psycopg.errors.ProgramLimitExceeded) and "index row" in said:
+            return PyramidError(
+                "On PostgreSQL, a conversation's name and an external id may take 2,600 bytes together."
+            )
+        if isinstance(error, psycopg.errors.ForeignKeyViolation):
+            return PyramidError("This space was removed. Open it again to start a new one.")
+        kind = UnavailableError if isinstance(error, psycopg.OperationalError) else PyramidError
+        return kind(f"{self.name}: {re.sub('^connection (?:failed|is bad): ', '', said)}.")
+
+
+def _is_quiet(connection: psycopg.Connection[Any]) -> bool:
+    """A server says nothing to an idle connection unless it is closing it, as on a restart."""
+    with getattr(selectors, "PollSelector", selectors.SelectSelector)() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        return not selector.select(0)
+
+
+_pools: dict[tuple[int, str], Pool] = {}
+
+
+def pool_for(url: str, size: int) -> Pool:
+    """One for each process, since a connection must not cross a fork."""
+    key = (os.getpid(), url)
+    return _pools.get(key) or _pools.setdefault(key, Pool(url, max(size, 2)))
