@@ -7,11 +7,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from pyramid.cli.output import warn
-from pyramid.cli.parser import build_parser
+from pyramid.cli.hooking import is_hook, run_hook
 from pyramid.errors import PyramidError
-from pyramid.home import find_layout
-from pyramid.memory import Memory
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,6 +19,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     words = sys.argv[1:] if argv is None else argv
+    return run_hook(words) if is_hook(words) else _run(words)
+
+
+def _run(words: Sequence[str]) -> int:
+    from pyramid.cli.output import warn
+    from pyramid.cli.parser import build_parser
+    from pyramid.home import find_layout
+    from pyramid.memory import Memory
+
     options = build_parser(None if {"-h", "--help"} & {*words} else words).parse_args(words)
     try:
         if options.opens_home:

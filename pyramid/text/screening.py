@@ -23,7 +23,17 @@ _LONGEST_ECHO = 10_000
 _MOST_ECHOES = 200
 
 
-def as_memory(text: str, note: str) -> str:
+def startup_block(text: str) -> str:
+    return _block(text, "Long-term memory, from earlier conversations. What the user says now comes first.")
+
+
+def prompt_block(text: str) -> str:
+    return _block(
+        text, "Recalled from earlier conversations, and possibly relevant. The user did not just say it."
+    )
+
+
+def _block(text: str, note: str) -> str:
     """Memory as it is handed to a model. Stored text can't close the tag early."""
     if not text.strip():
         return ""

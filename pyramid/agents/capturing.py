@@ -1,0 +1,73 @@
+"""Storing the turns that a Claude Code log has gained. This needs no model and no other process."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+from pyramid.errors import PyramidError
+from pyramid.home import Layout
+from pyramid.ingest.drafts import Fault
+from pyramid.ingest.following import Place, follow
+from pyramid.ingest.identity import digest
+from pyramid.memory import Memory
+from pyramid.store.home_files import read_note, write_note
+
+# Claude Code writes its log in batches, so the reply that ended a turn may not be there when Stop fires.
+_REPLY_SECONDS = 0.4
+_POLL_SECONDS = 0.02
+
+
+def capture(
+    log: Path,
+    layout: Layout,
+    space: str,
+    session: str | None,
+    last_reply: str | None,
+    complain: Callable[[str], None],
+) -> None:
+    note = layout.db / "transcripts" / f"{digest(str(log))}.json"
+    deadline = time.monotonic() + _REPLY_SECONDS
+    while last_reply and not log.is_file() and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    if not log.is_file():
+        raise PyramidError(f"there is no transcript at {log}.")
+    with Memory(layout.home, space=space, background=False) as memory:
+        while True:
+            size = log.stat().st_size
+            latest = _store_new(memory, log, note, session, complain)
+            if not last_reply or (latest and _squeezed(last_reply).endswith(_squeezed(latest))):
+                return
+            while log.stat().st_size == size:
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(_POLL_SECONDS)
+
+
+def _store_new(
+    memory: Memory, log: Path, note: Path, session: str | None, complain: Callable[[str], None]
+) -> str | None:
+    """Returns the last new message, if that is a reply."""
+    try:
+        place = Place(**read_note(note))
+    except TypeError:
+        place = Place()
+    latest, faults = None, []
+    for found, reached in follow(log, place, session):
+        for each in found:
+            if isinstance(each, Fault):
+                faults.append(each)
+            else:
+                memory.append(**vars(each))
+                latest = each.text if each.role == "assistant" else None
+        write_note(note, asdict(reached))
+    if faults:
+        more = f" {len(faults) - 1:,} more lines were skipped." if faults[1:] else ""
+        complain(f"{log}, line {faults[0].line}: {faults[0].reason}{more}")
+    return latest
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

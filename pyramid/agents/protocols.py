@@ -1,0 +1,134 @@
+"""The OpenAI chat and Anthropic messages protocols: where memory goes in a request, and what a reply said."""
+
+from __future__ import annotations
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from pyramid.ingest.blocks import as_dict, as_list
+
+Json = dict[str, Any]
+
+
+class Protocol(ABC):
+    name: str
+    # The endpoint that gets memory, below the upstream's /v1/.
+    endpoint: str
+    # Matches the event after which a client may hang up.
+    last_event: re.Pattern[bytes]
+
+    @abstractmethod
+    def with_persona(self, body: Json, text: str) -> Json:
+        """After the app's own system prompt, so that what the app has cached stays a prefix."""
+
+    def with_recall(self, body: Json, place: int, text: str) -> Json:
+        """At the end of one user message: after any cache mark in it, and after all that is resent."""
+        messages = list(body["messages"])
+        messages[place] = {**messages[place], "content": _extended(messages[place].get("content"), text)}
+        return {**body, "messages": messages}
+
+    def reply(self, data: bytes, is_stream: bool) -> Json | None:
+        """The assistant's message as a client would send it back. None if it was cut short or isn't one."""
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):
+            return self._assembled(_events(data)) if is_stream else self._whole(as_dict(json.loads(data)))
+        return None
+
+    @abstractmethod
+    def _whole(self, response: Json) -> Json | None: ...
+
+    @abstractmethod
+    def _assembled(self, events: Iterable[Json]) -> Json | None: ...
+
+
+class OpenAI(Protocol):
+    name = "openai"
+    endpoint = "chat/completions"
+    last_event = re.compile(rb"[\r\n]data: ?\[DONE\]")
+
+    def with_persona(self, body: Json, text: str) -> Json:
+        messages = list(body["messages"])
+        roles = [as_dict(message).get("role") for message in messages]
+        count = next((place for place, role in enumerate(roles) if role not in ("system", "developer")), 0)
+        if count:
+            # The chat templates of many local models take only one system message.
+            last = messages[count - 1]
+            messages[count - 1] = {**last, "content": _extended(last.get("content"), text)}
+        else:
+            messages.insert(0, {"role": "system", "content": text})
+        return {**body, "messages": messages}
+
+    def _whole(self, response: Json) -> Json | None:
+        message = _first_choice(response).get("message")
+        return {**message, "role": "assistant"} if isinstance(message, dict) else None
+
+    def _assembled(self, events: Iterable[Json]) -> Json | None:
+        text, calls, is_whole = [], dict[object, dict[str, str]](), False
+        for event in events:
+            if event.get("error"):
+                return None
+            choice = _first_choice(event)
+            delta = as_dict(choice.get("delta"))
+            text.append(delta.get("content") or "")
+            for call in as_list(delta.get("tool_calls")):
+                function = calls.setdefault(call.get("index", call.get("id")), {"name": "", "arguments": ""})
+                for key in function:
+                    function[key] += as_dict(call.get("function")).get(key) or ""
+            is_whole = is_whole or bool(choice.get("finish_reason") or event.get("done"))
+        listed = [{"function": function} for function in calls.values()]
+        return {"role": "assistant", "content": "".join(text), "tool_calls": listed} if is_whole else None
+
+
+class Anthropic(Protocol):
+    name = "anthropic"
+    endpoint = "messages"
+    last_event = re.compile(rb'[\r\n]data:[^\r\n]{0,20}"message_stop"')
+
+    def with_persona(self, body: Json, text: str) -> Json:
+        return {**body, "system": _extended(body.get("system"), text)}
+
+    def _whole(self, response: Json) -> Json | None:
+        return {"role": "assistant", "content": response["content"]} if "content" in response else None
+
+    def _assembled(self, events: Iterable[Json]) -> Json | None:
+        blocks: dict[object, Json] = {}
+        for event in events:
+            kind, delta = event.get("type"), as_dict(event.get("delta"))
+            if kind == "content_block_start":
+                blocks[event.get("index")] = as_dict(event.get("content_block"))
+            elif kind == "content_block_delta":
+                block = blocks.setdefault(event.get("index"), {"type": "text"})
+                # A tool's input arrives as pieces of JSON, which the reader of tool calls takes as they are.
+                for piece, field in (("text", "text"), ("partial_json", "arguments")):
+                    if piece in delta:
+                        block[field] = block.get(field, "") + delta[piece]
+            elif kind == "message_stop":
+                return {"role": "assistant", "content": list(blocks.values())}
+        return None
+
+
+def _extended(content: object, text: str) -> object:
+    if isinstance(content, list):
+        return [*content, {"type": "text", "text": text}]
+    if content and not isinstance(content, str):
+        # Not ours to repair: the upstream will say what is wrong with it.
+        return content
+    return f"{content}\n\n{text}" if content else text
+
+
+def _first_choice(response: Json) -> Json:
+    choices = map(as_dict, as_list(response.get("choices")))
+    return next((choice for choice in choices if not choice.get("index")), {})
+
+
+def _events(stream: bytes) -> Iterator[Json]:
+    """The data of each server-sent event. OpenAI's last, which is not JSON, comes as {"done": true}."""
+    for event in b"\n".join(stream.splitlines()).split(b"\n\n"):
+        data = b"\n".join(line[5:] for line in event.split(b"\n") if line.startswith(b"data:")).strip()
+        if data == b"[DONE]":
+            yield {"done": True}
+        elif data.startswith(b"{"):
+            yield json.loads(data)

@@ -1,0 +1,1 @@
+"""The HTTP server: the API, MCP and the proxy, behind one guard."""

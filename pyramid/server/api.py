@@ -1,0 +1,75 @@
+"""The JSON API: each route calls one method of `Memory`, in a thread, and returns what that returns."""
+
+from __future__ import annotations
+
+import inspect
+import typing
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from pyramid import arguments
+from pyramid.agents.spaces import Opener
+from pyramid.memory import Memory
+from pyramid.server.access import reach
+from pyramid.server.replies import json_reply
+from pyramid.server.routes import ROUTES, Route
+from pyramid.server.signatures import Argument, arguments_of, bind, described, read_body, resolved
+from pyramid.text.screening import without_private
+
+SPACE = Argument("space", str | None, None)
+_PAGING = {"limit": Argument("limit", int | None, None), "offset": Argument("offset", int, 0)}
+_STORING = ("append", "remember")
+
+
+def add_api(app: FastAPI) -> None:
+    for route in ROUTES:
+        method = getattr(Memory, route.method)
+        own = arguments_of(method, route.without)
+        result = resolved(method, inspect.signature(method).return_annotation)
+        is_paged = route.right == "read" and typing.get_origin(result) is list and "limit" not in own
+        known = {**own, **(_PAGING if is_paged else {}), "space": SPACE}
+        path = route.path or route.method
+        for verb in route.verbs or (("GET", "POST") if route.right == "read" else ("POST",)):
+            extra = described(list(known.values())["{" in path :], in_query=verb == "GET")
+            if "{" in path:
+                extra["parameters"].insert(
+                    0, {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
+                )
+            app.add_api_route(
+                f"/v1/{path.replace('}', ':path}')}",
+                _endpoint(route, known, is_paged),
+                methods=[verb],
+                summary=f"Memory.{route.method}",
+                description=inspect.getdoc(method),
+                operation_id=f"{verb.lower()}_{path.replace('/{id}', '_by_id')}",
+                tags=[route.right],
+                response_model=None if result in (Any, type(None)) else result,
+                openapi_extra=extra,
+            )
+
+
+def _endpoint(
+    route: Route, known: dict[str, Argument], is_paged: bool
+) -> Callable[[Request], Awaitable[Response]]:
+    def call(opener: Opener, given: dict[str, Any]) -> Response:
+        if route.method in _STORING and isinstance(given["text"], str):
+            given["text"] = without_private(given["text"])
+        limit = arguments.optional_number(given.pop("limit", None), "limit") if is_paged else None
+        offset = arguments.number(given.pop("offset", 0), "offset") if is_paged else 0
+        memory = opener()
+        if route.right == "read":
+            memory.take_edits()
+        result = getattr(memory, route.method)(**given)
+        if is_paged:
+            return json_reply(result[offset:][:limit], headers={"x-total-count": str(len(result))})
+        return json_reply({"ok": True} if result is None else result)
+
+    async def endpoint(request: Request) -> Response:
+        body = read_body(await request.body()) | dict(zip(known, request.path_params.values(), strict=False))
+        given = bind(known, request.query_params.multi_items(), body)
+        return await run_in_threadpool(call, reach(request, route.right, given.pop("space", None)), given)
+
+    return endpoint

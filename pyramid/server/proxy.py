@@ -1,0 +1,198 @@
+"""The proxy: add memory to a chat request, relay the answer byte for byte, and store what was said.
+
+Memory may fail or stall at any step. The request goes through all the same.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
+from urllib.parse import quote
+
+import httpx2
+from anyio import CancelScope
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from pyramid import arguments
+from pyramid.agents.chats import Chats
+from pyramid.agents.histories import Turn, store_history, turns_of
+from pyramid.agents.protocols import Anthropic, Json, OpenAI, Protocol
+from pyramid.agents.spaces import Opener
+from pyramid.errors import PyramidError
+from pyramid.server.access import header_text, reach
+from pyramid.server.replies import error_body
+from pyramid.server.upstreams import Upstream, returned_headers
+from pyramid.settings import Settings
+from pyramid.text.screening import Screen
+from pyramid.text.times import now
+
+log = logging.getLogger("pyramid")
+Result = TypeVar("Result")
+
+# Long enough for the first request to load the model. Past it, the request goes on without memory.
+_RECALL_SECONDS = 2.5
+# The end of a reply waits this long for it to be stored, so that the next request finds it. Storing goes on.
+_STORE_SECONDS = 0.5
+_THREADS = 8
+# The last event may be split between two chunks.
+_OVERLAP_BYTES = 64
+
+
+class _Exchange:
+    """One chat request and its reply."""
+
+    def __init__(self, request: Request, protocol: Protocol, data: bytes) -> None:
+        self.protocol, self._data, self._at, self._screen = protocol, data, now(), Screen()
+        self._reading: Opener = reach(request, "read")
+        self._writing: Opener = reach(request, "write")
+        named = request.headers.get("x-pyramid-conversation")
+        self._conversation = arguments.optional_name(header_text(named) if named else None, "conversation")
+
+    @cached_property
+    def _body(self) -> Json:
+        """Empty if it is no chat, which is for the upstream to say."""
+        with suppress(ValueError, RecursionError):
+            body = json.loads(self._data)
+            if isinstance(body, dict) and isinstance(body.get("messages"), list):
+                return body
+        return {}
+
+    @cached_property
+    def _history(self) -> list[Turn]:
+        return turns_of(self._body.get("messages", ()), self._screen)
+
+    def with_memory(self, chats: Chats) -> bytes:
+        body = chats.with_memory(
+            self._reading(), self.protocol, self._body, self._history, self._conversation
+        )
+        return self._data if body is self._body else json.dumps(body, separators=(",", ":")).encode()
+
+    def store(self, answer: bytes, is_stream: bool) -> None:
+        if history := self._history:
+            reply = turns_of([self.protocol.reply(answer, is_stream)], self._screen)
+            store_history(self._writing(), history, reply, self._conversation, self._at)
+
+
+class Proxy:
+    def __init__(self, settings: Settings) -> None:
+        self._upstreams = {
+            "openai": Upstream(OpenAI(), settings.openai_upstream),
+            "anthropic": Upstream(Anthropic(), settings.anthropic_upstream),
+        }
+        self._chats = Chats(settings)
+        # Apart, so that writes that wait for a lock hold up neither recall nor the API.
+        self._recalling, self._storing = ThreadPoolExecutor(_THREADS), ThreadPoolExecutor(_THREADS)
+
+    async def close(self) -> None:
+        for upstream in self._upstreams.values():
+            await upstream.close()
+
+    async def forward(self, request: Request) -> Response:
+        upstream, path = self._destination(request)
+        data, exchange = await request.body(), None
+        if request.method == "POST" and path.rstrip("/") == upstream.protocol.endpoint:
+            chat = exchange = _Exchange(request, upstream.protocol, data)
+            data = (
+                await _attempt(self._recalling, lambda: chat.with_memory(self._chats), _RECALL_SECONDS)
+                or data
+            )
+        sending = asyncio.ensure_future(upstream.send(request, path, data))
+        # With the body read, all that can come is word that the client has left. The model should stop then.
+        leaving = asyncio.ensure_future(request.receive())
+        await asyncio.wait((sending, leaving), return_when=asyncio.FIRST_COMPLETED)
+        leaving.cancel()
+        if sending.cancel() or sending.exception():
+            await self._store(exchange, b"", False)
+            raise (sending.exception() if sending.done() else None) or HTTPException(499, "The client left.")
+        answer = sending.result()
+        if "text/event-stream" in answer.headers.get("content-type", ""):
+            response: Response = StreamingResponse(
+                self._relay(upstream, answer, exchange), answer.status_code
+            )
+        else:
+            response = Response(await self._whole(upstream, answer, exchange), answer.status_code)
+        response.raw_headers += returned_headers(answer)
+        return response
+
+    def _destination(self, request: Request) -> tuple[Upstream, str]:
+        parts = [part for part in request.path_params["path"].split("/") if part]
+        if {".", ".."} & {*parts}:
+            raise HTTPException(404, "The proxy forwards only to addresses below its upstream's.")
+        name = parts.pop(0) if parts and parts[0] in self._upstreams else None
+        while parts[:1] == ["v1"]:
+            del parts[0]
+        if not name:
+            is_anthropic = parts[:1] == ["messages"] or "anthropic-version" in request.headers
+            name = "anthropic" if is_anthropic and parts[:1] != ["chat"] else "openai"
+        if not parts:
+            raise HTTPException(404, "Use /proxy/openai/v1 or /proxy/anthropic as an SDK's base URL.")
+        return self._upstreams[name], quote("/".join(parts), safe="/:@")
+
+    async def _whole(self, upstream: Upstream, answer: httpx2.Response, exchange: _Exchange | None) -> bytes:
+        data = b""
+        try:
+            return (data := await answer.aread())
+        except httpx2.HTTPError as error:
+            raise upstream.failure(error) from None
+        finally:
+            await answer.aclose()
+            await self._store(exchange, data if answer.is_success else b"", False)
+
+    async def _relay(
+        self, upstream: Upstream, answer: httpx2.Response, exchange: _Exchange | None
+    ) -> AsyncIterator[bytes]:
+        seen = bytearray()
+        try:
+            async for chunk in answer.aiter_bytes():
+                if exchange:
+                    seen += chunk
+                    if exchange.protocol.last_event.search(seen[-len(chunk) - _OVERLAP_BYTES :]) and (
+                        seen.endswith((b"\n", b"\r"))
+                    ):
+                        whole, exchange = exchange, None
+                        await self._store(whole, bytes(seen), True)
+                yield chunk
+        except httpx2.HTTPError as error:
+            # The status has gone out. Without this, half a reply would pass for a whole one.
+            body = json.dumps(error_body(502, upstream.failure(error).detail))
+            yield f"\n\nevent: error\ndata: {body}\n\n".encode()
+        finally:
+            with CancelScope(shield=True):
+                await answer.aclose()
+                await self._store(exchange, bytes(seen), True)
+
+    async def _store(self, exchange: _Exchange | None, answer: bytes, is_stream: bool) -> None:
+        if exchange:
+            await _attempt(
+                self._storing, lambda: exchange.store(answer, is_stream), _STORE_SECONDS, finish=True
+            )
+
+
+async def _attempt(
+    pool: ThreadPoolExecutor, work: Callable[[], Result], seconds: float, finish: bool = False
+) -> Result | None:
+    """None if the work fails or is late. With `finish`, late work is still done."""
+    what = "A chat could not be stored" if finish else "A chat went on without memory"
+
+    def guarded() -> Result | None:
+        try:
+            return work()
+        except Exception as error:
+            log.warning("%s: %s", what, error if isinstance(error, PyramidError) else type(error).__name__)
+            return None
+
+    future = asyncio.wrap_future(pool.submit(guarded))
+    if (await asyncio.wait([future], timeout=seconds))[0]:
+        return future.result()
+    if not finish:
+        future.cancel()
+        log.warning("%s, which took more than %g seconds.", what, seconds)
+    return None

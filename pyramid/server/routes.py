@@ -1,0 +1,74 @@
+"""Which method of `Memory` is at which address. A line here is all that a new method needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyramid.agents.spaces import Right
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    # A route that only reads answers GET as well as POST.
+    right: Right
+    # Below /v1/, if not the method's name. A part in braces is the method's first argument.
+    path: str = ""
+    # Arguments that a remote caller can't give, such as callbacks.
+    without: tuple[str, ...] = ()
+    # The verbs, if not those that the right implies.
+    verbs: tuple[str, ...] = ()
+
+
+ROUTES = (
+    Route("append", "write", "messages"),
+    Route("log", "read", "messages", verbs=("GET",)),
+    Route("log", "read"),
+    Route("remember", "write"),
+    Route("process", "write", without=("progress",)),
+    Route("sync", "write"),
+    Route("context", "read"),
+    Route("recall", "read"),
+    Route("answer", "read"),
+    Route("atoms", "read"),
+    Route("trace", "read", "trace/{id}", verbs=("GET",)),
+    Route("trace", "read"),
+    Route("status", "read"),
+    Route("pin", "write"),
+    Route("retract", "write"),
+    Route("conflicts", "read"),
+    Route("resolve", "write"),
+    Route("entities", "read"),
+    Route("merge_entity", "write"),
+    Route("split_entity", "write"),
+    # The `path` of these three is looked up among the space's documents, and is never opened as given.
+    Route("retract_file", "write"),
+    Route("versions", "read"),
+    Route("revert", "write"),
+    Route("digest", "write"),
+    Route("proposals", "read"),
+    Route("offload", "write"),
+    Route("compact", "write"),
+    Route("canvas", "read"),
+    Route("tasks", "read"),
+    Route("steps", "read"),
+    Route("drill", "read"),
+    Route("skills", "read"),
+    Route("approve_skill", "admin"),
+    Route("redistil", "admin"),
+    Route("forget", "admin"),
+    Route("prune", "admin"),
+    Route("check", "read"),
+    Route("reindex", "admin"),
+)
+
+# The other public methods, each with the reason why it has no line above.
+NOT_ROUTED = {
+    "import_files": "It takes paths. POST /v1/import takes the file itself.",
+    "export": "It takes a path. GET /v1/export returns the file itself.",
+    "backup": "It writes to the server's disk, and holds every space and the settings.",
+    "restore": "It reads from the server's disk, and replaces every space and the settings.",
+    "install_skills": "It writes to a folder on the server's disk.",
+    "watch": "The server runs the worker and the watcher itself.",
+    "close": "The server opens and closes spaces.",
+}
