@@ -6,6 +6,7 @@ import copy
 import difflib
 import json
 import os
+import re
 import sys
 import tomllib
 from dataclasses import dataclass
@@ -159,8 +160,19 @@ def _toml_rewritten(text: str, section: str, wanted: Config) -> str:
             del document[section]
         written = tomlkit.dumps(document).rstrip("\n") + ending
         if _canonical(tomllib.loads(written)) == _canonical(wanted):
-            return written.replace("\n", "\r\n") if "\r\n" in text else written
+            return _with_line_ends_of(text, written)
     raise PyramidError(f'"{section}" is laid out in a way that can\'t be changed safely')
+
+
+def _with_line_ends_of(text: str, written: str) -> str:
+    """Lines that stay keep their own ends, in a file that has both kinds. New ones get the first line's."""
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", each) for each in (text, written))
+    ending = "\r\n" if old and old[0].endswith("\r\n") else "\n"
+    lines = [line.replace("\n", ending) for line in new]
+    matcher = difflib.SequenceMatcher(None, [line.replace("\r\n", "\n") for line in old], new)
+    for before, after, count in matcher.get_matching_blocks():
+        lines[after : after + count] = old[before : before + count]
+    return "".join(lines)
 
 
 def _update(table: Any, wanted: Config, inline: bool) -> None:

@@ -65,14 +65,16 @@ def store_history(
     """`at` is when the request came. Its reply is dated now."""
     answered = max((place + 1 for place, turn in enumerate(history) if turn.by_model), default=0)
     turns = [*history, *reply]
-    new = list(_new_turns(memory.turns, turns, answered, conversation))
+    # Erasure doesn't reach the index, so that gets no name that a person chose.
+    named = conversation and f"chat-{digest(conversation)[:16]}"
+    new = list(_new_turns(memory.turns, turns, answered, named))
     for place, seen in new:
         turn = turns[place]
         memory.append(
             turn.text[:MESSAGE_CHARACTERS],
             role=turn.role,
             speaker=turn.speaker,
-            conversation=seen.conversation,
+            conversation=conversation or seen.conversation,
             at=at if place < len(history) else None,
             external_id=seen.id,
         )

@@ -13,13 +13,15 @@ from pyramid.ingest.blocks import as_dict, as_list
 
 Json = dict[str, Any]
 
+# Some gateways add figures of their own to it.
+_LAST_EVENT_BYTES = 1_000
+
 
 class Protocol(ABC):
     name: str
     # The endpoint that gets memory, below the upstream's /v1/.
     endpoint: str
-    # Matches the event after which a client may hang up.
-    last_event: re.Pattern[bytes]
+    _last_event: re.Pattern[bytes]
 
     @abstractmethod
     def with_persona(self, body: Json, text: str) -> Json:
@@ -30,6 +32,10 @@ class Protocol(ABC):
         messages = list(body["messages"])
         messages[place] = {**messages[place], "content": _extended(messages[place].get("content"), text)}
         return {**body, "messages": messages}
+
+    def has_ended(self, stream: bytearray) -> bool:
+        """Whether the event has come after which a client may hang up."""
+        return stream.endswith((b"\n", b"\r")) and bool(self._last_event.search(stream[-_LAST_EVENT_BYTES:]))
 
     def reply(self, data: bytes, is_stream: bool) -> Json | None:
         """The assistant's message as a client would send it back. None if it was cut short or isn't one."""
@@ -47,7 +53,7 @@ class Protocol(ABC):
 class OpenAI(Protocol):
     name = "openai"
     endpoint = "chat/completions"
-    last_event = re.compile(rb"[\r\n]data: ?\[DONE\]")
+    _last_event = re.compile(rb"[\r\n]data: ?\[DONE\]")
 
     def with_persona(self, body: Json, text: str) -> Json:
         messages = list(body["messages"])
@@ -85,7 +91,7 @@ class OpenAI(Protocol):
 class Anthropic(Protocol):
     name = "anthropic"
     endpoint = "messages"
-    last_event = re.compile(rb'[\r\n]data:[^\r\n]{0,20}"message_stop"')
+    _last_event = re.compile(rb'[\r\n]data:[^\r\n]{0,20}"message_stop"')
 
     def with_persona(self, body: Json, text: str) -> Json:
         return {**body, "system": _extended(body.get("system"), text)}

@@ -97,6 +97,9 @@ def serve(home: str, space: str) -> None:
     """The process's whole life."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     own = find_layout(home, DEFAULT_SPACE, {})
+    # A home that was removed while this started must not be made again.
+    if not own.db.is_dir():
+        return
     try:
         with Lock(own.db / "warm.lock").held(_HANDOVER_SECONDS), Spaces(own, DEFAULT_SPACE) as spaces:
             _listen(spaces, space)

@@ -53,15 +53,15 @@ def follow(path: Path, place: Place, session: str | None) -> Iterator[tuple[list
         finisher = Finisher(session, None, lambda: None, UsedIds())
         saved = place
         while data := _stretch(stream, place.offset):
-            drafts = _drafts(data, log, place.lines)
             whole = data[: data.rfind(b"\n") + 1]
-            place = _after(whole, place, log, stream)
+            drafts = _drafts(whole, log, place.lines)
             # Without ids of their own, records are known by all that came before them.
-            if saved.offset + len(whole) == place.offset and all(_is_identified(each) for each in drafts):
-                saved = place
+            may_resume = saved is place and all(map(_is_identified, drafts))
+            place = _after(whole, place, log, stream)
+            saved = place if may_resume else saved
             # The last line may be half written. It is read again next time.
-            sound = (d for d in drafts if isinstance(d, Draft) or (d.line or 0) <= place.lines)
-            yield list(finisher.finish(sound)), saved
+            last = _drafts(data[len(whole) :], log, place.lines)
+            yield list(finisher.finish([*drafts, *(each for each in last if isinstance(each, Draft))])), saved
             if whole != data:
                 return
 
@@ -71,7 +71,7 @@ def _stretch(stream: IO[bytes], offset: int) -> bytes:
     data = stream.read(_STRETCH_BYTES) + stream.readline(RECORD_CHARACTERS)
     encoding = sniff_encoding(data)
     if offset == 0 and encoding.codec != "utf-8":
-        # Without its last line end, so that no place is saved within it.
+        # With no line feed in it, so that no place is saved: offsets would not match the file's.
         return encoding.decode(data + stream.read(), "replace").replace("\n", "\r").encode()
     return data
 

@@ -20,18 +20,18 @@ class Caller:
 
 
 class Access:
-    def __init__(self, spaces: Spaces, is_local: bool) -> None:
-        self._spaces, self._is_local = spaces, is_local
+    def __init__(self, spaces: Spaces) -> None:
+        self._spaces = spaces
         self._tokens = Tokens(spaces.layout)
 
-    def admit(self, request: HTTPConnection, is_proxied: bool) -> Caller:
+    def admit(self, request: HTTPConnection, is_local: bool, is_proxied: bool) -> Caller:
         secret = request.headers.get("x-pyramid-token", "").strip()
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         # On the proxy, Authorization carries the upstream's key.
         if not secret and not is_proxied and scheme.lower() == "bearer":
             secret = bearer.strip()
         try:
-            if self._is_local and not self._tokens.exist():
+            if is_local and not self._tokens.exist():
                 return Caller(None, self._spaces)
             if token := self._tokens.valid(secret):
                 return Caller(token, self._spaces)

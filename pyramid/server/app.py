@@ -62,9 +62,7 @@ def create_app(spaces: Spaces, host: str) -> FastAPI:
             (PyramidError, HTTPException, ClientDisconnect, Exception), _on_error
         ),
     )
-    app.add_middleware(
-        Guard, access=Access(spaces, is_local), is_local=is_local, allowed_hosts=settings.allowed_hosts
-    )
+    app.add_middleware(Guard, access=Access(spaces), is_local=is_local, allowed_hosts=settings.allowed_hosts)
     app.get("/healthz", summary="Whether the server is up", operation_id="get_healthz", tags=["read"])(
         _health
     )

@@ -51,16 +51,18 @@ class Guard:
         request, path = HTTPConnection(scope), scope["path"]
         limit = next((size for start, size in _LARGER_BODIES.items() if path.startswith(start)), BODY_BYTES)
         try:
-            self._check_site(request)
+            host = self._checked_host(request)
             if path not in _PUBLIC:
-                request.state.caller = self._access.admit(request, path.startswith(PROXY))
+                # Under another name, it came through a reverse proxy, from anywhere.
+                is_local = self._is_local and is_loopback(host)
+                request.state.caller = self._access.admit(request, is_local, path.startswith(PROXY))
             if int(request.headers.get("content-length", 0)) > limit:
                 raise _too_large(limit)
         except HTTPException as refusal:
             return await _refuse(refusal, receive, send)
         await self._app(scope, _limited(receive, limit), send)
 
-    def _check_site(self, request: HTTPConnection) -> None:
+    def _checked_host(self, request: HTTPConnection) -> str:
         """A web page can make a browser call loopback, by address or through a name that it controls."""
         host, port = _site(f"//{request.headers.get('host', '')}")
         # Beyond loopback a token is needed, which such a page doesn't have.
@@ -77,6 +79,7 @@ class Guard:
             is_foreign = site in ("cross-site", "same-site") and purpose != "document"
         if is_foreign:
             raise HTTPException(403, "Requests from another site's pages are refused.")
+        return host
 
 
 def _site(url: str) -> tuple[str, int | None]:

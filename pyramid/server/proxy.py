@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -42,8 +42,6 @@ _RECALL_SECONDS = 2.5
 # The end of a reply waits this long for it to be stored, so that the next request finds it. Storing goes on.
 _STORE_SECONDS = 0.5
 _THREADS = 8
-# The last event may be split between two chunks.
-_OVERLAP_BYTES = 64
 
 
 class _Exchange:
@@ -104,15 +102,11 @@ class Proxy:
                 await _attempt(self._recalling, lambda: chat.with_memory(self._chats), _RECALL_SECONDS)
                 or data
             )
-        sending = asyncio.ensure_future(upstream.send(request, path, data))
-        # With the body read, all that can come is word that the client has left. The model should stop then.
-        leaving = asyncio.ensure_future(request.receive())
-        await asyncio.wait((sending, leaving), return_when=asyncio.FIRST_COMPLETED)
-        leaving.cancel()
-        if sending.cancel() or sending.exception():
+        try:
+            answer = await _unless_abandoned(request, upstream.send(request, path, data))
+        except HTTPException:
             await self._store(exchange, b"", False)
-            raise (sending.exception() if sending.done() else None) or HTTPException(499, "The client left.")
-        answer = sending.result()
+            raise
         if "text/event-stream" in answer.headers.get("content-type", ""):
             response: Response = StreamingResponse(
                 self._relay(upstream, answer, exchange), answer.status_code
@@ -152,13 +146,10 @@ class Proxy:
         seen = bytearray()
         try:
             async for chunk in answer.aiter_bytes():
-                if exchange:
-                    seen += chunk
-                    if exchange.protocol.last_event.search(seen[-len(chunk) - _OVERLAP_BYTES :]) and (
-                        seen.endswith((b"\n", b"\r"))
-                    ):
-                        whole, exchange = exchange, None
-                        await self._store(whole, bytes(seen), True)
+                seen += chunk if exchange else b""
+                if exchange and exchange.protocol.has_ended(seen):
+                    whole, exchange = exchange, None
+                    await self._store(whole, bytes(seen), True)
                 yield chunk
         except httpx2.HTTPError as error:
             # The status has gone out. Without this, half a reply would pass for a whole one.
@@ -174,6 +165,20 @@ class Proxy:
             await _attempt(
                 self._storing, lambda: exchange.store(answer, is_stream), _STORE_SECONDS, finish=True
             )
+
+
+async def _unless_abandoned(request: Request, work: Awaitable[Result]) -> Result:
+    """A model should stop writing, and charging, when its client has left."""
+    # With the body read, that is all that can still be received.
+    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait((working, leaving), return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise HTTPException(499, "The client left.")
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
 
 
 async def _attempt(

@@ -10,7 +10,8 @@ MEMORY_TAG = "pyramid-memory"
 # Stands where private text was, so that the words around it don't join into something that nobody said.
 PLACEHOLDER = "[private]"
 
-_PRIVATE = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?(?<!/)>", re.IGNORECASE)
+# A tag alone in backticks is being talked about.
+_PRIVATE = re.compile(r"(?!(?<=`)<private>`)<(/?)private(?:\s[^<>]{0,200})?(?<!/)>", re.IGNORECASE)
 _MEMORY_TAGS = re.compile(rf"<(?=/?{MEMORY_TAG})", re.IGNORECASE)
 _MEMORY_OPENING = re.compile(rf"(?<!`)<{MEMORY_TAG}(?:\s[^<>]{{0,500}})?>")
 _MEMORY_LINE = re.compile(
@@ -85,7 +86,8 @@ class Screen:
 
     def clean(self, text: str) -> str:
         """What may be stored of a text."""
-        (text,) = self.hide([without_memory(text)])
+        # Nothing is learnt here, or an example in a file that a tool printed would be hidden everywhere.
+        text = without_private(without_memory(text))
         for secret, pattern in self._secrets.items():
             if secret in text:
                 text = pattern.sub(PLACEHOLDER, text)

@@ -1,0 +1,121 @@
+import json
+import os
+import subprocess
+import sys
+
+import anyio
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.types import Implementation
+
+
+@pytest.fixture
+def talk(home):
+    def run(conversation, *flags, cwd=None, **environment):
+        arguments = ["-m", "pyramid", "--home", str(home), "mcp", *flags]
+        server = StdioServerParameters(
+            command=sys.executable, args=arguments, env=os.environ | environment, cwd=cwd
+        )
+
+        async def connected():
+            async with Client(server, client_info=Implementation(name="scribe", version="1")) as client:
+
+                async def call(tool, **arguments):
+                    result = await client.call_tool(tool, arguments)
+                    return result.content[0].text if result.is_error else result.structured_content
+
+                await conversation(client, call)
+
+        anyio.run(connected)
+
+    return run
+
+
+def test_a_client_with_only_mcp_builds_reads_and_erases_a_persona(talk, persona, files_holding):
+    async def conversation(client, call):
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        reading = {"context", "recall", "list", "trace", "conflicts", "answer"}
+        assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} >= reading
+        assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["forget"]
+        assert all(tool.output_schema and tool.description for tool in tools.values())
+
+        atom = await call("remember", text="Tôi sống ở Đà Lạt", by="user")
+        assert (atom["text"], atom["origin"], atom["made_by"]) == ("Tôi sống ở Đà Lạt", "reported", "scribe")
+        assert "reported by scribe" in persona.line("Đà Lạt")
+        bees = await call("remember", text="User keeps bees <private>in Graz</private>.", type="fact")
+        assert "bees" in (await call("context"))["result"]
+        assert (await call("recall", query="beekeeping", limit=1))["result"][0]["id"] == bees["id"]
+        assert "bees" in (await call("answer", question="Who keeps bees?"))["text"]
+        page = await call("list", limit=1, offset=1)
+        assert ([each["id"] for each in page["result"]], page["total"]) == ([bees["id"]], 2)
+        assert (await call("trace", id_or_location=bees["id"]))["sources"][0]["speaker"] == "scribe"
+
+        names = [str(each.uri) for each in (await client.list_resources()).resources]
+        assert "pyramid://personas/user.md" in names and any("scenarios/" in name for name in names)
+        assert (await client.read_resource("pyramid://personas/user.md")).contents[0].text == persona.text
+        with pytest.raises(MCPError, match="no such file"):
+            await client.read_resource("pyramid://personas/../db/seal.key")
+
+        assert "ISO 8601" in await call("recall", query="bees", as_of="soon")
+        assert "does not reach" in await call("context", space="another")
+        assert "Say what to forget" in await call("forget")
+        assert (await call("forget", id=bees["id"]))["atoms"] == [bees["id"]]
+
+    talk(conversation, PYTHONIOENCODING="cp1252")
+    assert files_holding("bees") == files_holding("Graz") == []
+
+
+def test_a_report_against_the_persons_own_words_waits_to_be_resolved(talk, tell, believed):
+    tell("I live in Berlin.")
+
+    async def conversation(client, call):
+        await call("remember", text="User lives in Lisbon.")
+        (conflict,) = (await call("conflicts"))["result"]
+        assert "Berlin" in believed()
+        assert (await call("resolve", id=conflict["id"], how="supersede"))["status"] == "supersede"
+
+    talk(conversation)
+    assert "Berlin" not in believed()
+
+
+def test_in_a_project_it_reads_what_the_hooks_captured(talk, hook, transcript, project, memory):
+    memory.remember("I am allergic to peanuts.")
+    transcript.add("user", "The staging server is called walrus. " + "Really. " * 5_000)
+    hook("Stop")
+
+    async def conversation(client, call):
+        hit = (await call("recall", query="staging server", layer="message"))["result"][0]
+        assert "walrus" in hit["text"] and len(hit["text"]) < 11_000
+        assert (await call("trace", id=hit["id"]))["id"] == hit["id"]
+        assert "peanuts" in (await call("context"))["result"]
+        assert (await call("forget", id=hit["id"]))["messages"] == [hit["id"]]
+
+    talk(conversation, "--project", cwd=project)
+
+
+def test_stdout_is_only_the_protocol_and_closing_stdin_ends_everything(home, memory, believed):
+    noisy = (
+        "import os, sys; from pyramid.models import catalog; from pyramid.cli import main; "
+        "catalog._load = lambda name: (os.write(1, b'BANNER\\n'), print('BANNER'), None)[2]; sys.exit(main())"
+    )
+    hello = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "raw", "version": "1"},
+    }
+    requests = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "recall", "arguments": {"query": "oboe"}}},
+    ]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", noisy, "--home", home, "mcp"], text=True, **pipes) as server:
+        server.stdin.writelines(json.dumps({"jsonrpc": "2.0", **each}) + "\n" for each in requests)
+        server.stdin.flush()
+        assert [json.loads(server.stdout.readline())["id"] for _ in range(2)] == [1, 2]
+        memory.append("I play the oboe.")
+        # The worker shares stderr, so this returns only once that has gone too.
+        rest, errors = server.communicate(timeout=60)
+    assert (server.returncode, rest, "BANNER" in errors) == (0, "", True)
+    memory.process()
+    assert "oboe" in believed()
