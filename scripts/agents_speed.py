@@ -1,0 +1,191 @@
+"""Hooks as whole processes, the proxy's delay and HTTP writes, through the public interface. Run on a quiet machine."""
+
+from __future__ import annotations
+
+import argparse
+import compileall
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPResponse
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from chatter import turns
+from speed import spread
+
+import pyramid
+from pyramid import Memory
+
+_HOOK_RUNS = 40
+_CHATS, _TURNS = 10, 10
+_APPENDS = 2_000
+_CLIENTS, _WRITES_EACH = 32, 100
+# People pause between turns. Without one, this would time the worker's use of the same cores.
+_PAUSE_SECONDS = 0.25
+_PROMPTS = [text for role, text in islice(turns(2), 1_000) if role == "user"]
+
+
+class Model(BaseHTTPRequestHandler):
+    """An upstream that answers at once."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["content-length"]))
+        data = b'data: {"choices": [{"index": 0, "delta": {"content": "Noted."}}]}\n\ndata: [DONE]\n\n'
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.send_header("content-length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def timed(action: Callable[..., object], *arguments: object) -> float:
+    began = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - began
+
+
+def fill(home: Path, space: str, count: int, seed: int) -> None:
+    with Memory(home, space=space, background=False) as memory:
+        for number, (role, text) in enumerate(islice(turns(seed), count)):
+            memory.append(text, role=role, conversation=f"c{number // 20}")
+        memory.process()
+
+
+def hooks(home: Path) -> None:
+    command = [sys.executable, "-P", "-m", "pyramid", "--home", str(home), "--space", "project", "hook"]
+    log, answered = home.parent / "session.jsonl", []
+
+    def run(event: str, prompt: str) -> None:
+        given = {"session_id": "s", "transcript_path": str(log), "cwd": str(home.parent), "prompt": prompt}
+        done = subprocess.run(
+            [*command, event], input=json.dumps(given).encode(), capture_output=True, check=True
+        )
+        if done.stderr:
+            sys.exit(done.stderr.decode())
+        answered.append(bool(done.stdout))
+
+    print(
+        f"first prompt hook, which starts the warm process: {timed(run, 'UserPromptSubmit', _PROMPTS[0]):.2f} s"
+    )
+    time.sleep(3)
+    for event in ("SessionStart", "UserPromptSubmit", "Stop"):
+        times, answered[:] = [], []
+        for number, prompt in enumerate(_PROMPTS[:_HOOK_RUNS]):
+            record = {"type": "user", "uuid": f"{event}-{number}", "message": {"content": prompt}}
+            with log.open("a") as stream:
+                stream.write(json.dumps(record) + "\n" if event == "Stop" else "")
+            time.sleep(_PAUSE_SECONDS)
+            times.append(timed(run, event, prompt))
+        print(f"{event} hook: {spread(times)}; {sum(answered)} added memory")
+
+
+@contextmanager
+def serving(home: Path, upstream: str) -> Iterator[str]:
+    command = [sys.executable, "-m", "pyramid", "--home", str(home), "serve", "--port", "0", "--json"]
+    with subprocess.Popen([*command, "--upstream", upstream], stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout
+            yield urlsplit(json.loads(server.stdout.readline())["url"]).netloc
+        finally:
+            server.terminate()
+
+
+def post(link: HTTPConnection, path: str, body: object) -> HTTPResponse:
+    link.request("POST", path, json.dumps(body).encode(), {"content-type": "application/json"})
+    if (response := link.getresponse()).status != 200:
+        sys.exit(f"{path} answered {response.status}: {response.read().decode()}")
+    return response
+
+
+def first_tokens(address: str, path: str, pause: float) -> list[float]:
+    times, prompts = [], iter(_PROMPTS[_HOOK_RUNS:])
+    with closing(HTTPConnection(address)) as link:
+        for _ in range(_CHATS):
+            history = []
+            for prompt in islice(prompts, _TURNS):
+                history.append({"role": "user", "content": prompt})
+                time.sleep(pause)
+                began = time.perf_counter()
+                response = post(link, path, {"model": "m", "stream": True, "messages": history})
+                response.read(1)
+                times.append(time.perf_counter() - began)
+                response.read()
+                history.append({"role": "assistant", "content": "Noted."})
+    return times
+
+
+def proxy(address: str, upstream: str) -> None:
+    direct = first_tokens(upstream, "/v1/chat/completions", 0)
+    proxied = first_tokens(address, "/proxy/openai/v1/chat/completions", _PAUSE_SECONDS)
+    added = [each - statistics.median(direct) for each in proxied]
+    print(f"added by the proxy before the first token: {spread(added)}")
+
+
+def appends(address: str, conversation: str, count: int) -> list[float]:
+    def append(text: str) -> None:
+        post(link, "/v1/messages", {"text": text, "conversation": conversation}).read()
+
+    with closing(HTTPConnection(address)) as link:
+        return [timed(append, text) for _, text in islice(turns(3), count)]
+
+
+def writes(address: str, home: Path) -> None:
+    print(f"HTTP append, one client: {spread(appends(address, 'alone', _APPENDS))}")
+    with ThreadPoolExecutor(_CLIENTS) as clients:
+        seconds = timed(
+            lambda: [*clients.map(lambda _: appends(address, "crowd", _WRITES_EACH), range(_CLIENTS))]
+        )
+    with Memory(home, background=False) as memory:
+        stored, sent = len(memory.log(conversation="crowd")), _CLIENTS * _WRITES_EACH
+    print(f"{_CLIENTS} clients: {stored:,} of {sent:,} writes stored, {sent / seconds:,.0f} a second")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--messages", type=int, default=2_000, help="in the person's space, and in the project's"
+    )
+    count = parser.parse_args().messages
+    # As pip leaves an installed package. Uncompiled, it starts at half the speed.
+    compileall.compile_dir(Path(pyramid.__file__).parent, quiet=1)
+    os.environ["PYRAMID_WARM_SECONDS"] = "20"
+    with tempfile.TemporaryDirectory() as folder, ThreadingHTTPServer(("127.0.0.1", 0), Model) as model:
+        hooked, served, upstream = (
+            Path(folder, "hooked"),
+            Path(folder, "served"),
+            f"127.0.0.1:{model.server_port}",
+        )
+        fill(served, "default", count, 1)
+        shutil.copytree(served, hooked)
+        fill(hooked, "project", count, 4)
+        hooks(hooked)
+        # The warm process leaves when the settings change.
+        (hooked / "config.toml").touch()
+        threading.Thread(target=model.serve_forever, daemon=True).start()
+        with serving(served, f"http://{upstream}") as address:
+            time.sleep(3)
+            proxy(address, upstream)
+            writes(address, served)
+        model.shutdown()
+
+
+if __name__ == "__main__":
+    main()
