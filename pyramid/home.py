@@ -14,7 +14,7 @@ from pyramid.text.decoding import sniff_encoding
 from pyramid.text.names import WINDOWS_DEVICES, make_id, slug
 
 DEFAULT_SPACE = "default"
-FOLDERS = {"persona": "personas", "scenario": "scenarios", "skill": "skills"}
+FOLDERS = {"persona": "personas", "scenario": "scenarios", "skill": "skills", "digest": "digests"}
 # The kinds whose lines are atoms, so that an edit changes memory. In the others, an edit stays in its file.
 ATOM_KINDS = ("persona", "scenario")
 # The kinds that have a folder for each document, and the one file in it that is the document.
