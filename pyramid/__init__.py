@@ -1,8 +1,15 @@
 """Long-term memory for AI agents that people can read, correct and audit."""
 
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from pyramid.errors import PyramidError
-from pyramid.memory import Memory
-from pyramid.records import Answer, Atom, Conflict, Hit, Message, Skill, Source, Step, Task, Trace
+
+if TYPE_CHECKING:
+    from pyramid.memory import Memory
+    from pyramid.records import Answer, Atom, Conflict, Hit, Message, Source, Step, Trace
 
 __all__ = [
     "Answer",
@@ -12,9 +19,14 @@ __all__ = [
     "Memory",
     "Message",
     "PyramidError",
-    "Skill",
     "Source",
     "Step",
-    "Task",
     "Trace",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """On first use, since a hook that only calls the warm process needs none of them."""
+    if name not in __all__:
+        raise AttributeError(f"module 'pyramid' has no attribute {name!r}")
+    return getattr(import_module("pyramid.memory" if name == "Memory" else "pyramid.records"), name)

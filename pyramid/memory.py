@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pyramid import arguments
-from pyramid.documents.state import changed_paths, problems
+from pyramid.documents.state import needs_reading, problems
 from pyramid.home import DEFAULT_SPACE, find_layout
 from pyramid.reasoning import Reasoning
 from pyramid.records import LAYERS, STATUSES, Atom, Hit, Imported, Incoming, Message, Problem, Synced
@@ -267,7 +267,7 @@ class Memory(Stewardship, Reasoning, Tasks):
         return self._store.messages.log(conversation, limit, offset)
 
     def _has_edits(self) -> bool:
-        return bool(changed_paths(self._store) or self._store.erasure_owed())
+        return needs_reading(self._store)
 
     def _read_edits(self) -> None:
         if self._has_edits():

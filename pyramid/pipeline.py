@@ -15,7 +15,7 @@ from pyramid.distill.reconcile import read_edits
 from pyramid.distill.refresh import refresh
 from pyramid.errors import PyramidError
 from pyramid.models.catalog import load_embedder
-from pyramid.offload.projections import restore_missing
+from pyramid.offload.projections import follow_erasures, restore_missing
 from pyramid.offload.skills import is_due, redraft
 from pyramid.recall.indexing import index_vectors, index_words
 from pyramid.store.locks import LockBusyError
@@ -126,6 +126,9 @@ class Pipeline:
 
     def take_edits(self) -> list[str]:
         finish_erasure(self.store, self.embedder)
+        if self.store.has_erased_files():
+            with self.store.write_lock.held():
+                follow_erasures(self.store)
         return read_edits(self.store)
 
     def sync(self) -> list[str]:

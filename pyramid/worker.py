@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from pyramid.documents.state import changed_paths, problems
+from pyramid.documents.state import needs_reading, problems
 from pyramid.errors import PyramidError
 from pyramid.pipeline import Pipeline
 from pyramid.recall.indexing import index_words
@@ -54,7 +54,7 @@ class Worker:
     def _watch(self) -> None:
         for _ in moments_to_look(self._store.layout.root, self._stop):
             with self._surviving():
-                if changed_paths(self._store) or self._store.erasure_owed():
+                if needs_reading(self._store):
                     paths = self._pipeline.sync()
                     if self._on_edit:
                         self._on_edit(Synced(tuple(paths), tuple(problems(self._store))))

@@ -54,8 +54,9 @@ class Postgres:
             folder.mkdir(parents=True, exist_ok=True)
             password.touch(0o600)
             password.write_text(secrets.token_hex(16))
-            for path in (folder, password) if _USER else ():
-                shutil.chown(path, _USER)
+            if _USER:
+                shutil.chown(folder, _USER)
+                shutil.chown(password, _USER)
             flags = [
                 "-U",
                 "postgres",

@@ -32,7 +32,13 @@ def project_space(folder: Path) -> str | None:
 
 def is_used(layout: Layout) -> bool:
     """Whether a space has a database, or Markdown that arrived without one."""
-    return (layout.db / "messages.db").exists() or any(layout.root.glob("personas/*.md"))
+    if (layout.db / "messages.db").exists() or any(layout.root.glob("personas/*.md")):
+        return True
+    if not layout.settings.database_url:
+        return False
+    from pyramid.store.backend import open_backend
+
+    return open_backend(layout).exists()
 
 
 def has_opted_out(folders: Iterable[Path], ignored: Iterable[str]) -> bool:

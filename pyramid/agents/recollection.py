@@ -101,7 +101,7 @@ class AgentMemory(Memory):
     def turns(self) -> Turns:
         from pyramid.store.turns import Turns
 
-        return Turns(self._store.layout.db)
+        return Turns(self._store.messages_db)
 
 
 @cache

@@ -21,7 +21,7 @@ from pyramid.agents.warm_link import LOOPBACK, address_file
 from pyramid.errors import PyramidError
 from pyramid.home import DEFAULT_SPACE, Layout, find_layout
 from pyramid.store.home_files import read_note, write_note
-from pyramid.store.locks import Lock, LockBusyError
+from pyramid.store.locks import FileLock, LockBusyError
 from pyramid.store.troubles import note_trouble
 
 _TICK_SECONDS = 0.25
@@ -101,7 +101,7 @@ def serve(home: str, space: str) -> None:
     if not own.db.is_dir():
         return
     try:
-        with Lock(own.db / "warm.lock").held(_HANDOVER_SECONDS), Spaces(own, DEFAULT_SPACE) as spaces:
+        with FileLock(own.db / "warm.lock").held(_HANDOVER_SECONDS), Spaces(own, DEFAULT_SPACE) as spaces:
             _listen(spaces, space)
     except (LockBusyError, KeyboardInterrupt):
         pass

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from pyramid.home import DEFAULT_SPACE
 from pyramid.store.space import Store
 
 _EXPORT = "export.jsonl"
+_DATABASE_URL = re.compile(rb"(?im)^.*postgres(?:ql)?://.*\n?")
 
 
 @contextmanager
@@ -53,7 +55,10 @@ def write_backup(store: Store, path: Path) -> None:
     layout = store.layout
     spaces = [layout.space]
     if layout.space == DEFAULT_SPACE:
-        spaces += sorted(each.name for each in layout.home.glob("spaces/*") if each.is_dir())
+        folders = (each.name for each in layout.home.glob("spaces/*") if each.is_dir())
+        spaces += sorted(
+            {*store.backend.spaces(), *(() if store.backend.is_shared else folders)} - {DEFAULT_SPACE}
+        )
     with new_file(path) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
         for space in spaces:
             name = _EXPORT if space == layout.space else f"spaces/{space}/{_EXPORT}"
@@ -61,7 +66,11 @@ def write_backup(store: Store, path: Path) -> None:
                 member.writelines(line.encode() for line in export_lines(each))
         for file in (layout.home / "config.toml", *layout.home.glob("templates/*")):
             if file.is_file():
-                archive.writestr(file.relative_to(layout.home).as_posix(), file.read_bytes())
+                # The address of a database holds its password.
+                data = (
+                    _DATABASE_URL.sub(b"", file.read_bytes()) if file.suffix == ".toml" else file.read_bytes()
+                )
+                archive.writestr(file.relative_to(layout.home).as_posix(), data)
     for space in spaces:
         with _opened(store, space) as each:
             note_copy(each, path)
@@ -130,5 +139,7 @@ def _opened(store: Store, space: str) -> Iterator[Store]:
     if space == store.layout.space:
         yield store
     else:
-        with closing(Store(replace(store.layout, space=space))) as other:
+        # A backup of a thousand spaces in PostgreSQL must not make a folder for each.
+        settings = replace(store.settings, working_copy=False)
+        with closing(Store(replace(store.layout, space=space, settings=settings))) as other:
             yield other

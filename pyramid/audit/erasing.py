@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
 
 _CAUSE = Cause("erasure")
+_OUT_OF_REACH = "PostgreSQL's dead rows, log and backups, and working copies that have not synced since"
 _UNNAMED = "Notes"
 
 
@@ -56,7 +57,8 @@ def erase(
         store.messages_db.flush()
         store.begin_erasure(plan.atoms, plan.documents, plan.names)
         busy = finish_erasure(store, embedder)
-        return replace(result, not_cleaned=(*busy, *leftovers(store, result.atoms, words)))
+        shared = [_OUT_OF_REACH] * store.backend.is_shared
+        return replace(result, not_cleaned=(*busy, *leftovers(store, result.atoms, words), *shared))
 
 
 def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> list[str]:

@@ -6,7 +6,7 @@ from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Container
 from typing import Any, cast
 
-from pyramid.cli import auditing, correcting, doctor, reading, reasoning, serving, tasks, writing
+from pyramid.cli import auditing, correcting, doctor, operating, reading, reasoning, serving, tasks, writing
 from pyramid.cli.flags import Add, atom_types, confirmation, filters, paging, whole_number
 from pyramid.records import ATOM_TYPES, LAYERS, ROLES, STATUSES
 from pyramid.stewardship import RESOLUTIONS
@@ -52,7 +52,16 @@ def build_parser(words: Container[str] | None = None) -> ArgumentParser:
         _shared(command)
         return command
 
-    areas = (_writing, _reading, reasoning.declare, _correcting, _auditing, tasks.declare, serving.declare)
+    areas = (
+        _writing,
+        _reading,
+        reasoning.declare,
+        _correcting,
+        _auditing,
+        tasks.declare,
+        serving.declare,
+        operating.declare,
+    )
     for declare in areas:
         declare(add)
     return parser if commands.choices else build_parser()

@@ -19,6 +19,10 @@ def changed_paths(store: Store, on_disk: dict[str, str] | None = None) -> set[st
     return {path for path in on_disk.keys() | seen.keys() if on_disk.get(path) != seen.get(path)}
 
 
+def needs_reading(store: Store) -> bool:
+    return bool(changed_paths(store) or store.erasure_owed() or store.has_erased_files())
+
+
 def problem_text(line: int | None, reason: str, path: str) -> str:
     return f"{line or ''}:{reason.replace('{path}', shlex.quote(path))}"
 

@@ -11,6 +11,7 @@ from pyramid.documents import markup
 from pyramid.documents.files import TEMPORARY
 from pyramid.errors import PyramidError
 from pyramid.offload.steps import NewStep, StoredStep, add_steps, as_step, load_steps, original
+from pyramid.store.home_files import read_note, write_note
 from pyramid.store.space import Store
 from pyramid.store.steps import OUTPUT, parts_of, task_names
 from pyramid.text.names import MESSAGE_ID, make_id, slug
@@ -43,6 +44,8 @@ def files_of(store: Store, messages: Container[str]) -> set[str]:
 
 
 def restore_missing(store: Store) -> None:
+    if not store.has_folder():
+        return
     for task in task_names(store):
         with store.task_lock.held():
             _catch_up(store, task)
@@ -54,6 +57,8 @@ def restore_missing(store: Store) -> None:
 
 def rebuild(store: Store, changed: Container[str] | None = None) -> None:
     """After messages were erased or replaced. `changed` names them; without it, any may have been."""
+    if not store.has_folder():
+        return
     root = store.layout.root
     with store.task_lock.held():
         tasks = {root / steps_file(task): load_steps(store, task) for task in task_names(store)}
@@ -71,7 +76,18 @@ def rebuild(store: Store, changed: Container[str] | None = None) -> None:
                     _write_ref(store, step)
 
 
+def follow_erasures(store: Store) -> None:
+    """In a working copy, the files must also lose what another machine has erased."""
+    if store.has_erased_files():
+        last = store.messages.last_erasure()
+        rebuild(store)
+        note = store.layout.working_copy
+        write_note(note, read_note(note) | {"erasures": last})
+
+
 def rewrite_steps(store: Store, task: str) -> None:
+    if not store.has_folder():
+        return
     with store.task_lock.held():
         _write(store.layout.root / steps_file(task), b"".join(map(_line, load_steps(store, task))))
 
@@ -81,6 +97,8 @@ def _is_ours(path: Path) -> bool:
 
 
 def _catch_up(store: Store, task: str) -> None:
+    if not store.has_folder():
+        return
     path = store.layout.root / steps_file(task)
     outputs = [part for part in parts_of(store, task) if part.kind == OUTPUT]
     data = path.read_bytes() if path.is_file() else b""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyramid.errors import PyramidError
-from pyramid.home import Layout
+from pyramid.home import DEFAULT_SPACE, Layout
 from pyramid.store.database import Database
 from pyramid.store.locks import FileLock, Lock
 from pyramid.store.sqlite import SqliteDatabase
@@ -49,11 +50,30 @@ class Backend(ABC):
     @abstractmethod
     def seal_key(self) -> bytes: ...
 
+    @abstractmethod
+    def set_seal_key(self, key: bytes) -> None: ...
+
+    @abstractmethod
+    def exists(self) -> bool:
+        """Whether the space has ever been opened. Asking does not create it."""
+
+    @abstractmethod
+    def spaces(self) -> list[str]:
+        """Every space of the home, by the name of its folder."""
+
+    @abstractmethod
+    def remove_space(self) -> None:
+        """All that is stored for it, but for the Markdown and other files in its folder."""
+
+    @abstractmethod
+    def remove_home(self) -> None:
+        """What the spaces share."""
+
 
 class SqliteBackend(Backend):
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, *, moving: bool = False) -> None:
         super().__init__(layout)
-        if (layout.default.db / MOVED).exists():
+        if not moving and (layout.default.db / MOVED).exists():
             raise PyramidError(f"{layout.home} was moved to PostgreSQL. Set PYRAMID_DATABASE_URL to use it.")
 
     def database(self, name: str) -> Database:
@@ -85,14 +105,39 @@ class SqliteBackend(Backend):
         return SqliteIndex(self.layout.db / "index.db")
 
     def discard_index(self) -> None:
-        for suffix in ("", "-wal", "-shm"):
-            (self.layout.db / f"index.db{suffix}").unlink(missing_ok=True)
+        _remove_files(self.layout.db, "index")
 
     def seal_key(self) -> bytes:
         return key_in(self.layout.seal_key, self.lock("migrate"))
 
+    def set_seal_key(self, key: bytes) -> None:
+        if not self.layout.settings.seal_key_file:
+            write_key(self.layout.seal_key, key)
 
-def open_backend(layout: Layout) -> Backend:
+    def exists(self) -> bool:
+        return (self.layout.db / "messages.db").exists()
+
+    def spaces(self) -> list[str]:
+        base = self.layout.default.db if self.layout.settings.db_dir else self.layout.home
+        names = [DEFAULT_SPACE, *sorted(each.name for each in base.glob("spaces/*"))]
+        return [name for name in names if (replace(self.layout, space=name).db / "messages.db").exists()]
+
+    def remove_space(self) -> None:
+        # The messages go last, so that a space that is half removed still counts as there.
+        _remove_files(self.layout.db, "index", "memory", "messages")
+        (self.layout.db / "seal.key").unlink(missing_ok=True)
+
+    def remove_home(self) -> None:
+        _remove_files(self.layout.default.db, "home")
+
+
+def _remove_files(folder: Path, *names: str) -> None:
+    for name in names:
+        for suffix in ("", "-wal", "-shm"):
+            (folder / f"{name}.db{suffix}").unlink(missing_ok=True)
+
+
+def open_backend(layout: Layout, *, moving: bool = False) -> Backend:
     if not layout.settings.database_url:
         return SqliteBackend(layout)
     try:
@@ -101,7 +146,7 @@ def open_backend(layout: Layout) -> Backend:
         raise PyramidError(
             "database_url is set, but psycopg is not installed. Install memory-pyramid with its postgres extra."
         ) from None
-    return PostgresBackend(layout)
+    return PostgresBackend(layout, moving=moving)
 
 
 def _migrate(db: SqliteDatabase, name: str) -> None:

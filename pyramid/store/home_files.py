@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pyramid.home import DEFAULT_SPACE, Layout
+from pyramid.home import Layout
 
 
 def shared_folder(layout: Layout, *, create: bool = False) -> Path:
     """The default space's `db/`, which is private to its owner and is neither committed nor synced."""
-    default = replace(layout, space=DEFAULT_SPACE)
     if create:
-        default.create()
-    return default.db
+        layout.default.create()
+    return layout.default.db
 
 
 def read_note(file: Path) -> dict[str, Any]:

@@ -167,7 +167,9 @@ def _documents(db: Database) -> None:
 
 
 @messages()
-def second_format(db: Database) -> None:
+def resent_turns(db: Database) -> None:
+    turns = db.create_table("turns", {"id": str, "conversation": str, "words": str}, pk="id")
+    turns.create_index(["words", "conversation"])
     db.execute("PRAGMA user_version = 2")
 
 

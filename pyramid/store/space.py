@@ -14,6 +14,7 @@ from pyramid.store.backend import Backend, open_backend
 from pyramid.store.conflicts import Conflicts
 from pyramid.store.database import Database
 from pyramid.store.documents import Documents
+from pyramid.store.home_files import read_note
 from pyramid.store.jobs import Jobs
 from pyramid.store.messages import Messages
 
@@ -91,6 +92,12 @@ class Store:
         """Whether the files have yet to show some change."""
         changed = self.atoms.last_change() > self.memory_db.setting("refreshed")
         return changed or self.documents.any_stale()
+
+    def has_erased_files(self) -> bool:
+        """Whether this machine's working copy may still hold what another machine has erased."""
+        if not self.backend.is_shared or not self.has_folder():
+            return False
+        return bool(read_note(self.layout.working_copy).get("erasures", 0) != self.messages.last_erasure())
 
     def begin_erasure(
         self, atoms: Iterable[str], documents: Iterable[str], names: Iterable[str] = ()

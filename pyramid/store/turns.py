@@ -6,18 +6,10 @@ If it is lost, only a history whose beginning was cut off can be stored a second
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from pyramid.store.sqlite import SqliteDatabase
+from pyramid.store.database import Database
 
-if TYPE_CHECKING:
-    from sqlite3 import Connection
-
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS turns (id TEXT PRIMARY KEY, conversation TEXT NOT NULL, words TEXT NOT NULL);
-CREATE INDEX IF NOT EXISTS turns_by_words ON turns (words, conversation);
-"""
 # "Thanks" has been said thousands of times. A chat that is being continued is among the latest.
 _MOST_NAMESAKES = 50
 
@@ -29,9 +21,8 @@ class SeenTurn(NamedTuple):
 
 
 class Turns:
-    def __init__(self, folder: Path) -> None:
-        self.db = SqliteDatabase(folder / "turns.db", prepare=_create)
-        self.db.use_wal()
+    def __init__(self, db: Database) -> None:
+        self.db = db
 
     def get(self, id: str) -> SeenTurn | None:
         row = self.db.row("SELECT * FROM turns WHERE id = ?", id)
@@ -39,13 +30,10 @@ class Turns:
 
     def saying(self, words: str, conversation: str | None) -> list[SeenTurn]:
         """The turns with these words, latest first."""
-        sql = "SELECT * FROM turns WHERE words = ?1 AND (?2 IS NULL OR conversation = ?2) ORDER BY rowid DESC LIMIT ?3"
+        sql = """SELECT * FROM turns WHERE words = ?1 AND conversation = coalesce(?2, conversation)
+            ORDER BY rowid DESC LIMIT ?3"""
         return [SeenTurn(*row) for row in self.db.rows(sql, words, conversation, _MOST_NAMESAKES)]
 
     def add(self, turns: Iterable[SeenTurn]) -> None:
         with self.db.transaction():
             self.db.run_many("INSERT OR IGNORE INTO turns VALUES (?, ?, ?)", turns)
-
-
-def _create(connection: Connection) -> None:
-    connection.executescript(_SCHEMA)

@@ -41,9 +41,9 @@ class PostgresBackend(Backend):
     def _space(self) -> tuple[int, str]:
         """Its number and its seal key."""
         home, name = self.database("home"), self.layout.space
-        sql = "SELECT id, seal_key FROM pyramid_data.spaces WHERE name = ?"
+        sql = "SELECT id, seal_key FROM pyramid_data.space_numbers WHERE name = ?"
         while (row := home.row(sql, name)) is None:
-            insert = "INSERT OR IGNORE INTO pyramid_data.spaces (name, seal_key) VALUES (?, ?)"
+            insert = "INSERT OR IGNORE INTO pyramid_data.space_numbers (name, seal_key) VALUES (?, ?)"
             home.run(insert, name, new_key().decode())
         return row[0], row[1]
 
@@ -67,6 +67,31 @@ class PostgresBackend(Backend):
         return self._space[1].encode()
 
     def set_seal_key(self, key: bytes) -> None:
-        sql = "UPDATE pyramid_data.spaces SET seal_key = ? WHERE id = ?"
+        sql = "UPDATE pyramid_data.space_numbers SET seal_key = ? WHERE id = ?"
         self.database("home").run(sql, key.decode(), self._space[0])
         del self._space
+
+    def exists(self) -> bool:
+        sql = "SELECT 1 FROM pyramid_data.space_numbers WHERE name = ?"
+        return bool(self.database("home").value(sql, self.layout.space))
+
+    def spaces(self) -> list[str]:
+        return self.database("home").column(
+            'SELECT name FROM pyramid_data.space_numbers ORDER BY name COLLATE "C"'
+        )
+
+    def remove_space(self) -> None:
+        memory, messages = self.database("memory"), self.database("messages")
+        with memory.transaction(), messages.transaction():
+            self.index().clear()
+            self._delete_rows(memory)
+            memory.run("DELETE FROM pyramid_data.space_numbers WHERE id = ?", memory.space)
+        del self._space
+
+    def remove_home(self) -> None:
+        with (home := self.database("home")).transaction():
+            self._delete_rows(home)
+
+    def _delete_rows(self, db: PostgresDatabase) -> None:
+        for table in (*self.schema.tables, "counters"):
+            db.run(f"DELETE FROM pyramid_data.{table} WHERE space = ?", db.space)

@@ -32,7 +32,7 @@ _FOUNDATION = """
 CREATE SCHEMA IF NOT EXISTS pyramid;
 CREATE SCHEMA IF NOT EXISTS pyramid_data;
 CREATE TABLE IF NOT EXISTS pyramid_data.about (format integer, layout text, identity text, tables text);
-CREATE TABLE IF NOT EXISTS pyramid_data.spaces (
+CREATE TABLE IF NOT EXISTS pyramid_data.space_numbers (
     id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY, name text NOT NULL UNIQUE, seal_key text NOT NULL);
 CREATE TABLE IF NOT EXISTS pyramid_data.counters (
     space integer, name text, last bigint NOT NULL, due timestamptz, since timestamptz, PRIMARY KEY (space, name)
@@ -48,11 +48,16 @@ CREATE OR REPLACE FUNCTION pyramid.number(here integer, what text, given bigint,
 RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE taken bigint;
 BEGIN
+    -- One transaction that updates a row again and again gets slower each time.
+    IF given IS NOT NULL AND EXISTS (SELECT FROM pyramid_data.counters
+        WHERE space = here AND name = what AND last >= given AND (work IS NULL OR due <= work)) THEN
+        RETURN given;
+    END IF;
     UPDATE pyramid_data.counters SET last = greatest(last, coalesce(given, last + 1)),
         due = least(due, work), since = coalesce(since, work)
         WHERE space = here AND name = what RETURNING last INTO taken;
     IF NOT FOUND THEN
-        IF here != 0 AND NOT EXISTS (SELECT FROM pyramid_data.spaces WHERE id = here) THEN
+        IF here != 0 AND NOT EXISTS (SELECT FROM pyramid_data.space_numbers WHERE id = here) THEN
             RAISE foreign_key_violation;
         END IF;
         INSERT INTO pyramid_data.counters VALUES (here, what, 0) ON CONFLICT DO NOTHING;
@@ -165,6 +170,8 @@ def _table(model: Any) -> tuple[str, Table, list[str]]:
     numbered = (
         key[0] if key in (["seq"], ["id"], ["stamp"], ["ticket"]) and types[key[0]] == "bigint" else None
     )
+    # Only `seq` must count without gaps within a space. The others just have to rise.
+    types |= {numbered: "bigserial"} if numbered and numbered != "seq" else {}
     statements = [
         f"CREATE TABLE IF NOT EXISTS {stored} (space integer NOT NULL DEFAULT {_HERE}, rowid bigserial)",
         *(f'ALTER TABLE {stored} ADD IF NOT EXISTS "{column}" {type}' for column, type in types.items()),
@@ -173,14 +180,14 @@ def _table(model: Any) -> tuple[str, Table, list[str]]:
     ]
     indexes = {tuple(each.columns): bool(each.unique) for each in model.indexes}
     indexes |= {tuple(key): True} if key else {}
-    indexes |= {} if numbered else {("rowid",): False}
+    indexes |= {} if numbered == "seq" else {("rowid",): False}
     for columns, unique in indexes.items():
         label = f"{name}_{'_'.join(columns)}"[:63]
         kind = "UNIQUE INDEX" if unique else "INDEX"
         statements.append(
             f"CREATE {kind} IF NOT EXISTS {label} ON {stored} (space, {_quoted(list(columns))})"
         )
-    if numbered:
+    if numbered == "seq":
         work = "now()" if name in _CALLS_FOR_WORK else "NULL"
         statements += [
             f"""CREATE OR REPLACE FUNCTION pyramid.number_{name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN

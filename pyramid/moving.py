@@ -1,0 +1,106 @@
+"""Moving a whole home between SQLite and PostgreSQL, one space at a time.
+
+A space leaves its old store only once the new one is found to hold the same rows. So a move that is cut off
+loses nothing, and running it again finishes it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from pyramid.documents.folder import folder_of
+from pyramid.documents.local_folder import LocalFolder
+from pyramid.errors import PyramidError
+from pyramid.home import Layout
+from pyramid.offload.projections import restore_missing
+from pyramid.pipeline import Pipeline
+from pyramid.store import copying
+from pyramid.store.backend import MOVED, Backend, SqliteBackend, open_backend, write_key
+from pyramid.store.database import Database
+from pyramid.store.space import Store
+from pyramid.store.sqlite import SqliteDatabase
+
+
+def move(layout: Layout, to_postgres: bool, on_space: Callable[[str], None]) -> list[str]:
+    """Returns the spaces that were moved."""
+    if not layout.settings.database_url:
+        raise PyramidError(
+            "Set PYRAMID_DATABASE_URL to the PostgreSQL database first, whichever way you move."
+        )
+    layout = replace(layout.default, settings=replace(layout.settings, working_copy=True))
+    source, target = _backends(layout, to_postgres)
+    spaces = source.spaces()
+    if not spaces:
+        raise PyramidError(f"This home has nothing in {'SQLite' if to_postgres else 'PostgreSQL'} to move.")
+    layout.create()
+    with closing(source.database("home")) as old, closing(target.database("home")) as new:
+        _copy(old, new, "home", "The home's tokens and records")
+    for space in spaces:
+        _move_space(*_backends(replace(layout, space=space), to_postgres))
+        on_space(space)
+    source.remove_home()
+    if not to_postgres:
+        (layout.db / MOVED).unlink(missing_ok=True)
+    return spaces
+
+
+def _backends(layout: Layout, to_postgres: bool) -> tuple[Backend, Backend]:
+    plain = replace(layout, settings=replace(layout.settings, database_url=""))
+    local, shared = SqliteBackend(plain, moving=True), open_backend(layout, moving=True)
+    return (local, shared) if to_postgres else (shared, local)
+
+
+def _move_space(old: Backend, new: Backend) -> None:
+    layout = old.layout
+    with ExitStack() as stack:
+        source = stack.enter_context(closing(Store(layout, old)))
+        for lock in (source.llm_lock, source.worker_lock, source.write_lock):
+            stack.enter_context(lock.held())
+        Pipeline(source).sync()
+        restore_missing(source)
+        if folder_of(source).problems():
+            raise PyramidError(f"Some files in {layout.root} can't be read. `pyramid sync` says why.")
+        messages, memory = (
+            stack.enter_context(closing(new.database(name))) for name in ("messages", "memory")
+        )
+        with source.transaction(), source.messages_db.transaction():
+            _copy(source.messages_db, messages, "messages", f'The space "{layout.space}"')
+            _copy(source.memory_db, memory, "memory", f'The space "{layout.space}"')
+            new.set_seal_key(old.seal_key())
+            if isinstance(source.messages_db, SqliteDatabase):
+                _send_files(Store(new.layout, new))
+                write_key(layout.default.db / MOVED, b"")
+                copying.refuse_messages(source.messages_db)
+            else:
+                old.remove_space()
+    if not old.is_shared:
+        old.remove_space()
+    else:
+        layout.working_copy.unlink(missing_ok=True)
+    with closing(Store(new.layout, new)) as target:
+        Pipeline(target).index_everything()
+
+
+def _copy(source: Database, target: Database, name: str, what: str) -> None:
+    local = source if isinstance(source, SqliteDatabase) else target
+    assert isinstance(local, SqliteDatabase)
+    tables = copying.tables_of(local, name)
+    with source.transaction(), target.transaction():
+        if copying.fingerprint(target, tables) is None:
+            copying.copy(source, target, tables)
+        if copying.fingerprint(source, tables) not in (None, copying.fingerprint(target, tables)):
+            raise PyramidError(f"{what} can't be moved: the other store holds other data for it already.")
+
+
+def _send_files(target: Store) -> None:
+    from pyramid.documents.files import digest
+    from pyramid.store.files import Files
+
+    here, shared = LocalFolder(target.layout.root), Files(target.memory_db)
+    for path in here.scan():
+        if (data := here.data(path)) is not None:
+            shared.put(path, digest(data), data)
+    target.layout.working_copy.unlink(missing_ok=True)
+    folder_of(target).exchange()
