@@ -176,7 +176,7 @@ def main() -> None:
 
     tokenizer = Tokenizer.from_file(hf_hub_download(options.tokenizer, "tokenizer.json"))
     count = cache(lambda text: len(tokenizer.encode(text, add_special_tokens=False)))
-    files: dict[str, Counter[str]] = {}
+    results: list[tuple[str, Counter[str]]] = []
     # A masked secret would differ from the recording, and count as not recovered.
     settings = {"mask_secrets": False}
     with (
@@ -185,16 +185,21 @@ def main() -> None:
     ):
         for name, messages in runs:
             try:
-                files.setdefault(name, Counter()).update(replay(memory, messages, options.budget, count))
+                results.append((name, replay(memory, messages, options.budget, count)))
             except PyramidError as error:
                 sys.exit(f"{name}: {error}")
         skills = memory.skills(drafts=True)
+    files: dict[str, Counter[str]] = {}
+    for name, totals in results:
+        files.setdefault(name, Counter()).update(totals)
     total = sum(files.values(), Counter[str]())
+    # One long run can outweigh all the others.
+    rest = total - max((totals for _, totals in results), key=lambda totals: totals["full"])
     print(
         "| File | Runs | Input tokens | Saved | Names in view | Truncation | All words | Truncation | Recovered |"
     )
     print("|---|" + "---:|" * 8)
-    for name, totals in (*files.items(), ("All", total)):
+    for name, totals in (*files.items(), ("All", total), *[("All but the largest run", rest)] * bool(rest)):
         print(row(name, totals))
     print(
         f"\n{total['extends'] / total['requests']:.0%} of {total['requests']} requests extend the one before."

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pyramid.cli.flags import Add, whole_number
-from pyramid.cli.output import brief, counted, moment, safe, show, warn
+from pyramid.cli.output import brief, counted, moment, safe, show, warn, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.records import Skill
@@ -141,6 +141,7 @@ def skills(memory: Memory, options: Namespace) -> None:
     if (options.name is None) != (options.action == "list"):
         needed = {"list": "no name", "install": "a folder"}.get(options.action, "the name of a skill")
         options.usage_error(f"{options.action} takes {needed}")
+    warn_of(memory.sync().problems)
     if options.action == "approve":
         skill = memory.approve_skill(options.name, undo=options.undo)
         return show(options, skill, _line(skill))

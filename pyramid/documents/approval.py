@@ -14,7 +14,10 @@ DRAFT, APPROVED = "draft", "approved"
 _FRONT = re.compile(
     r"\A\s*---[ \t]*(?:\r\n|\r|\n)(.*?(?:\r\n|\r|\n))(?=(?:---|\.\.\.)[ \t]*(?:[\r\n]|\Z))", re.DOTALL
 )
-_STATUS = re.compile(r"(?im)((?:^|[\r{,])[ \t]*[\"']?status[\"']?[ \t]*:[ \t]*[\"']?)(\w*)")
+# Only as a key: a description is made of words from tools, and must not be able to approve its skill.
+_STATUS = re.compile(
+    r"(?im)((?:^|\r|^metadata:[ \t]*\{(?:[^\n}]*,)?)[ \t]*[\"']?status[\"']?[ \t]*:[ \t]*[\"']?)(\w*)"
+)
 _TRACE_LINK = re.compile(rf"\[({MESSAGE_ID})\]\([^()\s]*\)")
 
 

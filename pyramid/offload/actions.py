@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from pyramid.offload.vocabulary import any_of, language_of, listed
 
@@ -17,7 +18,7 @@ _PARAMETER = re.compile(r"<parameter(?:=| name=\")([\w.-]{1,100})\"?>")
 _TAGGED = re.compile(rf"<({any_of('action_tags')})>")
 _CHILD = re.compile(r"<(\w{1,40})>([^<]*)</\1>")
 _LABELLED = re.compile(
-    r"(?im)^(?:action|tool)(?: \d+)?:[ \t]*(\S.*)(?:\s+(?:action|tool) input:\s*([\s\S]*))?"
+    r"(?im)^(?:action|tool)(?: \d+)?:[ \t]*+(\S.*+)(?:\s++(?:action|tool) input:\s*([\s\S]*))?"
 )
 _FENCE = re.compile(r"(?m)^```[\w-]*[ \t]*\r?$")
 _PREAMBLE = re.compile(
@@ -44,11 +45,12 @@ class Action:
     thought: str = ""
     arguments: Mapping[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def is_check(self) -> bool:
         """It shows whether code works: tests, a build, a linter or a script."""
         sets_up = self.program.partition(" ")[2] in listed("setup_verbs")
-        return self.kind == RUN and self.is_shell and bool(language_of(self.program)) and not sets_up
+        named = not set(_words(self.program)).isdisjoint(listed("check_words"))
+        return self.kind == RUN and (named or (bool(language_of(self.program)) and not sets_up))
 
     def argument(self, names: str) -> str:
         return next((self.arguments[name] for name in listed(names) if name in self.arguments), "")

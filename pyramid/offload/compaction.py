@@ -15,7 +15,7 @@ from pyramid.errors import PyramidError
 from pyramid.offload import names
 from pyramid.offload.canvas import draw
 from pyramid.offload.projections import record
-from pyramid.offload.schedule import RECENT_TURNS, Shape, shapes
+from pyramid.offload.schedule import Shape, shapes
 from pyramid.offload.shortening import excerpt, shortened, with_result
 from pyramid.offload.steps import StoredStep, add_part, load_goal, load_steps, stand_in
 from pyramid.offload.turns import Chat, Result, Turn, read_turns, text_of, tokens_in
@@ -28,6 +28,8 @@ _CANVAS = "Earlier steps are offloaded. Drill into an id for its steps or full o
 _ERASED = "[offloaded and erased]"
 # How far above a real tokenizer the estimate can be. Short of that, a list may fit though it seems not to.
 _OVERESTIMATE = 1.3
+# And it can be a few hundredths below the most wasteful one.
+_USABLE = 0.93
 
 
 def compact(
@@ -38,7 +40,7 @@ def compact(
     asked = [text_of(message.get("content")) for message in opening if message["role"] == "user"]
     run = _Run(store, messages, turns, task or make_id("task", asked))
     run.record(asked[-1] if asked else None)
-    room = None if budget is None else budget - tokens_in(system)
+    room = None if budget is None else int(budget * _USABLE) - tokens_in(system)
     if room is not None and tokens_in(opening) + sum(turn.tokens for turn in turns) <= room:
         return list(messages)
     for shape in shapes(turns, run.done, tokens_in(opening), room):
@@ -58,7 +60,8 @@ def compact(
         raise PyramidError(
             f"These messages can't be made to fit {budget:,} tokens: {reason}. Raise the budget."
         )
-    logging.getLogger("pyramid").warning("The messages may not fit %s tokens: %s.", f"{budget:,}", reason)
+    if needed > budget:
+        logging.getLogger("pyramid").warning("The messages may not fit %s tokens: %s.", f"{budget:,}", reason)
     return compacted
 
 
@@ -89,7 +92,7 @@ class _Run:
         old = self._turns[: shape.cut]
         if not old or (shape.cut <= self.done and not shape.cuts_replies):
             return list(self._messages)
-        steps, history = self._steps(shape.cut)
+        steps, history = self._steps(shape.cut, shape.recent)
         last = next((turn for turn in reversed(old) if turn.results), None)
         kept: dict[int, list[Chat]] = {}
         room = shape.shown
@@ -103,7 +106,7 @@ class _Run:
         if last:
             result = last.results[-1]
             # Only what stays in view until the next step counts, or the names would change on every turn.
-            horizon = self._turns[: shape.cut + RECENT_TURNS][-1].end
+            horizon = self._turns[: shape.cut + shape.recent][-1].end
             in_view = [*opening, *kept[last.start], *self._messages[old[-1].end : horizon]]
             text = f"{self._stand_in(result, steps, True)}\n\n{self._summary(history, _words_in(in_view), shape)}"
             place = result.message - last.start
@@ -116,7 +119,7 @@ class _Run:
         if not self._turns:
             return
         turn = self._turns[-1]
-        steps, _ = self._steps(len(self._turns))
+        steps, _ = self._steps(len(self._turns), 0)
         before = compacted[: len(compacted) - (turn.end - turn.start)]
         length = 4 * max(room - tokens_in(before), 0)
         while True:
@@ -133,11 +136,11 @@ class _Run:
             length = length * 3 // 4 if length > 100 else 0
         yield [*before, shortened(latest[0], 120, self._call_id(turn, steps)), *latest[1:]]
 
-    def _steps(self, cut: int) -> tuple[dict[str, StoredStep], list[StoredStep]]:
+    def _steps(self, cut: int, recent: int) -> tuple[dict[str, StoredStep], list[StoredStep]]:
         """The steps of the compacted results by their keys, and all that the canvas covers, in order."""
         results = [result for turn in self._turns[:cut] for result in turn.results]
         # A summary that a model wrote since this step was taken waits for the next, or it would spoil the cache.
-        present = {r.step.key for turn in self._turns[: cut + RECENT_TURNS] for r in turn.results}
+        present = {r.step.key for turn in self._turns[: cut + recent] for r in turn.results}
         outputs = (part for part in parts_of(self._store, self._task) if part.kind == OUTPUT)
         taken_at = max((part.seq for part in outputs if part.step in present), default=0)
         tasks = {self._task, *(task for _, task in self._offloaded.values())}

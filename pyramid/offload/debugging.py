@@ -65,7 +65,8 @@ def debugging_drafts(runs: Sequence[Sequence[StoredStep]]) -> Iterator[Draft]:
             for fix in fixes(steps)
             if fix.failure.action.is_check and any(s in edits for s in fix.remedies)
         ]
-        if cures and (language := language_of(cures[0].failure.action.program)):
+        if cures:
+            language = language_of(cures[0].failure.action.program) or "software"
             groups.setdefault(language, []).append(_Repair(steps, scratch, edits, cures))
     for language, repairs in groups.items():
         title = f"Reproduce and fix a bug in a {language} project"

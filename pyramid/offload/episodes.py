@@ -116,10 +116,17 @@ def fixes(steps: Sequence[StoredStep]) -> list[Fix]:
         if _same_error(failure, rerun):
             tried[failure.action.command] = [*in_vain, *changes]
             continue
+        # With nothing else changed, it was a script or a build that did it.
+        changes = changes or tuple(step for step in between if _may_set_up(step))
         passing = (s for s in steps if s.seq >= rerun.seq and _repeats(s, failure) and not s.outcome.failed)
         if 0 < len(changes) <= _MOST_REMEDIES and (success := next(passing, None)):
             found.append(Fix(failure, changes, rerun, success, tuple(in_vain)))
     return found
+
+
+def _may_set_up(step: StoredStep) -> bool:
+    action = step.action
+    return action.kind == RUN and not step.outcome.failed and action.program not in listed("test_programs")
 
 
 def _misfired(step: StoredStep) -> bool:
@@ -145,9 +152,9 @@ def _is_another_try(step: StoredStep, failure: StoredStep) -> bool:
     ours, theirs = step.action, failure.action
     if step.outcome.failed or ours.kind != theirs.kind or ours.arguments == theirs.arguments:
         return False
-    if theirs.is_check and (failure.outcome.failing or ours.program == theirs.program != "pytest"):
+    if theirs.is_check and (failure.outcome.failing or ours.program == theirs.program):
         # Another script or test that passes is no cure for the one that fails.
-        return not failure.outcome.failing and set(theirs.command.split()) < set(ours.command.split())
+        return not failure.outcome.failing and set(theirs.command.split()[1:]) <= set(ours.command.split())
     return similarity(ours.command, theirs.command) >= _RETRY_SIMILARITY
 
 

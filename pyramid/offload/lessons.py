@@ -169,6 +169,10 @@ def vain_pitfalls(fixes: Iterable[Fix]) -> list[Lesson]:
 
 def case(fix: Fix, remedies: Sequence[StoredStep]) -> Lesson:
     place = f" at {code(fix.failure.outcome.place)}" * bool(fix.failure.outcome.place)
-    done = ", then ".join(list(dict.fromkeys(map(change, remedies)))[-2:])
+    done = ", then ".join(dict.fromkeys(map(change, remedies)))
+    if len(remedies) > 2:
+        # Several edits partly undo each other, so no one of them tells the fix.
+        files = dict.fromkeys(code(portable(file)) for step in remedies for file in step.outcome.files)
+        done = f"it took {len(remedies)} edits to {', '.join(files)}" if files else done
     text = f"{error(fix.failure)}{place}: {done}."
     return Lesson(CASES, fix.failure.id, text, [fix.failure, remedies[-1], fix.success], remedies)

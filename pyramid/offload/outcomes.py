@@ -11,7 +11,7 @@ from pyramid.offload.vocabulary import any_of
 
 PATH = re.compile(r"(?<![\w./~-])(?:[~.]{0,2}/)?(?:[\w.@+-]{1,80}/){1,30}[\w.@+-]{0,80}\w")
 _LABELS = any_of("output_labels").replace("\\ ", "[ _-]")
-LABEL = re.compile(rf"(?i)\s*[<\[#*]*\s*{_LABELS}(?: \d+| of [^\n:]{{1,60}}| \w+=[^\n>]{{1,80}})?[:>\]]")
+LABEL = re.compile(rf"(?i)\s*+[<\[#*]*+\s*+{_LABELS}(?: \d+| of [^\n:]{{1,60}}| \w+=[^\n>]{{1,80}})?[:>\]]")
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 # A harness's remark in brackets, added to output that had no final newline.
@@ -123,7 +123,7 @@ def _lines(output: str) -> list[str]:
         middle = output[_END_CHARACTERS:-_END_CHARACTERS].splitlines()
         alarming = [line for line in middle if _ALARM.search(line, 0, _LINE_CHARACTERS)][:_MOST_LINES]
         output = "\n".join([output[:_END_CHARACTERS], *alarming, output[-_END_CHARACTERS:]])
-    output = _GLUED_NOTE.sub("\n", _COLOURS.sub("", output))
+    output = _GLUED_NOTE.sub("\n", _COLOURS.sub("", output).replace("\xa0", " "))
     if (label := LABEL.match(output)) and not _EXIT.search(output[: label.end() + 8]):
         output = output[label.end() :]
     return [line for each in output.splitlines() if (line := each[:_LINE_CHARACTERS].strip())]

@@ -166,7 +166,8 @@ def _propose(store: Store, id: str, draft: Draft) -> None:
     # The format allows no tags in a description.
     description = re.sub("[<>]", "", markup.one_line(draft.description))[:1_000]
     quoted = json.dumps(description, ensure_ascii=not description.isprintable())
-    propose(store, document, _wanted(draft), {"name": name, "description": quoted})
+    hidden = (store.documents.one(id) or document).hidden
+    propose(store, document, _wanted(draft, hidden), {"name": name, "description": quoted})
 
 
 def _wanted(draft: Draft, hidden: Container[str] = ()) -> list[Wanted]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pyramid.store.space import Store
 
@@ -10,8 +10,8 @@ from pyramid.store.space import Store
 GOAL, CALL, OUTPUT, SUMMARY = "goal", "call", "output", "summary"
 
 
-@dataclass(frozen=True)
-class Part:
+# A tuple, as thousands are made on every call for a long task.
+class Part(NamedTuple):
     """A message without its text, which may be long. Its seal changes whenever its text does."""
 
     id: str
@@ -29,7 +29,7 @@ class Part:
 def parts_of(store: Store, task: str) -> list[Part]:
     sql = """SELECT id, seq, kind, coalesce(external_id, ''), seal FROM messages
         WHERE conversation = ? AND kind IN (?, ?, ?, ?) ORDER BY seq"""
-    return [Part(*row) for row in store.messages_db.rows(sql, task, GOAL, CALL, OUTPUT, SUMMARY)]
+    return list(map(Part._make, store.messages_db.rows(sql, task, GOAL, CALL, OUTPUT, SUMMARY)))
 
 
 def task_names(store: Store, after: int = 0) -> list[str]:

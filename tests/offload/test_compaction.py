@@ -77,7 +77,7 @@ def test_any_run_stays_valid_fits_and_loses_nothing(
     assert_valid(compacted)
     opening = 1 if shape == "anthropic" else 2
     assert compacted[:opening] == messages[:opening]
-    assert tokens(compacted) <= budget if budget else compacted[-4:] == messages[-4:]
+    assert tokens(compacted) <= budget if budget else compacted[-2:] == messages[-2:]
     assert {step[0] for step in steps if isinstance(step, tuple)} <= {*texts_in(compacted)}
     assert {step for step in steps if isinstance(step, str)} <= reachable(compacted)
     assert memory.compact(messages, budget=budget) == compacted
@@ -88,6 +88,7 @@ def test_any_run_stays_valid_fits_and_loses_nothing(
 def test_most_requests_extend_the_one_before(memory, run_of, listing, shape, budget):
     steps = [listing(n, 30) for n in range(30)]
     sent = [memory.compact(run_of(shape, steps[:n]), budget=budget) for n in range(1, 31)]
+    assert all(each[-4:] == run_of(shape, steps[:n])[-4:] for n, each in enumerate(sent, 1))
     assert sum(later[: len(earlier)] != earlier for earlier, later in pairwise(sent)) <= 10
     assert "flowchart TD" in json.dumps(sent[-1]) and steps[0] not in texts_in(sent[-1])
     assert [task.steps for task in memory.tasks()] == [30]
@@ -200,6 +201,47 @@ def test_a_plain_chat_is_cut_only_to_meet_a_budget(memory, reachable):
 def test_what_is_no_message_list_is_refused(memory, messages, cause):
     with pytest.raises(PyramidError, match=cause):
         memory.compact(messages)
+
+
+KEYS = [
+    "type",
+    "text",
+    "content",
+    "id",
+    "name",
+    "input",
+    "function",
+    "arguments",
+    "tool_use_id",
+    "cache_control",
+]
+ODD = st.recursive(
+    st.sampled_from(
+        [None, 1, "", "text", "tool_use", "tool_result", "{", "[1]", "```\n\n```", "\ud800", "ab " * 900]
+    ),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=5),
+    max_leaves=8,
+)
+BLOCK = st.fixed_dictionaries(
+    {"type": st.sampled_from(["text", "tool_use", "tool_result"])}, optional=dict.fromkeys(KEYS[1:], ODD)
+)
+MESSAGE = st.fixed_dictionaries(
+    {"role": st.sampled_from(["user", "assistant", "tool"])},
+    optional={
+        "content": st.lists(BLOCK, max_size=2) | st.just("ab " * 900),
+        "tool_calls": st.lists(BLOCK, max_size=2),
+        "function_call": ODD,
+    },
+)
+
+
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@given(messages=st.lists(MESSAGE, min_size=4, max_size=9), budget=st.sampled_from([None, 900]))
+def test_odd_blocks_and_calls_give_a_list_or_a_clear_error(memory, messages, budget):
+    try:
+        assert len(memory.compact(messages, budget=budget)) <= len(messages)
+    except PyramidError as error:
+        assert "made to fit" in str(error)
 
 
 def test_command_compacts_a_whole_request(pyramid, run_of, listing):
