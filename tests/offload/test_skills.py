@@ -28,7 +28,7 @@ def test_an_error_and_its_fix_become_a_draft_in_the_agent_skills_format(memory, 
 
 
 def test_the_background_worker_drafts_when_it_is_idle(home, cure, eventually):
-    with Memory(home, settings={"idle_seconds": 0.1}):
+    with Memory(home, settings={"idle_seconds": 0}):
         cure("first")
         assert "pip install yaml" in eventually(
             lambda: (home / PATH).exists() and (home / PATH).read_text("utf-8")
