@@ -59,6 +59,8 @@ _ANNOTATIONS = {
 }
 # One stored tool output can be megabytes, and would fill the model's context.
 _TEXT_CHARACTERS = 10_000
+# Not skills, whose folder also holds drafts that nobody has approved.
+_OFFERED = ("persona", "scenario")
 _SCHEME = "pyramid://"
 _MARKDOWN = "text/markdown"
 
@@ -139,7 +141,9 @@ class _Documents(ResourceProvider):
             for prefix, opener in zip(("", "project/"), self._reach(ctx, None, "read"), strict=False):
                 memory = opener()
                 memory.take_edits()
-                yield from ((prefix + path, memory.path / path) for path in sorted(files.scan(memory.path)))
+                for path in sorted(files.scan(memory.path)):
+                    if files.kind_of(path) in _OFFERED:
+                        yield prefix + path, memory.path / path
         except PyramidError as error:
             raise ResourceError(str(error)) from None
 

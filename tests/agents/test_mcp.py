@@ -31,7 +31,7 @@ def talk(home):
     return run
 
 
-def test_a_client_with_only_mcp_builds_reads_and_erases_a_persona(talk, persona, files_holding):
+def test_a_client_with_only_mcp_builds_reads_and_erases_a_persona(talk, persona, page, files_holding):
     async def conversation(client, call):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         reading = {"context", "recall", "list", "trace", "conflicts", "answer"}
@@ -46,12 +46,14 @@ def test_a_client_with_only_mcp_builds_reads_and_erases_a_persona(talk, persona,
         assert "bees" in (await call("context"))["result"]
         assert (await call("recall", query="beekeeping", limit=1))["result"][0]["id"] == bees["id"]
         assert "bees" in (await call("answer", question="Who keeps bees?"))["text"]
-        page = await call("list", limit=1, offset=1)
-        assert ([each["id"] for each in page["result"]], page["total"]) == ([bees["id"]], 2)
+        listed = await call("list", limit=1, offset=1)
+        assert ([each["id"] for each in listed["result"]], listed["total"]) == ([bees["id"]], 2)
         assert (await call("trace", id_or_location=bees["id"]))["sources"][0]["speaker"] == "scribe"
 
+        page("skills/deploy/SKILL.md").write("# A draft\n")
         names = [str(each.uri) for each in (await client.list_resources()).resources]
         assert "pyramid://personas/user.md" in names and any("scenarios/" in name for name in names)
+        assert not any("skills/" in name for name in names)
         assert (await client.read_resource("pyramid://personas/user.md")).contents[0].text == persona.text
         with pytest.raises(MCPError, match="no such file"):
             await client.read_resource("pyramid://personas/../db/seal.key")

@@ -1,5 +1,7 @@
 import json
 import socket
+import subprocess
+import sys
 
 import anthropic
 import openai
@@ -215,6 +217,16 @@ def test_errors_unknown_fields_and_other_endpoints_pass_untouched(known, gpt, cl
         b"not JSON",
     )
     assert api.get("/proxy/openai/v1/%2e%2e/admin").status_code == 404
+
+
+def test_a_locked_database_delays_the_storing_and_not_the_reply(known, chat, stored):
+    script = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN IMMEDIATE'); print(); input()"
+    command = [sys.executable, "-u", "-c", script, known.path / "db/messages.db"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        assert "peanuts" in chat([], "Good morning.")[0]["content"]
+        holder.communicate(b"\n")
+    assert stored(4)[2:] == [("user", "Good morning."), ("assistant", REPLY)]
 
 
 def test_it_forwards_when_memory_is_broken_and_says_when_the_upstream_is_down(serving, home):
