@@ -7,7 +7,7 @@ import pytest
 from pyramid import Memory, PyramidError
 from pyramid.audit import erasing
 from pyramid.distill.extraction import Extractor
-from pyramid.store import database
+from pyramid.store import sqlite
 
 WORD = "Zyxwort"
 
@@ -162,7 +162,7 @@ def test_reader_that_blocks_the_log_is_named_and_the_erasure_is_finished_later(
 ):
     script = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN'); "
     script += "c.execute('SELECT * FROM meta').fetchall(); print(flush=True); sys.stdin.read()"
-    monkeypatch.setattr(database, "SCRUB_SECONDS", 0)
+    monkeypatch.setattr(sqlite, "SCRUB_SECONDS", 0)
     command = [sys.executable, "-c", script, home / "db/messages.db"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
         reader.stdout.readline()
