@@ -66,7 +66,7 @@ def test_export_joins_a_home_that_has_memory_of_its_own(lived_in, tmp_path):
         (lambda lines: lines[:3] + lines[4:], "lost lines"),
         (lambda lines: [line.replace("Berlin", "Bergen") for line in lines], "was changed"),
         (lambda lines: [*lines[:3], "{broken\n", *lines[4:]], "line 4"),
-        (lambda lines: [lines[0].replace(": 1,", ": 99,", 1), *lines[1:]], "newer version"),
+        (lambda lines: [lines[0].replace(": ", ": 9", 1), *lines[1:]], "newer version"),
         (
             lambda lines: [
                 lines[0],
