@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from pyramid.errors import PyramidError
-from pyramid.records import ATOM_TYPES, OWNER, ROLES, Incoming, Message
+from pyramid.records import ALL_TYPES, OWNER, ROLES, TYPE_ALIASES, Incoming, Message
 from pyramid.settings import Settings
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS, check_length
 from pyramid.text.secrets import mask_secrets
@@ -60,7 +60,8 @@ def types(value: object) -> tuple[str, ...] | None:
     if value is None:
         return None
     listed = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return tuple(choice(each, "type", ATOM_TYPES) for each in listed) or None
+    named = (TYPE_ALIASES.get(each.lower(), each) if isinstance(each, str) else each for each in listed)
+    return tuple(choice(each, "type", ALL_TYPES) for each in named) or None
 
 
 def number(value: object, what: str) -> int:

@@ -11,12 +11,13 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from pyramid.errors import PyramidError
 from pyramid.home import Layout
+from pyramid.logs import start_logging
 from pyramid.settings import Settings
 from pyramid.store.space import Store
 
@@ -38,8 +39,9 @@ _INVITE_SECONDS = 1.0
 class Background:
     """Keeps a worker running until `stop`. Every step of its work survives being killed, so that is how it ends."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, fleet: bool = False) -> None:
+        """With `fleet`, it also works on every other space of a home in PostgreSQL."""
+        self._layout, self._fleet = layout, fleet
         self._owner = os.getpid()
         self._stopped = threading.Event()
         self._starting = threading.Lock()
@@ -77,6 +79,7 @@ class Background:
             "settings": asdict(layout.settings),
         }
         order |= {"path": [str(each) for each in sys.path], "parent": self._owner, "guests": [*self._invited]}
+        order["fleet"] = self._fleet
         try:
             child = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START],
@@ -137,7 +140,7 @@ class _Guests:
             threading.Thread(target=self._stay, args=(space,), daemon=True).start()
 
     def _stay(self, space: str) -> None:
-        layout, leave = replace(self._host, space=space), threading.Event()
+        layout, leave = self._host.of(space), threading.Event()
         worker = threading.Thread(target=_work, args=(layout, leave), daemon=True)
         worker.start()
         heard = self._invited[space]
@@ -145,7 +148,9 @@ class _Guests:
             while worker.is_alive() and not self._stop.wait(_INVITE_SECONDS):
                 heard = self._invited[space]
                 welcome = 2 * _INVITE_SECONDS if len(self._invited) > _MOST_GUESTS else _GUEST_SECONDS
-                if time.monotonic() - heard > welcome and not has_work(store):
+                if not store.backend.is_current() or (
+                    time.monotonic() - heard > welcome and not has_work(store)
+                ):
                     break
         leave.set()
         worker.join()
@@ -180,13 +185,17 @@ def _work(layout: Layout, stop: threading.Event) -> None:
 def serve(order: dict[str, Any]) -> None:
     """The child's whole life. It ends with its parent, however that ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    logging.basicConfig(level=logging.ERROR, format="pyramid: %(message)s")
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in order["settings"].items()
     }
     layout = Layout(Path(order["home"]), order["space"], Settings(**values))
+    start_logging(layout.settings, logging.ERROR)
+    if order["fleet"]:
+        from pyramid.fleet import Fleet
+
+        threading.Thread(target=Fleet(layout, threading.Event()).run, daemon=True).start()
     guests = _Guests(layout, threading.Event())
     threading.Thread(target=_until_input_closes, args=(guests,), daemon=True).start()
     threading.Thread(target=_until_orphaned, args=(order["parent"],), daemon=True).start()

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from pyramid.store.space import Store
 
 if TYPE_CHECKING:
+    from pyramid.llm.asking import Session
     from pyramid.models.embedder import Embedder
     from pyramid.pipeline import Pipeline
 
@@ -21,6 +23,9 @@ class Facade(ABC):
 
     @abstractmethod
     def _read_edits(self) -> None: ...
+
+    @abstractmethod
+    def _asking(self, kind: str, instead: str) -> AbstractContextManager[Session]: ...
 
     def _embedder(self) -> Embedder | None:
         from pyramid.models.catalog import load_embedder

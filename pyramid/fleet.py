@@ -13,8 +13,8 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from pyramid.errors import PyramidError
 from pyramid.home import Layout
+from pyramid.logs import reason_of
 from pyramid.pipeline import Pipeline
 from pyramid.recall.indexing import index_words
 from pyramid.store.backend import open_backend
@@ -61,7 +61,7 @@ class Fleet:
                     self._stop.wait(_POLL_SECONDS)
                 reported = ""
             except Exception as error:
-                if (reason := _reason(error)) != reported:
+                if (reason := reason_of(error)) != reported:
                     log.error("Background work is held up, and will be tried again: %s", reported := reason)
                 self._stop.wait(_RECONNECT_SECONDS)
 
@@ -72,7 +72,7 @@ class Fleet:
 
     def _visit(self, space: str, kinds: tuple[str, ...], turn: Turn) -> bool:
         """False if another worker is there."""
-        backend = self._backend(replace(self._layout, space=space))
+        backend = self._backend(self._layout.of(space))
         if not backend.exists():
             return False
         waiting = Waiting(backend.database("memory"), kinds)
@@ -86,8 +86,8 @@ class Fleet:
             except Exception as error:
                 log.error(
                     "Work on a space failed, and will be tried again: %s",
-                    _reason(error),
-                    extra={"space": space},
+                    reason_of(error),
+                    extra={"fields": {"space": space}},
                 )
                 later = _RETRY_SECONDS
             if later is not None:
@@ -124,8 +124,3 @@ class Fleet:
             if time.monotonic() > deadline:
                 return 0
         return _LLM_LATER_SECONDS if jobs.count_waiting(("atoms", "page", "steps")) else None
-
-
-def _reason(error: Exception) -> str:
-    """Only our own messages are known to quote nothing that was stored."""
-    return str(error) if isinstance(error, PyramidError) else type(error).__name__

@@ -14,7 +14,13 @@ from pyramid.text.decoding import sniff_encoding
 from pyramid.text.names import WINDOWS_DEVICES, make_id, slug
 
 DEFAULT_SPACE = "default"
-FOLDERS = {"persona": "personas", "scenario": "scenarios", "skill": "skills", "digest": "digests"}
+FOLDERS = {
+    "persona": "personas",
+    "scenario": "scenarios",
+    "skill": "skills",
+    "digest": "digests",
+    "wiki": "wiki",
+}
 # The kinds whose lines are atoms, so that an edit changes memory. In the others, an edit stays in its file.
 ATOM_KINDS = ("persona", "scenario")
 # The kinds that have a folder for each document, and the one file in it that is the document.
@@ -30,6 +36,12 @@ class Layout:
     home: Path
     space: str
     settings: Settings
+    given_name: str = ""
+
+    @property
+    def name(self) -> str:
+        """What people call the space. `space` is the name of its folder."""
+        return self.given_name or self.space
 
     @property
     def root(self) -> Path:
@@ -53,7 +65,11 @@ class Layout:
 
     @property
     def default(self) -> Layout:
-        return replace(self, space=DEFAULT_SPACE)
+        return self.of(DEFAULT_SPACE)
+
+    def of(self, folder: str) -> Layout:
+        """Another space of the same home."""
+        return replace(self, space=folder, given_name="")
 
     def template(self, name: str, language: str = "en") -> str:
         """The home's own template if it has one, else the built-in one; `persona.zh.md` before `persona.md`."""
@@ -86,10 +102,10 @@ def find_layout(home: str | os.PathLike[str] | None, space: str, settings: Mappi
 
         folder = user_data_dir("memory-pyramid", appauthor=False)
     path = Path(folder).expanduser().absolute()
-    return Layout(path, _space_folder(space), load_settings(path, settings))
+    return Layout(path, space_folder(space), load_settings(path, settings), space)
 
 
-def _space_folder(space: str) -> str:
+def space_folder(space: str) -> str:
     if not isinstance(space, str) or not re.fullmatch(r"\w[\w .@+-]{0,79}", space) or space[-1] in " .":
         raise PyramidError(
             f'"{space}" can\'t name a space. Use up to 80 letters, digits, spaces and . _ - @ +, '

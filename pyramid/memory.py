@@ -17,19 +17,33 @@ from typing import TYPE_CHECKING, Self
 from pyramid import arguments
 from pyramid.documents.state import needs_reading, problems
 from pyramid.home import DEFAULT_SPACE, find_layout
+from pyramid.projects import Several
 from pyramid.reasoning import Reasoning
-from pyramid.records import LAYERS, STATUSES, Atom, Hit, Imported, Incoming, Message, Problem, Synced
+from pyramid.records import (
+    ATOM_TYPES,
+    LAYERS,
+    STATUSES,
+    Atom,
+    Hit,
+    Imported,
+    Incoming,
+    Message,
+    Problem,
+    Synced,
+)
 from pyramid.stewardship import Stewardship
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.people import People
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
 from pyramid.tasks import Tasks
+from pyramid.teams import Teams
 from pyramid.text.limits import QUERY_CHARACTERS, STATEMENT_CHARACTERS
 from pyramid.text.times import now
 
 if TYPE_CHECKING:
     from pyramid.pipeline import Pipeline
+    from pyramid.recall.query import Query
 
 Time = datetime | str | None
 PathLike = str | os.PathLike[str]
@@ -37,7 +51,7 @@ PathLike = str | os.PathLike[str]
 Progress = Callable[[int, int | None], None]
 
 
-class Memory(Stewardship, Reasoning, Tasks):
+class Memory(Stewardship, Reasoning, Teams, Tasks):
     """One space of one home. Safe to share between threads; any number of processes may open the same home."""
 
     def __init__(
@@ -105,8 +119,15 @@ class Memory(Stewardship, Reasoning, Tasks):
         pinned: bool = False,
         at: Time = None,
         by: str | None = None,
+        lifecycle: str | None = None,
+        supersedes: Several = None,
+        because: Several = None,
+        concerns: Several = None,
     ) -> Atom:
-        """Store one statement as an atom, in these words. `by` names the agent that reports it."""
+        """Store one statement as an atom, in these words. `by` names the agent that reports it.
+
+        With a lifecycle or a link it is a project's record: a decision, unless `type` says otherwise.
+        """
         from pyramid.distill.deliberate import remember
 
         store = self._store
@@ -114,6 +135,13 @@ class Memory(Stewardship, Reasoning, Tasks):
         (type,) = arguments.types(type) or (None,)
         subject, by = arguments.optional_name(subject, "subject"), arguments.optional_name(by, "by")
         said = arguments.optional_time(at, "at") or now()
+        if lifecycle is not None or supersedes or because or concerns or type not in (None, *ATOM_TYPES):
+            from pyramid.knowledge.recording import write_record
+
+            terms = self._terms(lifecycle, supersedes, because, concerns)
+            with store.write_lock.held(), store.transaction():
+                atom = write_record(store, text, type or "decision", terms, said, by, subject, bool(pinned))
+                return with_sources(store, [atom])[0]
         with store.write_lock.held(), store.transaction():
             return with_sources(store, [remember(store, text, type, subject, bool(pinned), said, by)])[0]
 
@@ -196,12 +224,14 @@ class Memory(Stewardship, Reasoning, Tasks):
         budget: int | None = None,
         deep: bool = False,
         explain: bool = False,
+        spaces: Iterable[str] | None = None,
     ) -> list[Hit]:
-        """The most relevant items, best first, each with its sources. `explain` fills in why each ranked."""
-        from pyramid.recall.diffusion import diffuse
+        """The most relevant items, best first, each with its sources. `explain` fills in why each ranked.
+
+        `spaces` names spaces of the home to search in place of this one; "*" is all of them.
+        """
         from pyramid.recall.query import Query
-        from pyramid.recall.search import recall
-        from pyramid.recall.skills import with_skills
+        from pyramid.recall.spanning import best_of
 
         asked = Query(
             text=arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True),
@@ -217,10 +247,25 @@ class Memory(Stewardship, Reasoning, Tasks):
             deep=bool(deep),
             explain=bool(explain),
         )
-        if self._store.erasure_owed():
-            self._pipeline.take_edits()
-        hits = diffuse(self._store, asked, recall(self._store, asked, self._embedder()))
-        return with_skills(self._store, asked, hits, self._embedder())
+        if spaces is None:
+            return self._search(self._store, asked)
+        return best_of(
+            [self._search(each, asked) for each in self._stores(spaces)], asked.limit, asked.budget
+        )
+
+    def _search(self, store: Store, asked: Query) -> list[Hit]:
+        from pyramid.recall.diffusion import diffuse
+        from pyramid.recall.search import recall
+        from pyramid.recall.skills import with_skills
+
+        if store.erasure_owed():
+            from pyramid.pipeline import Pipeline
+
+            Pipeline(store).take_edits()
+        hits = with_skills(
+            store, asked, diffuse(store, asked, recall(store, asked, self._embedder())), self._embedder()
+        )
+        return [replace(hit, space=store.layout.name) for hit in hits]
 
     def atoms(
         self,
@@ -236,10 +281,18 @@ class Memory(Stewardship, Reasoning, Tasks):
         not_subject: str | None = None,
         not_status: str | None = None,
         not_entity: str | None = None,
+        lifecycle: Several = None,
+        not_lifecycle: Several = None,
+        concerns: str | None = None,
+        has_rationale: bool | None = None,
+        successors_of: str | None = None,
     ) -> list[Atom]:
-        """Every atom that passes all the filters, oldest first."""
+        """Every atom that passes all the filters, oldest first. A lifecycle or a chain lifts "current"."""
+        from pyramid.knowledge.querying import narrowed
         from pyramid.recall.listing import Exclusions, list_atoms
 
+        records = self._record_filter(lifecycle, not_lifecycle, concerns, has_rationale, successors_of)
+        status = None if records.looks_back and status == "current" else status
         wanted = AtomFilter(
             types=arguments.types(types),
             subjects=None
@@ -256,7 +309,8 @@ class Memory(Stewardship, Reasoning, Tasks):
             status=arguments.optional_choice(not_status, "not_status", STATUSES),
             entity=arguments.optional_name(not_entity, "not_entity"),
         )
-        return list_atoms(self._store, wanted, arguments.optional_name(entity, "entity"), excluded)
+        atoms = list_atoms(self._store, wanted, arguments.optional_name(entity, "entity"), excluded)
+        return narrowed(self._store, atoms, records)
 
     def log(
         self, *, conversation: str | None = None, limit: int | None = None, offset: int = 0

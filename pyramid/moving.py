@@ -38,7 +38,7 @@ def move(layout: Layout, to_postgres: bool, on_space: Callable[[str], None]) -> 
     with closing(source.database("home")) as old, closing(target.database("home")) as new:
         _copy(old, new, "home", "The home's tokens and records")
     for space in spaces:
-        _move_space(*_backends(replace(layout, space=space), to_postgres))
+        _move_space(*_backends(layout.of(space), to_postgres))
         on_space(space)
     source.remove_home()
     if not to_postgres:
@@ -72,7 +72,7 @@ def _move_space(old: Backend, new: Backend) -> None:
             if isinstance(source.messages_db, SqliteDatabase):
                 _send_files(Store(new.layout, new))
                 write_key(layout.default.db / MOVED, b"")
-                copying.refuse_messages(source.messages_db)
+                copying.refuse_messages(source.messages_db, "this home was moved to PostgreSQL")
             else:
                 old.remove_space()
     if not old.is_shared:

@@ -14,6 +14,7 @@ from pyramid.distill.extraction import Extractor
 from pyramid.distill.reconcile import read_edits
 from pyramid.distill.refresh import refresh
 from pyramid.errors import PyramidError
+from pyramid.knowledge.wiki import follow_records
 from pyramid.models.catalog import load_embedder
 from pyramid.offload.projections import follow_erasures, restore_missing
 from pyramid.offload.skills import is_due, redraft
@@ -139,6 +140,7 @@ class Pipeline:
 
     def refresh(self, level: Stale = Stale.NOW) -> None:
         refresh(self.store, self.embedder, level)
+        follow_records(self.store)
 
     @contextmanager
     def changing(self) -> Iterator[None]:

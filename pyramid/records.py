@@ -24,6 +24,20 @@ ATOM_TYPES = (
     "error",
     "artifact",
 )
+# The types that have a lifecycle and links. Only a decision is also picked up from conversation.
+RECORD_TYPES = ("decision", "constraint", "lesson", "rationale")
+ALL_TYPES = (*ATOM_TYPES, *RECORD_TYPES[1:])
+TYPE_ALIASES = {
+    "adr": "decision",
+    "choice": "decision",
+    "requirement": "constraint",
+    "invariant": "constraint",
+    "gotcha": "lesson",
+    "pitfall": "lesson",
+    "reason": "rationale",
+    "justification": "rationale",
+}
+LIFECYCLES = ("proposed", "accepted", "rejected", "superseded")
 
 
 @dataclass(frozen=True)
@@ -118,10 +132,16 @@ class Atom:
     recorded_at: datetime
     superseded_by: str | None
     pinned: bool
-    # "extracted" from a message, "remembered", "reported" by an agent, or "typed" into a file.
+    # "extracted" from a message, "remembered", "reported" by an agent, "typed" into a file, or "ingested".
     origin: str
     # The extractor and its model, the reporting agent, or "person".
     made_by: str
+    # For a record: its lifecycle, its reasons in words, and its links. `concerns` has paths and components.
+    lifecycle: str | None = None
+    why: str | None = None
+    supersedes: tuple[str, ...] = ()
+    because: tuple[str, ...] = ()
+    concerns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -142,6 +162,7 @@ class Hit:
     why: tuple[tuple[str, float], ...] = ()
     # For a hit that was reached through shared entities: the atoms on the way, ending with its own.
     path: tuple[str, ...] = ()
+    space: str | None = None
 
 
 @dataclass(frozen=True)
@@ -221,6 +242,20 @@ class Erasure:
     files: tuple[str, ...]
     # Files, backups and exports that may still hold the words.
     not_cleaned: tuple[str, ...] = ()
+    # The other spaces from which shared copies go.
+    spaces: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shared:
+    """All that `share` copies or, in a dry run, would copy."""
+
+    item: str
+    to: str
+    text: str
+    evidence: tuple[Source, ...]
+    # Its id or path in the other space. None in a dry run.
+    copy: str | None
 
 
 @dataclass(frozen=True)
@@ -395,3 +430,53 @@ class Skill:
     steps: tuple[str, ...]
     # Lines that later traces suggest for an approved skill. They wait for another approval.
     proposed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """What one `ingest` took that was new or changed, and how many files it did not take."""
+
+    project: str
+    decisions: int = 0
+    documents: int = 0
+    code_files: int = 0
+    commits: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    forgotten: int = 0
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True)
+class Definition:
+    # With the names around it, as in "Store.close".
+    name: str
+    # "function", "method", "class", "type", "variable" or "file".
+    kind: str
+    project: str
+    path: str
+    line: int
+    # The L0 entry of its file.
+    message: str
+
+
+@dataclass(frozen=True)
+class Use:
+    """A call or an import, and the definition that it stands in: "<module>" if none."""
+
+    name: str
+    path: str
+    line: int
+    # False if only the name matches, here or on the way here.
+    certain: bool
+    # 1 for a direct use, 2 for a use of that, and so on.
+    depth: int = 1
+
+
+@dataclass(frozen=True)
+class Code:
+    definitions: tuple[Definition, ...]
+    callers: tuple[Use, ...]
+    importers: tuple[Use, ...]
+    affected: tuple[Use, ...]
+    records: tuple[Atom, ...]

@@ -36,6 +36,8 @@ class Settings:
     ignored_projects: tuple[str, ...] = ()
     warm_seconds: int = 900
     allowed_hosts: tuple[str, ...] = ()
+    requests_per_minute: int = 0
+    json_logs: bool = False
     openai_upstream: str = "https://api.openai.com/v1"
     anthropic_upstream: str = "https://api.anthropic.com"
     llm_model: str = ""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from pyramid.documents.state import needs_reading, problems
-from pyramid.errors import PyramidError
+from pyramid.logs import reason_of
 from pyramid.pipeline import Pipeline
 from pyramid.recall.indexing import index_words
 from pyramid.records import Synced
@@ -116,7 +116,7 @@ class Worker:
         try:
             yield
         except Exception as error:
-            reason = str(error) if isinstance(error, PyramidError) else f"{type(error).__name__}: {error}"
+            reason = reason_of(error)
             if reason not in self._reported and not self._stop.is_set():
                 self._reported.add(reason)
                 log.error("Background work is held up, and will be tried again: %s", reason)

@@ -26,7 +26,7 @@ def _no_settings_from_outside(monkeypatch, tmp_path):
 
 def pytest_generate_tests(metafunc):
     """A test marked `both_stores` runs on SQLite and on PostgreSQL."""
-    if metafunc.definition.get_closest_marker("both_stores") or os.environ.get("TEST_BOTH_STORES"):
+    if metafunc.definition.get_closest_marker("both_stores"):
         only_one = (
             metafunc.definition.get_closest_marker("sqlite_only") or "store" not in metafunc.fixturenames
         )
@@ -48,7 +48,7 @@ def postgres():
         try:
             with psycopg.connect(server.url(), autocommit=True) as connection:
                 connection.execute("CREATE DATABASE prepared")
-            making = [sys.executable, "-m", "pyramid", "--home", f"{folder}/home", "log"]
+            making = [sys.executable, "-m", "pyramid", "--home", f"{folder}/home", "spaces"]
             subprocess.run(
                 making, env={**os.environ, "PYRAMID_DATABASE_URL": server.url("prepared")}, check=True
             )

@@ -26,8 +26,10 @@ from mcp.types import (
 )
 
 from pyramid.agents.projects import has_opted_out, is_used, project_space, working_folders
+from pyramid.agents.recollection import AgentMemory
 from pyramid.agents.spaces import Opener, Right, Spaces
-from pyramid.agents.tools import Reach, Tools
+from pyramid.agents.task_tools import TaskTools
+from pyramid.agents.tools import Named, Reach
 from pyramid.documents import files
 from pyramid.errors import PyramidError
 from pyramid.home import DEFAULT_SPACE, Layout, find_layout
@@ -56,12 +58,16 @@ _ANNOTATIONS = {
     "conflicts": _READS,
     "resolve": _WRITES,
     "forget": _ERASES,
+    "offload": _WRITES,
+    "canvas": _READS,
+    "drill": _READS,
 }
 # One stored tool output can be megabytes, and would fill the model's context.
 _TEXT_CHARACTERS = 10_000
 # Not skills, whose folder also holds drafts that nobody has approved.
 _OFFERED = ("persona", "scenario")
 _SCHEME = "pyramid://"
+_PROJECT = "project/"
 _MARKDOWN = "text/markdown"
 
 
@@ -74,7 +80,7 @@ def build_server(reach: Reach, more_instructions: str = "") -> MCPServer:
         extensions=[_Documents(reach)],
         log_level=None,
     )
-    tools = Tools(reach)
+    tools = TaskTools(reach)
     for name, hints in _ANNOTATIONS.items():
         method = getattr(tools, name)
         description = " ".join((inspect.getdoc(method) or "").split())
@@ -127,23 +133,23 @@ class _Documents(ResourceProvider):
 
     def _read(self, ctx: ServerRequestContext[Any, Any], name: str) -> str:
         # Only a listed name is opened, so no address leads out of the space.
-        if (path := dict(self._files(ctx)).get(name)) is None:
+        if (memory := dict(self._files(ctx)).get(name)) is None:
             raise ResourceNotFoundError(
                 f"There is no such file. Addresses look like {_SCHEME}personas/user.md."
             )
         try:
-            return files.read(path).text
+            return memory.document(name.removeprefix(_PROJECT))
         except files.UnreadableError as error:
             raise ResourceError(f"{name}: {error.reason}.") from None
 
-    def _files(self, ctx: ServerRequestContext[Any, Any]) -> Iterator[tuple[str, Path]]:
+    def _files(self, ctx: ServerRequestContext[Any, Any]) -> Iterator[tuple[str, AgentMemory]]:
         try:
-            for prefix, opener in zip(("", "project/"), self._reach(ctx, None, "read"), strict=False):
+            for prefix, opener in zip(("", _PROJECT), self._reach(ctx, None, "read"), strict=False):
                 memory = opener()
                 memory.take_edits()
-                for path in sorted(files.scan(memory.path)):
+                for path in memory.documents():
                     if files.kind_of(path) in _OFFERED:
-                        yield prefix + path, memory.path / path
+                        yield prefix + path, memory
         except PyramidError as error:
             raise ResourceError(str(error)) from None
 
@@ -156,7 +162,9 @@ def serve_stdio(layout: Layout, space: str, in_project: bool) -> None:
 
     with Spaces(layout, space) as spaces:
 
-        def reach(_: object, asked: str | None, right: Right) -> list[Opener]:
+        def reach(_: object, asked: Named, right: Right) -> list[Opener]:
+            if isinstance(asked, list):
+                return [opener for each in asked for opener in reach(_, None if each == "*" else each, right)]
             if asked and asked not in (space, project):
                 raise PyramidError(f'This server does not reach the space "{asked}". Leave out "space".')
             if asked or not project or not is_used(find_layout(layout.home, project, {})):

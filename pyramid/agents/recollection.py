@@ -92,6 +92,20 @@ class AgentMemory(Memory):
         return self._store.messages.last_erasure()
 
     @property
+    def is_current(self) -> bool:
+        return self._store.backend.is_current()
+
+    def documents(self) -> list[str]:
+        from pyramid.documents.folder import folder_of
+
+        return sorted(folder_of(self._store).scan())
+
+    def document(self, path: str) -> str:
+        from pyramid.documents.folder import read
+
+        return read(self._store, path).text
+
+    @property
     def is_busy(self) -> bool:
         from pyramid.background import has_work
 

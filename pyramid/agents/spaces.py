@@ -7,32 +7,41 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Self
 
 from pyramid.agents.recollection import AgentMemory
 from pyramid.background import Background
 from pyramid.home import Layout, find_layout
+from pyramid.store.tokens import Right
 
-# What a call does to a space. "admin" erases, rebuilds or copies it whole.
-Right = Literal["read", "write", "admin"]
+__all__ = ["Opener", "Right", "Spaces"]
+
 # Opens a space that the caller was found to have a right to. It may wait for the disk.
 Opener = Callable[[], AgentMemory]
 
 # Each holds a few open files per thread. One that is dropped closes when its last request ends.
 _MOST_OPEN = 32
+# On PostgreSQL an open space holds no file or connection, only the small arrays of its index.
+_MOST_OPEN_SHARED = 2_000
 _OPEN_FILES = 10_000
 
 
 class Spaces:
-    def __init__(self, layout: Layout, default: str) -> None:
-        """`layout` is that of `default`, the space of requests that name none."""
+    def __init__(self, layout: Layout, default: str, *, is_server: bool = False, worker: bool = True) -> None:
+        """`layout` is that of `default`, the space of requests that name none.
+
+        A server on PostgreSQL starts no working copy of the other spaces, and its worker serves them all.
+        """
+        is_shared = bool(layout.settings.database_url)
+        self._is_stateless = is_server and is_shared
+        self._most = _MOST_OPEN_SHARED if is_shared else _MOST_OPEN
         self.layout, self.default = layout, default
         layout.create()
         _allow_open_files()
         self._open: dict[str, AgentMemory] = {}
         self._lock = threading.Lock()
         self._folder = lru_cache(maxsize=4096)(lambda name: find_layout(layout.home, name, {}).space)
-        self._background = Background(layout)
+        self._background = Background(layout, fleet=self._is_stateless) if worker else None
 
     def opener(self, name: str) -> Opener:
         """Refuses a bad name now, and leaves the opening to the caller's thread."""
@@ -40,12 +49,17 @@ class Spaces:
         return lambda: self.open(name)
 
     def open(self, name: str) -> AgentMemory:
-        memory = self._open.get(name) or AgentMemory(self.layout.home, space=name, background=False)
+        memory = self._open.get(name)
+        if memory is None or not memory.is_current:
+            bare = {"working_copy": False} if self._is_stateless and name != self.default else {}
+            memory = AgentMemory(self.layout.home, space=name, background=False, settings=bare)
         with self._lock:
-            memory = self._open[name] = self._open.pop(name, memory)
-            if len(self._open) > _MOST_OPEN:
+            self._open.pop(name, None)
+            self._open[name] = memory
+            if len(self._open) > self._most:
                 del self._open[next(iter(self._open))]
-        self._background.include(self._folder(name))
+        if self._background and not self._is_stateless:
+            self._background.include(self._folder(name))
         return memory
 
     def __enter__(self) -> Self:
@@ -53,7 +67,8 @@ class Spaces:
 
     def __exit__(self, *_: object) -> None:
         # The databases are left to close with the process: a thread may still be reading one.
-        self._background.stop()
+        if self._background:
+            self._background.stop()
 
 
 def _allow_open_files() -> None:

@@ -15,14 +15,16 @@ from pydantic import AliasChoices, BeforeValidator, Field
 from pyramid.agents.recollection import AgentMemory, joint_context
 from pyramid.agents.spaces import Opener, Right
 from pyramid.errors import PyramidError
+from pyramid.recall.spanning import best_of
 from pyramid.records import ATOM_TYPES, LAYERS, OWNER, STATUSES, Answer, Atom, Conflict, Erasure, Hit, Trace
 from pyramid.store.locks import LockBusyError
 from pyramid.text.limits import NAME_CHARACTERS
 from pyramid.text.screening import has_words, without_private
-from pyramid.text.tokens import count_tokens
 
+# One space, the server's own, or several to read.
+Named = str | list[str] | None
 # The spaces that a request means, if it has the right to them. It writes to the first.
-Reach = Callable[[ServerRequestContext[Any, Any], str | None, Right], list[Opener]]
+Reach = Callable[[ServerRequestContext[Any, Any], Named, Right], list[Opener]]
 Result = TypeVar("Result")
 
 
@@ -92,15 +94,17 @@ class Tools:
         budget: Annotated[Count | None, Field(description="Stop at this many tokens of text.")] = None,
         deep: Annotated[bool, Field(description="Slower, and ranks better.")] = False,
         space: Space = None,
+        spaces: Annotated[
+            builtins.list[str] | None,
+            BeforeValidator(_listed),
+            Field(description='Search these spaces, such as a team\'s. "*" is all that you may read.'),
+        ] = None,
     ) -> Hits:
         """Search earlier conversations and known facts, by words and meaning. Use it before asking the user
         for something they may have said already. Hits come best first, with the words they rest on; a status
         other than "current" means that one no longer holds."""
-        memories = self._current(ctx, space)
-        hits = [
-            hit
-            for memory in memories
-            for hit in memory.recall(
+        found = [
+            memory.recall(
                 query,
                 limit=limit,
                 layer=layer,
@@ -112,12 +116,9 @@ class Tools:
                 budget=budget,
                 deep=deep,
             )
+            for memory in self._current(ctx, spaces or space)
         ]
-        if len(memories) > 1:
-            hits = sorted(hits, key=lambda hit: -hit.score)[:limit]
-            while budget is not None and sum(count_tokens(hit.text) for hit in hits) > budget:
-                hits.pop()
-        return Hits(hits)
+        return Hits(found[0] if len(found) == 1 else best_of(found, limit, budget))
 
     def remember(
         self,
@@ -260,10 +261,10 @@ class Tools:
             *(sum(each, ()) for each in zip(*(vars(one).values() for one in erasures), strict=True))
         )
 
-    def _open(self, ctx: Context, space: str | None, right: Right) -> builtins.list[AgentMemory]:
+    def _open(self, ctx: Context, space: Named, right: Right) -> builtins.list[AgentMemory]:
         return [opener() for opener in self._reach(ctx.request_context, space, right)]
 
-    def _current(self, ctx: Context, space: str | None) -> builtins.list[AgentMemory]:
+    def _current(self, ctx: Context, space: Named) -> builtins.list[AgentMemory]:
         memories = self._open(ctx, space, "read")
         for memory in memories:
             memory.take_edits()

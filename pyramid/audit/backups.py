@@ -9,7 +9,6 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
@@ -139,7 +138,5 @@ def _opened(store: Store, space: str) -> Iterator[Store]:
     if space == store.layout.space:
         yield store
     else:
-        # A backup of a thousand spaces in PostgreSQL must not make a folder for each.
-        settings = replace(store.settings, working_copy=False)
-        with closing(Store(replace(store.layout, space=space, settings=settings))) as other:
+        with closing(store.sibling(space)) as other:
             yield other

@@ -54,7 +54,9 @@ def _atom_faults(store: Store, atoms: Mapping[str, StoredAtom]) -> Iterator[str]
                 elif each.origin == "extracted" and message.role != "user":
                     yield f"Atom {id} rests on {each.message}, which no person said."
     for atom in atoms.values():
-        if atom.status == "superseded" and atom.superseded_by not in atoms:
+        # A record may be deprecated with nothing in its place.
+        unreplaced = not atom.is_current and not atom.superseded_by and store.knowledge.standings([atom.id])
+        if atom.status == "superseded" and atom.superseded_by not in atoms and not unreplaced:
             yield f"Atom {atom.id} is superseded by {atom.superseded_by}, which is missing."
     yield from (f"Atom {id} is missing, though its sources remain." for id in store.atoms.orphaned())
 

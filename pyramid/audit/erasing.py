@@ -6,10 +6,13 @@ L0 goes first and records what went. The rest follows from that record, so a cra
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import PurePosixPath
+from re import Pattern
 from typing import TYPE_CHECKING
 
+from pyramid.audit.copies import copies_of, documents_copied_as, erase_copies, names_of, shared_into
 from pyramid.audit.forgetting import Consequences, Plan, consequences, preview, with_rewordings
 from pyramid.audit.leftovers import leftovers, words_to_look_for
 from pyramid.audit.names import black_out_names
@@ -23,6 +26,7 @@ from pyramid.documents.sections import SUMMARY
 from pyramid.documents.wording import INFERRED, says
 from pyramid.documents.writing import discard
 from pyramid.home import FOLDERS
+from pyramid.knowledge.wiki import write_wiki
 from pyramid.offload import projections
 from pyramid.offload.skills import drop_unfounded, resting_on
 from pyramid.offload.summaries import with_dependents
@@ -50,6 +54,8 @@ def erase(
         plan = make_plan()
         plan = replace(plan, cuts=with_rewordings(store, with_dependents(store, plan.cuts)))
         result = preview(store, plan)
+        originals = (*result.messages, *result.redacted, *result.atoms, *plan.documents)
+        result = replace(result, spaces=names_of(store, copies_of(store, originals, plan.names)))
         if dry_run or not (plan.cuts or plan.atoms or plan.documents):
             return result
         words = words_to_look_for(store, result.atoms, plan.names)
@@ -58,7 +64,23 @@ def erase(
         store.begin_erasure(plan.atoms, plan.documents, plan.names)
         busy = finish_erasure(store, embedder)
         shared = [_OUT_OF_REACH] * store.backend.is_shared
-        return replace(result, not_cleaned=(*busy, *leftovers(store, result.atoms, words), *shared))
+        left = [*busy, *leftovers(store, result.atoms, words)]
+    # With this space's lock let go, or two spaces that erase each other's copies would wait for each other.
+    left += _finish_elsewhere(store, shared_into(store), embedder, words)
+    return replace(result, not_cleaned=tuple(dict.fromkeys([*left, *shared])))
+
+
+def _finish_elsewhere(
+    store: Store, spaces: Iterable[str], embedder: Callable[[], Embedder | None], words: list[Pattern[str]]
+) -> list[str]:
+    """In the spaces that had copies, and in those that they shared them on to."""
+    left = []
+    for folder in spaces:
+        with closing(store.sibling(folder)) as other:
+            if other.erasure_owed():
+                left += [*finish_erasure(other, embedder), *leftovers(other, (), words)]
+                left += _finish_elsewhere(other, shared_into(other), embedder, words)
+    return left
 
 
 def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> list[str]:
@@ -73,9 +95,12 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
         cuts = list(store.messages.erasures(store.memory_db.setting("swept")).values())
         cut = {each.message for each in cuts}
         projections.rebuild(store, cut)
+        outcome = consequences(store, cuts, owed["atoms"])
+        erase_copies(store, copies_of(store, [*cut, *outcome.gone, *owed["documents"]], owed["names"]))
         with store.transaction():
             skills = resting_on(store, cut)
-            _sweep(store, consequences(store, cuts, owed["atoms"]), owed["documents"], cut)
+            _sweep(store, outcome, [*owed["documents"], *documents_copied_as(store, cut)], cut)
+            store.knowledge.erase(cut, (each.message for each in cuts if each.start is None))
             drop_unfounded(store, skills)
             black_out_names(store, owed["names"])
             # It stays owed until the bytes are gone too, but the names must not be among those bytes.
@@ -84,6 +109,7 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
             store.memory_db.set("swept", last)
         files.remove_drafts(store.layout.root)
         refresh(store, embedder)
+        write_wiki(store)
         clean = {"index.db": drop_erased(store), "memory.db": store.memory_db.scrub()}
         clean["messages.db"] = store.messages_db.scrub()
         if all(clean.values()):
@@ -191,6 +217,9 @@ def _outlive_successor(store: Store, atom: StoredAtom, gone: Mapping[str, Stored
         successor = gone[successor].superseded_by
     if successor and successor not in gone and successor != atom.id:
         atom = replace(atom, superseded_by=successor)
+    elif any(each.stated == "superseded" for each in store.knowledge.standings([atom.id]).values()):
+        # Its own source says that it no longer holds.
+        atom = replace(atom, superseded_by=None)
     else:
         # What a person corrected by hand stays out, even when the correction goes.
         status = "retracted" if rejected else "current"

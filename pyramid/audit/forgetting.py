@@ -46,10 +46,41 @@ class Consequences:
 
 def plan_for_id(store: Store, id: str) -> Plan:
     if id.startswith("m-"):
-        return Plan([Cut(find_message(store, id).id)])
+        return Plan(_every_version(store, [find_message(store, id).id]))
     if not id.startswith("a-"):
         raise PyramidError(f'"{id}" is not the id of a message (m-…) or an atom (a-…).')
-    return Plan(_tidied(store, _spans_of(store, [find_atom(store, id).id])), [id])
+    atom = find_atom(store, id)
+    spans = _spans_of(store, [id])
+    if atom.is_record and atom.type not in ("artifact", "rationale"):
+        # Its file, commit or entry is about nothing else, and neither are those that amended it.
+        amendments = [each["message"] for each in store.atoms.history(id) if each["action"] == "amended"]
+        return Plan(_every_version(store, [*(cut.message for cut in spans), *amendments]), [id])
+    return Plan(_tidied(store, [*spans, *_in_other_versions(store, spans)]), [id])
+
+
+def _every_version(store: Store, ids: Sequence[str]) -> list[Cut]:
+    """Other versions of an ingested file hold the same words, under its present name or an earlier one."""
+    revised = {each.atom for each in store.atoms.citing(ids)}
+    earlier = [c["message"] for id in revised for c in store.atoms.history(id) if c["action"] == "ingested"]
+    files = {
+        m.conversation
+        for m in store.messages.get([*ids, *earlier]).values()
+        if m.kind in ("document", "code")
+    }
+    others = (id for file in files for id in store.messages.matching(file).values())
+    return [Cut(id) for id in dict.fromkeys([*ids, *others])]
+
+
+def _in_other_versions(store: Store, spans: Sequence[Cut]) -> Iterator[Cut]:
+    for span in spans:
+        versions = store.messages.get(cut.message for cut in _every_version(store, [span.message]))
+        if len(versions) > 1 and span.message in versions:
+            words = re.escape(versions[span.message].text[span.start : span.end])
+            yield from (
+                Cut(id, *found.span())
+                for id, each in versions.items()
+                for found in re.finditer(words, each.text)
+            )
 
 
 def plan_for_conversation(store: Store, conversation: str) -> Plan:
@@ -99,7 +130,8 @@ def plan_for_retention(store: Store, message_days: int, atom_days: int) -> Plan:
     ended = {
         atom.id: atom.changed_at if atom.status == "retracted" else atom.valid_until or atom.changed_at
         for atom in everything
-        if not atom.is_current
+        # What was rejected or replaced is what a project's records are kept for.
+        if not atom.is_current and not atom.is_record
     }
     atoms = {id for id, at in ended.items() if atom_days and (today - at).days >= atom_days}
     # With its atom gone, nothing would mark a quote as outdated, so the words go too. An atom whose words
@@ -111,6 +143,9 @@ def plan_for_retention(store: Store, message_days: int, atom_days: int) -> Plan:
         standing = store.atoms.citations(atom.id for atom in everything if atom.id not in atoms).values()
         evidence = {id for cited in standing for each in cited for id in (each.message, each.prompted_by)}
         evidence |= _cited_by_kept_lines(store)
+        # To prune any of these would be to forget the file or the link.
+        evidence |= {each.message for each in store.knowledge.taken()}
+        evidence |= {each.message for each in store.knowledge.links_from(store.knowledge.every_record())}
         old = store.messages.matching(said_by=today - timedelta(days=min(message_days, 700_000)))
         queued, waiting = store.jobs.queued, set(store.jobs.unfinished())
         cuts += [

@@ -20,6 +20,8 @@ def black_out_names(store: Store, names: Sequence[str]) -> None:
             text = pattern.sub(lambda found: BLACKOUT * len(found[0]), text)
         return text
 
+    if patterns:
+        store.knowledge.erase_naming(lambda text: hidden(text) != text)
     for conflict in store.conflicts.every() if patterns else ():
         if conflict.note and hidden(conflict.note) != conflict.note:
             store.conflicts.resolve(conflict.id, conflict.resolution, hidden(conflict.note))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 
-from pyramid.records import ATOM_TYPES
+from pyramid.records import ALL_TYPES, TYPE_ALIASES
 
 # Declares a command: add(name, run, summary, more="", opens_home=True).
 Add = Callable[..., ArgumentParser]
@@ -17,11 +17,15 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def atom_type(text: str) -> str:
+    name = text.strip().lower()
+    if name not in (*ALL_TYPES, *TYPE_ALIASES):
+        raise ArgumentTypeError(f'"{text}" is not one of {", ".join(ALL_TYPES)}')
+    return TYPE_ALIASES.get(name, name)
+
+
 def atom_types(text: str) -> list[str]:
-    types = [each.strip().lower() for each in text.split(",")]
-    if not set(types) <= set(ATOM_TYPES):
-        raise ArgumentTypeError(f'"{text}" is not one of {", ".join(ATOM_TYPES)}')
-    return types
+    return [atom_type(each) for each in text.split(",")]
 
 
 def paging(command: ArgumentParser) -> None:
@@ -32,7 +36,7 @@ def paging(command: ArgumentParser) -> None:
 
 def filters(command: ArgumentParser) -> None:
     command.add_argument(
-        "--type", "--types", type=atom_types, action="extend", help=f"any of {', '.join(ATOM_TYPES)}"
+        "--type", "--types", type=atom_types, action="extend", help=f"any of {', '.join(ALL_TYPES)}"
     )
     command.add_argument("--subject", metavar="NAME", help="only about this person or thing")
     command.add_argument("--as-of", metavar="TIME", help="what held at that time")

@@ -45,9 +45,9 @@ def move(options: Namespace) -> None:
 
 
 def worker(options: Namespace) -> None:
-    import logging
     import threading
 
+    from pyramid.logs import start_logging
     from pyramid.store.backend import open_backend
 
     layout, stop = find_layout(options.home, options.space, {}), threading.Event()
@@ -58,8 +58,9 @@ def worker(options: Namespace) -> None:
     open_backend(layout)
     from pyramid.fleet import Fleet
 
-    logging.basicConfig(level=logging.WARNING, format="pyramid: %(message)s")
+    start_logging(layout.settings)
     for each in (signal.SIGTERM, signal.SIGINT):
         signal.signal(each, lambda *_: stop.set())
-    warn("Working on every space. Ctrl-C stops.")
+    if not layout.settings.json_logs:
+        warn("Working on every space. Ctrl-C stops.")
     Fleet(layout, stop).run()

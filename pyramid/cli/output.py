@@ -72,12 +72,14 @@ def moment(at: datetime) -> str:
 
 
 def atom_line(atom: Atom) -> str:
-    marks = [f"superseded by {atom.superseded_by}" if atom.status == "superseded" else atom.status]
-    marks = [*marks * (atom.status != "current"), *["pinned"] * atom.pinned]
+    state = atom.lifecycle if atom.lifecycle in ("proposed", "rejected") else atom.status
+    marks = [f"superseded by {atom.superseded_by}" if state == "superseded" and atom.superseded_by else state]
+    marks = [*marks * (state != "current"), *["pinned"] * atom.pinned]
     marks += [f"reported by {atom.made_by}"] * (atom.origin == "reported") + ["typed"] * (
         atom.origin == "typed"
     )
     suffix = f"  ({', '.join(marks)})" if marks else ""
+    suffix += f"\n    why: {brief(atom.why)}" if atom.why and state == "rejected" else ""
     return f"{atom.id}  {atom.valid_from.date()}  {atom.type:<12}  {brief(atom.text, 1000)}{suffix}"
 
 

@@ -6,10 +6,22 @@ from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Container
 from typing import Any, cast
 
-from pyramid.cli import auditing, correcting, doctor, operating, reading, reasoning, serving, tasks, writing
-from pyramid.cli.flags import Add, atom_types, confirmation, filters, paging, whole_number
-from pyramid.records import ATOM_TYPES, LAYERS, ROLES, STATUSES
-from pyramid.stewardship import RESOLUTIONS
+from pyramid.cli import (
+    auditing,
+    correcting,
+    doctor,
+    operating,
+    projects,
+    reading,
+    reasoning,
+    serving,
+    tasks,
+    teams,
+    writing,
+)
+from pyramid.cli.flags import Add, atom_type, atom_types, confirmation, filters, paging, whole_number
+from pyramid.records import ALL_TYPES, LAYERS, ROLES, STATUSES
+from pyramid.stewardship import REPORT_FORMATS, RESOLUTIONS
 
 _ABOUT = "Long-term memory for AI agents that people can read, correct and audit."
 _START = """\
@@ -59,7 +71,9 @@ def build_parser(words: Container[str] | None = None) -> ArgumentParser:
         _correcting,
         _auditing,
         tasks.declare,
+        projects.declare,
         serving.declare,
+        teams.declare,
         operating.declare,
     )
     for declare in areas:
@@ -115,11 +129,12 @@ def _writing(add: Add) -> None:
 
     command = add("remember", writing.remember, "store one statement as an atom, in your words")
     command.add_argument("text", metavar="TEXT", help="- for standard input")
-    command.add_argument("--type", choices=ATOM_TYPES, metavar="TYPE", help=f"one of {', '.join(ATOM_TYPES)}")
+    command.add_argument("--type", type=atom_type, metavar="TYPE", help=f"one of {', '.join(ALL_TYPES)}")
     command.add_argument("--subject", metavar="NAME", help="whom or what it is about")
     command.add_argument("--pinned", "--pin", action="store_true", help="always give it to agents")
     command.add_argument("--at", metavar="TIME", help="when it was said (default: now)")
     command.add_argument("--by", metavar="AGENT", help="mark it as reported by this agent")
+    projects.record_terms(command)
 
     add(
         "process",
@@ -152,6 +167,9 @@ def _reading(add: Add) -> None:
     command.add_argument("--conversation", metavar="NAME", help="only from this conversation")
     command.add_argument("--budget", type=whole_number, metavar="TOKENS", help="stop at this much text")
     command.add_argument("--deep", action="store_true", help="rerank with a cross-encoder; slower")
+    command.add_argument(
+        "--spaces", type=lambda text: text.split(","), metavar="NAMES", help="search these spaces; * is all"
+    )
     command.add_argument("--explain", action="store_true", help="show why each hit ranked")
 
     command = add("list", reading.list_atoms, "list every atom that fits the filters")
@@ -165,6 +183,7 @@ def _reading(add: Add) -> None:
     command.add_argument("--not-subject", metavar="NAME", help="leave these out")
     command.add_argument("--not-status", choices=STATUSES, help="every status but this")
     command.add_argument("--not-entity", metavar="NAME", help="leave these out")
+    projects.record_filters(command)
     paging(command)
 
     command = add(
@@ -275,6 +294,23 @@ def _auditing(add: Add) -> None:
         "verify every message, quote, link, file and index entry",
         "Exits 1 if it finds a fault.",
     )
+
+    command = add(
+        "report",
+        auditing.report,
+        "write an audit report on a person or a fact",
+        "It has each atom with its evidence and history, as one HTML file or as CSV.",
+    )
+    target = command.add_mutually_exclusive_group()
+    target.add_argument(
+        "target",
+        nargs="?",
+        metavar="ID_OR_NAME",
+        help="a-…, m-…, personas/user.md:12 or a name (default: you)",
+    )
+    target.add_argument("--subject", metavar="NAME", help="a person: what they said, and what names them")
+    command.add_argument("--format", choices=REPORT_FORMATS, help="default: csv for a .csv file, else html")
+    command.add_argument("--output", "-o", metavar="FILE", help="a new file (default: standard output)")
 
     command = add("export", auditing.export, "write everything as JSON Lines that `import` restores whole")
     command.add_argument("path", nargs="?", metavar="FILE", help="default: standard output")

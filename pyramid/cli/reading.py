@@ -34,16 +34,18 @@ def recall(memory: Memory, options: Namespace) -> None:
         budget=options.budget,
         deep=options.deep,
         explain=options.explain,
+        spaces=options.spaces,
     )
-    show(options, hits, (line for hit in hits for line in _hit_lines(hit)))
+    show(options, hits, (line for hit in hits for line in _hit_lines(hit, bool(options.spaces))))
     if not hits and not options.json:
         unknown = options.conversation and not memory.log(conversation=options.conversation, limit=1)
         warn(f'There is no conversation "{options.conversation}".' if unknown else "Nothing found that fits.")
 
 
-def _hit_lines(hit: Hit) -> Iterator[str]:
+def _hit_lines(hit: Hit, with_space: bool) -> Iterator[str]:
     status = "" if hit.status == "current" else f"  ({hit.status})"
-    yield f"{hit.id}  {hit.location or hit.type or hit.layer}  {brief(hit.text)}{status}"
+    space = f"[{hit.space}]  " * with_space
+    yield f"{space}{hit.id}  {hit.location or hit.type or hit.layer}  {brief(hit.text)}{status}"
     for source in hit.sources[-2:]:
         where = f"{source.speaker}, {source.at.date()}, in {source.conversation}"
         yield f"    {where if hit.layer == 'message' else source_line(source)}"
@@ -68,9 +70,17 @@ def list_atoms(memory: Memory, options: Namespace) -> None:
         not_subject=options.not_subject,
         not_status=options.not_status,
         not_entity=options.not_entity,
+        lifecycle=options.lifecycle,
+        not_lifecycle=options.not_lifecycle,
+        concerns=options.concerns,
+        has_rationale=options.has_rationale,
+        successors_of=options.successors_of,
     )
+    if options.status == "current" and not options.as_of:
+        # A lifecycle lifts only the default.
+        atoms = [atom for atom in atoms if atom.status == "current"]
     waiting = memory.status().waiting
-    if waiting and not options.json:
+    if waiting and not options.json and not any(atom.origin == "ingested" for atom in atoms):
         warn(f"{counted(waiting, 'message')} not distilled yet. Run `pyramid process`.")
     show_page(options, atoms, atom_line, "No atoms fit.")
 
@@ -128,6 +138,10 @@ def _turns(source: Source, found: Trace) -> Iterator[str]:
     turns = [message for message in found.messages if message.conversation == source.conversation]
     place = next((index for index, message in enumerate(turns) if message.id == source.message), None)
     if place is None:
+        return
+    if turns[place].kind in ("document", "code", "commit"):
+        line = turns[place].text.count("\n", 0, source.start) + 1
+        yield f"in {source.external_id}" + f", line {line}" * (turns[place].kind == "document")
         return
     if turns[place].kind != "said":
         yield f"{'typed into a file' if turns[place].kind == 'edit' else turns[place].kind} at {moment(source.at)}"

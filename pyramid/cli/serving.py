@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import sys
 from argparse import SUPPRESS, ArgumentTypeError, Namespace
+from contextlib import closing
 
-from pyramid import arguments
 from pyramid.cli.flags import Add, whole_number
 from pyramid.cli.hooking import run_hook
 from pyramid.cli.output import show, warn
-from pyramid.home import find_layout
+from pyramid.home import Layout, find_layout
 
 _PORT = 7437
 _CLIENTS = ("claude-code", "claude-desktop", "codex", "cursor")
@@ -55,19 +55,7 @@ def declare(add: Add) -> None:
     command.add_argument("--openai-upstream", metavar="URL", help="where the proxy sends OpenAI requests")
     command.add_argument("--anthropic-upstream", metavar="URL", help="where it sends Anthropic requests")
     command.add_argument("--upstream", metavar="URL", help="where it sends both")
-
-    command = add(
-        "token",
-        token,
-        "create, list or revoke the server's access tokens",
-        "Once a home has had a token, its server always asks for one.",
-        opens_home=False,
-    )
-    command.add_argument("action", nargs="?", choices=("create", "list", "revoke"), default="list")
-    command.add_argument(
-        "which", nargs="?", metavar="NAME", help="a name for a new token; an id or name to revoke"
-    )
-    command.add_argument("--name", help="the same as NAME")
+    command.add_argument("--no-worker", action="store_true", help="leave distilling to `pyramid worker`")
 
 
 def _client(text: str) -> str:
@@ -111,13 +99,12 @@ def mcp(options: Namespace) -> None:
 def serve(options: Namespace) -> None:
     from pyramid.server import running
     from pyramid.server.guard import is_loopback
-    from pyramid.store.tokens import Tokens
 
     flags = {
         name: getattr(options, name) or options.upstream for name in ("openai_upstream", "anthropic_upstream")
     }
     layout = find_layout(options.home, options.space, {name: url for name, url in flags.items() if url})
-    if not Tokens(layout).exist() and not is_loopback(options.host):
+    if not is_loopback(options.host) and not _has_tokens(layout):
         warn(
             f"On {options.host} every request needs a token, and there is none yet. Run `pyramid token create`."
         )
@@ -125,31 +112,15 @@ def serve(options: Namespace) -> None:
     def ready(url: str) -> None:
         show(options, {"url": url}, [])
         sys.stdout.flush()
-        warn(f"Serving {layout.root} at {url}. The API is described at {url}/docs. Ctrl-C stops.")
+        if not layout.settings.json_logs:
+            warn(f"Serving {layout.root} at {url}. The API is described at {url}/docs. Ctrl-C stops.")
 
-    running.serve(layout, options.space, options.host, options.port, ready)
+    running.serve(layout, options.space, options.host, options.port, not options.no_worker, ready)
 
 
-def token(options: Namespace) -> None:
+def _has_tokens(layout: Layout) -> bool:
+    from pyramid.store.backend import open_backend
     from pyramid.store.tokens import Tokens
 
-    tokens = Tokens(find_layout(options.home, options.space, {}))
-    name = arguments.optional_name(options.which or options.name, "name")
-    if options.action == "create":
-        made, secret = tokens.create(name or "")
-        show(options, {**vars(made), "token": secret}, secret)
-        warn(f"This is shown only once. `pyramid token revoke {made.id}` withdraws it.")
-    elif options.action == "revoke":
-        if name is None:
-            options.usage_error("name the token to revoke")
-        revoked = tokens.revoke(name or "")
-        show(options, revoked, f"Revoked {revoked.id}.")
-    else:
-        listed = tokens.every()
-        rows = (
-            f"{t.id}  {t.created_at[:10]}  {'revoked' if t.revoked_at else 'valid':<8} {t.name}"
-            for t in listed
-        )
-        show(options, listed, rows)
-        if not listed and not options.json:
-            warn("No tokens. Without one, the server answers only on loopback.")
+    with closing(open_backend(layout.default).database("home")) as db:
+        return Tokens(db).exist()

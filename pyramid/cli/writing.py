@@ -55,7 +55,16 @@ def remember(memory: Memory, options: Namespace) -> None:
     text = _text(options)
     memory.sync()
     atom = memory.remember(
-        text, type=options.type, subject=options.subject, pinned=options.pinned, at=options.at, by=options.by
+        text,
+        type=options.type,
+        subject=options.subject,
+        pinned=options.pinned,
+        at=options.at,
+        by=options.by,
+        lifecycle=options.lifecycle,
+        supersedes=options.supersedes,
+        because=options.because,
+        concerns=options.concerns,
     )
     warn_of(memory.sync().problems)
     show(options, atom, atom_line(atom))

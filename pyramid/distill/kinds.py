@@ -61,7 +61,8 @@ def propose(
 def _standing(store: Store, document: Document) -> list[Wanted]:
     lines = [line for line in lines_of(store, document) if line.role != "kept"]
     atoms = store.atoms.get(line.atom for line in lines).values()
-    retracted = {atom.id for atom in atoms if atom.status == "retracted"}
+    # The wiki shows rejected records on purpose, and follows their changes itself.
+    retracted = {atom.id for atom in atoms if atom.status == "retracted" and not atom.is_record}
     return [_as_it_is(line) for line in lines if line.atom not in retracted]
 
 

@@ -44,7 +44,8 @@ def refresh(store: Store, embedder: Callable[[], Embedder | None], level: Stale 
 
 def _mark_touched(store: Store, filing: Filing) -> None:
     changes = store.atoms.changes_after(store.memory_db.setting("refreshed"))
-    atoms = store.atoms.get(change["atom"] for change in changes)
+    changed = store.atoms.get(change["atom"] for change in changes)
+    atoms = {id: atom for id, atom in changed.items() if not atom.is_record}
     # An atom that arrived after the topics were chosen waits, with all that followed it, for the next round.
     waiting = {atom.id for atom in store.atoms.unfiled()}
     people = People(store)

@@ -78,7 +78,8 @@ class Timeline:
         """Make an atom findable as a rival and by its entities. Call again when its words or aliases change."""
         named = self._store.mentions.names_still_in(atom.id, atom.text)
         self._store.mentions.set(atom.id, mentions(atom.text, atom.subject, atom.owner, named))
-        self._store.atoms.set_keys(atom, self._keys(atom))
+        # Only its own links retire a record, so it is nobody's rival.
+        self._store.atoms.set_keys(atom, () if atom.is_record else self._keys(atom))
 
     def _keys(self, atom: StoredAtom) -> set[str]:
         return {make_id("k", key) for key in keys(self.claim(atom))}
@@ -98,6 +99,8 @@ class Timeline:
 
     def comparable(self, rival: StoredAtom, new: StoredAtom) -> bool:
         """One person's instructions, and what is said of their own circle, have no bearing on another's."""
+        if rival.is_record:
+            return False
         if self._people.key(rival.owner) == self._people.key(new.owner):
             return True
         same_subject = self._people.key(rival.subject) == self._people.key(new.subject)

@@ -1,57 +1,150 @@
-"""Who may call, and which spaces they reach. The API, MCP and the proxy all get at memory through here."""
+"""Who may call, and which spaces they reach. The API, MCP, the proxy and the page all get at memory through here."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import logging
+import re
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
-from pyramid.agents.spaces import Opener, Right, Spaces
+from pyramid.agents.recollection import AgentMemory
+from pyramid.agents.spaces import Opener, Spaces
 from pyramid.errors import PyramidError
-from pyramid.store.tokens import Token, Tokens
+from pyramid.recall.spanning import checked
+from pyramid.server.limits import RateLimits
+from pyramid.store import accesses
+from pyramid.store.backend import Backend, open_backend
+from pyramid.store.database import Database
+from pyramid.store.directory import Space, list_spaces
+from pyramid.store.tokens import EVERY_SPACE, Right, Token, Tokens
+from pyramid.text.times import now
+
+log = logging.getLogger("pyramid")
+
+_ID = re.compile(r"[amc]-[0-9][0-9a-z]{6,20}")
+# While the database is down, the proxy goes on forwarding for a token that was good this recently.
+_VOUCHED_SECONDS = 3_600
 
 
 @dataclass(frozen=True)
 class Caller:
     # None on a loopback server whose home has no tokens.
     token: Token | None
-    spaces: Spaces
+    access: Access
+    # False for one that the proxy forwards for, though its token can't be checked.
+    reaches_memory: bool = True
+
+    def right_to(self, space: str) -> Right | None:
+        return self.token.right_to(space) if self.token else "admin"
+
+    def may(self, right: Right, space: str) -> bool:
+        return self.token is None or self.token.may(right, space)
 
 
 class Access:
     def __init__(self, spaces: Spaces) -> None:
-        self._spaces = spaces
-        self._tokens = Tokens(spaces.layout)
+        self.spaces = spaces
+        self._limits = RateLimits(spaces.layout.settings.requests_per_minute)
+        self._recorder = ThreadPoolExecutor(1)
+        self._has_had_tokens = False
+        self._vouched: dict[int, tuple[float, Token]] = {}
 
-    def admit(self, request: HTTPConnection, is_local: bool, is_proxied: bool) -> Caller:
+    @cached_property
+    def backend(self) -> Backend:
+        return open_backend(self.spaces.layout.default)
+
+    @cached_property
+    def home(self) -> Database:
+        return self.backend.database("home")
+
+    async def admit(self, request: HTTPConnection, is_local: bool, is_proxied: bool) -> Caller:
         secret = request.headers.get("x-pyramid-token", "").strip()
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         # On the proxy, Authorization carries the upstream's key.
         if not secret and not is_proxied and scheme.lower() == "bearer":
             secret = bearer.strip()
         try:
-            if is_local and not self._tokens.exist():
-                return Caller(None, self._spaces)
-            if token := self._tokens.valid(secret):
-                return Caller(token, self._spaces)
-        except PyramidError:
-            raise HTTPException(
-                503, "The server can't read its tokens. `pyramid token list` says why."
-            ) from None
+            # A local file answers in less time than handing over to a thread takes.
+            is_remote = bool(self.spaces.layout.settings.database_url)
+            found = await run_in_threadpool(self._look_up, secret) if is_remote else self._look_up(secret)
+        except PyramidError as error:
+            return self._without_database(error, secret, is_local, is_proxied)
+        if found is None and is_local and not self._has_had_tokens:
+            return Caller(None, self)
+        if found and not found.revoked_at:
+            self._vouched[hash(secret)] = (time.monotonic(), found)
+            self._limits.spend(found)
+            return Caller(found, self)
+        if found:
+            self._vouched.pop(hash(secret), None)
+            self.refused(accesses.Access(now(), found.id, "a revoked token", "", "", False))
         header = "X-Pyramid-Token: TOKEN" if is_proxied else "Authorization: Bearer TOKEN"
         problem = "This token is unknown or revoked." if secret else f'Send a token, as "{header}".'
         raise HTTPException(
             401, f"{problem} `pyramid token create` makes one.", {"www-authenticate": "Bearer"}
         )
 
+    def _look_up(self, secret: str) -> Token | None:
+        tokens = Tokens(self.home)
+        found = tokens.by_secret(secret) if secret else None
+        self._has_had_tokens = bool(found) or self._has_had_tokens or tokens.exist()
+        return found
 
-def reach(request: HTTPConnection, right: Right, space: object = None) -> Opener:
+    def _without_database(self, error: PyramidError, secret: str, is_local: bool, is_proxied: bool) -> Caller:
+        at, token = self._vouched.get(hash(secret), (0.0, None))
+        vouched = token is not None and time.monotonic() - at < _VOUCHED_SECONDS
+        if is_proxied and (vouched or (is_local and not self._has_had_tokens)):
+            return Caller(token, self, reaches_memory=False)
+        log.warning("A token could not be checked: %s", error)
+        raise HTTPException(503, "The server can't reach its database.", {"retry-after": "1"}) from None
+
+    def refused(self, access: accesses.Access) -> None:
+        def record() -> None:
+            with suppress(PyramidError):
+                accesses.Accesses(self.home).add(access)
+
+        self._recorder.submit(record)
+
+
+def reach(
+    request: HTTPConnection, right: Right, space: object = None, about: Iterable[object] = ()
+) -> Opener:
     """The one check between a request and a space: the one named in its body, its address or its header.
 
-    Every valid token has every right, so `right` only records what the call needs.
+    The ids among `about` go into the audit log.
     """
+    return _reach(request, right, named_space(request, space), about)
+
+
+def reach_also(request: HTTPConnection, right: Right, space: object) -> Opener:
+    """For a space other than the request's own."""
+    if not isinstance(space, str):
+        raise PyramidError(f"The name of a space must be text, not {type(space).__name__}.")
+    return _reach(request, right, space, ())
+
+
+def reach_all(request: HTTPConnection, spaces: object) -> list[Opener]:
+    """To read several spaces; "*" is all that the caller may. It asks the database, so call it in a thread."""
+    asked = list(spaces) if isinstance(spaces, list | tuple) else [spaces]
+    names = [each.name for each in readable(request)] if EVERY_SPACE in asked else asked
+    return [reach_also(request, "read", name) for name in checked(map(str, names))]
+
+
+def readable(request: HTTPConnection) -> list[Space]:
     caller: Caller = request.state.caller
+    every = list_spaces(caller.access.backend, caller.access.home)
+    return [space for space in every if caller.may("read", space.name)]
+
+
+def named_space(request: HTTPConnection, space: object = None) -> str:
     header = request.headers.get("x-pyramid-space")
     given = (space, request.query_params.get("space"), header and header_text(header))
     names = {str(name) for name in given if name is not None}
@@ -59,7 +152,43 @@ def reach(request: HTTPConnection, right: Right, space: object = None) -> Opener
         raise PyramidError(f'"space" must be text, not {type(space).__name__}.')
     if len(names) > 1:
         raise PyramidError("The request names two different spaces.")
-    return caller.spaces.opener(names.pop() if names else caller.spaces.default)
+    return names.pop() if names else str(request.state.caller.access.spaces.default)
+
+
+def _reach(request: HTTPConnection, right: Right, space: str, about: Iterable[object]) -> Opener:
+    caller: Caller = request.state.caller
+    access, token = caller.access, caller.token
+    opener = access.spaces.opener(space)
+    if not caller.reaches_memory:
+        return _unreachable
+    if token is None:
+        return opener
+    ids = tuple(each for each in about if isinstance(each, str) and _ID.fullmatch(each))
+    entry = accesses.Access(now(), token.id, action_of(request), space, right, True, ids)
+    if not token.may(right, space):
+        access.refused(replace(entry, allowed=False))
+        # The same whether or not there is such a space.
+        raise HTTPException(403, f'This token has no {right} right to the space "{space}".')
+
+    def logged() -> AgentMemory:
+        # First, so that nothing is read or changed that the log doesn't show.
+        accesses.Accesses(access.home).add(entry)
+        return opener()
+
+    return logged
+
+
+def _unreachable() -> AgentMemory:
+    raise PyramidError("The database can't be reached.")
+
+
+def action_of(request: HTTPConnection) -> str:
+    """The route as it is declared. The address that was asked for may hold a person's words."""
+    if named := getattr(request.state, "action", None):
+        return str(named)
+    path = getattr(request.scope.get("route"), "path", None)
+    fixed = next((each for each in ("/proxy", "/mcp") if request.scope["path"].startswith(each)), "other")
+    return f"{request.scope.get('method')} {(path or fixed).replace(':path', '')}"
 
 
 def header_text(value: str) -> str:

@@ -13,10 +13,12 @@ from starlette.concurrency import run_in_threadpool
 from pyramid import arguments
 from pyramid.agents.spaces import Opener
 from pyramid.memory import Memory
-from pyramid.server.access import reach
+from pyramid.recall.spanning import best_of
+from pyramid.server.access import reach, reach_all
 from pyramid.server.replies import json_reply
 from pyramid.server.routes import ROUTES, Route
 from pyramid.server.signatures import Argument, arguments_of, bind, described, read_body, resolved
+from pyramid.store.tokens import EVERY_SPACE
 from pyramid.text.screening import without_private
 
 SPACE = Argument("space", str | None, None)
@@ -57,6 +59,9 @@ def _endpoint(
     def call(opener: Opener, given: dict[str, Any]) -> Response:
         if route.method in _STORING and isinstance(given["text"], str):
             given["text"] = without_private(given["text"])
+        if route.method in ("remember", "amend") and (why := given.get("because")):
+            reasons = why if isinstance(why, list) else [why]
+            given["because"] = [without_private(each) if isinstance(each, str) else each for each in reasons]
         limit = arguments.optional_number(given.pop("limit", None), "limit") if is_paged else None
         offset = arguments.number(given.pop("offset", 0), "offset") if is_paged else 0
         memory = opener()
@@ -70,6 +75,20 @@ def _endpoint(
     async def endpoint(request: Request) -> Response:
         body = read_body(await request.body()) | dict(zip(known, request.path_params.values(), strict=False))
         given = bind(known, request.query_params.multi_items(), body)
-        return await run_in_threadpool(call, reach(request, route.right, given.pop("space", None)), given)
+        space, right = given.pop("space", None), "admin" if given.get("drafts") else route.right
+        if route.method == "recall" and (
+            spaces := given.pop("spaces", None) or (space == EVERY_SPACE and [space])
+        ):
+            return await run_in_threadpool(_recall_across, request, spaces, given)
+        return await run_in_threadpool(call, reach(request, right, space, given.values()), given)
 
     return endpoint
+
+
+def _recall_across(request: Request, spaces: object, given: dict[str, Any]) -> Response:
+    """Each space is opened through the check, never by `Memory.recall`, which would reach them all."""
+    found = []
+    for opener in reach_all(request, spaces):
+        (memory := opener()).take_edits()
+        found.append(memory.recall(**given))
+    return json_reply(best_of(found, given.get("limit", 10), given.get("budget")))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from importlib import metadata, resources
 from typing import Any
@@ -17,12 +17,16 @@ from starlette.routing import Route
 
 from pyramid.agents.mcp_server import build_server
 from pyramid.agents.spaces import Opener, Right, Spaces
+from pyramid.agents.tools import Named
 from pyramid.errors import PyramidError
-from pyramid.server.access import Access, reach
+from pyramid.server.access import Access, reach, reach_all
 from pyramid.server.api import add_api
 from pyramid.server.guard import BODY_BYTES, PROXY, Guard, is_loopback
+from pyramid.server.monitoring import add_monitoring
+from pyramid.server.page.routes import add_page
 from pyramid.server.proxy import Proxy
 from pyramid.server.replies import error_reply, json_reply
+from pyramid.server.teams import add_teams
 from pyramid.server.transfers import add_transfers
 
 _ABOUT = (
@@ -40,7 +44,11 @@ def create_app(spaces: Spaces, host: str) -> FastAPI:
     # The guard has checked Host and Origin, by rules that know the allowed_hosts setting.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     (mcp_route,) = mcp.streamable_http_app(
-        json_response=True, max_request_body_size=BODY_BYTES, transport_security=unchecked
+        json_response=True,
+        # Behind a load balancer, the next request may reach another server.
+        stateless_http=bool(settings.database_url),
+        max_request_body_size=BODY_BYTES,
+        transport_security=unchecked,
     ).routes
     assert isinstance(mcp_route, Route)
 
@@ -62,22 +70,35 @@ def create_app(spaces: Spaces, host: str) -> FastAPI:
             (PyramidError, HTTPException, ClientDisconnect, Exception), _on_error
         ),
     )
-    app.add_middleware(Guard, access=Access(spaces), is_local=is_local, allowed_hosts=settings.allowed_hosts)
+    app.add_middleware(
+        Guard, access=(access := Access(spaces)), is_local=is_local, allowed_hosts=settings.allowed_hosts
+    )
     app.get("/healthz", summary="Whether the server is up", operation_id="get_healthz", tags=["read"])(
         _health
     )
     app.head("/healthz", include_in_schema=False)(_health)
     add_api(app)
     add_transfers(app)
+    add_teams(app)
+    add_monitoring(app, access)
+    add_page(app, spaces.layout)
     app.add_route(PROXY + "{path:path}", proxy.forward, _VERBS, include_in_schema=False)
     app.router.routes += [mcp_route, Route("/mcp/", mcp_route.endpoint)]
     _add_docs(app)
     return app
 
 
-def _reach_by_mcp(ctx: ServerRequestContext[Any, Any], space: str | None, right: Right) -> list[Opener]:
+def _reach_by_mcp(ctx: ServerRequestContext[Any, Any], space: Named, right: Right) -> list[Opener]:
     assert isinstance(ctx.request, Request)
-    return [reach(ctx.request, right, space or None)]
+    params = ctx.params if isinstance(ctx.params, Mapping) else {}
+    # Only a tool that exists gets this far, so its name is ours.
+    ctx.request.state.action = f"mcp {params.get('name') if ctx.method == 'tools/call' else ctx.method}"
+    try:
+        if isinstance(space, list):
+            return reach_all(ctx.request, space)
+        return [reach(ctx.request, right, space or None, (params.get("arguments") or {}).values())]
+    except HTTPException as refusal:
+        raise PyramidError(refusal.detail) from None
 
 
 async def _on_error(_: Request, error: Exception) -> Response:

@@ -23,7 +23,16 @@ BODY_BYTES = 16_000_000
 # Chats carry images, and a history's export is a large file. That one goes to disk, not to memory.
 _LARGER_BODIES = {PROXY: 50_000_000, "/v1/import": 1_000_000_000}
 # These hold nothing of any memory.
-_PUBLIC = ("/healthz", "/docs", "/docs/swagger-ui-bundle.js", "/docs/swagger-ui.css", "/openapi.json")
+_PUBLIC = (
+    "/healthz",
+    "/readyz",
+    "/docs",
+    "/docs/swagger-ui-bundle.js",
+    "/docs/swagger-ui.css",
+    "/openapi.json",
+)
+# Nor do the web page and the files in this folder. The page asks for a token when its data is refused.
+_PAGE, _PAGE_FILES = "/", "/web/"
 # A client that is cut off while it is still sending never reads why.
 _LINGER_SECONDS = 2
 
@@ -52,10 +61,10 @@ class Guard:
         limit = next((size for start, size in _LARGER_BODIES.items() if path.startswith(start)), BODY_BYTES)
         try:
             host = self._checked_host(request)
-            if path not in _PUBLIC:
+            if path not in (*_PUBLIC, _PAGE) and not path.startswith(_PAGE_FILES):
                 # Under another name, it came through a reverse proxy, from anywhere.
                 is_local = self._is_local and is_loopback(host)
-                request.state.caller = self._access.admit(request, is_local, path.startswith(PROXY))
+                request.state.caller = await self._access.admit(request, is_local, path.startswith(PROXY))
             if int(request.headers.get("content-length", 0)) > limit:
                 raise _too_large(limit)
         except HTTPException as refusal:

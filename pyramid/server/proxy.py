@@ -27,7 +27,7 @@ from pyramid.agents.histories import Turn, store_history, turns_of
 from pyramid.agents.protocols import Anthropic, Json, OpenAI, Protocol
 from pyramid.agents.spaces import Opener
 from pyramid.errors import PyramidError
-from pyramid.server.access import header_text, reach
+from pyramid.server.access import header_text, named_space, reach
 from pyramid.server.replies import error_body
 from pyramid.server.upstreams import Upstream, returned_headers
 from pyramid.settings import Settings
@@ -50,7 +50,15 @@ class _Exchange:
     def __init__(self, request: Request, protocol: Protocol, data: bytes) -> None:
         self.protocol, self._data, self._at, self._screen = protocol, data, now(), Screen()
         self._reading: Opener = reach(request, "read")
-        self._writing: Opener = reach(request, "write")
+        # A token that may only read gets memory, and leaves none.
+        may_write = request.state.caller.may("write", named_space(request))
+        self._writing: Opener | None = reach(request, "write") if may_write else None
+        asked = request.headers.get("x-pyramid-compact", "").strip()
+        if asked and asked != "auto" and not (asked.isdecimal() and len(asked) < 10):
+            raise PyramidError('X-Pyramid-Compact must be "auto" or a number of tokens.')
+        self._compacts, self._budget = bool(asked), int(asked) if asked.isdecimal() else None
+        if self._compacts and not may_write:
+            reach(request, "write")
         named = request.headers.get("x-pyramid-conversation")
         self._conversation = arguments.optional_name(header_text(named) if named else None, "conversation")
 
@@ -68,13 +76,24 @@ class _Exchange:
         return turns_of(self._body.get("messages", ()), self._screen)
 
     def with_memory(self, chats: Chats) -> bytes:
-        body = chats.with_memory(
-            self._reading(), self.protocol, self._body, self._history, self._conversation
-        )
+        body, turns = self._body, self._history
+        if self._compacts and self._writing and turns:
+            body = self._compacted(self._writing)
+            turns = turns_of(body["messages"], Screen()) if body is not self._body else turns
+        body = chats.with_memory(self._reading(), self.protocol, body, turns, self._conversation)
         return self._data if body is self._body else json.dumps(body, separators=(",", ":")).encode()
 
+    def _compacted(self, opener: Opener) -> Json:
+        body = self._body
+        try:
+            messages = opener().compact(body["messages"], budget=self._budget, system=body.get("system"))
+        except PyramidError as error:
+            log.warning("A chat went on at its full length: %s", error)
+            return body
+        return body if messages == body["messages"] else {**body, "messages": messages}
+
     def store(self, answer: bytes, is_stream: bool) -> None:
-        if history := self._history:
+        if self._writing and (history := self._history):
             reply = turns_of([self.protocol.reply(answer, is_stream)], self._screen)
             store_history(self._writing(), history, reply, self._conversation, self._at)
 
@@ -95,6 +114,8 @@ class Proxy:
 
     async def forward(self, request: Request) -> Response:
         upstream, path = self._destination(request)
+        # Whatever is forwarded, the token must have some business here.
+        reach(request, "read")
         data, exchange = await request.body(), None
         if request.method == "POST" and path.rstrip("/") == upstream.protocol.endpoint:
             chat = exchange = _Exchange(request, upstream.protocol, data)

@@ -18,9 +18,10 @@ _KINDS = {
     401: "authentication_error",
     403: "permission_error",
     404: "not_found_error",
+    429: "rate_limit_error",
     413: "request_too_large",
 }
-_NOT_FOUND = re.compile(r"There is no |\S+ was erased\.|.* is not a persona or scenario ")
+_NOT_FOUND = re.compile(r"There is no |\S+ was erased\.|.* is not a persona, scenario ")
 
 
 def json_reply(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -55,6 +55,8 @@ ROUTES = (
     Route("drill", "read"),
     Route("skills", "read"),
     Route("approve_skill", "admin"),
+    Route("amend", "write"),
+    Route("code", "read"),
     Route("redistil", "admin"),
     Route("forget", "admin"),
     Route("prune", "admin"),
@@ -65,7 +67,9 @@ ROUTES = (
 # The other public methods, each with the reason why it has no line above.
 NOT_ROUTED = {
     "import_files": "It takes paths. POST /v1/import takes the file itself.",
+    "ingest": "It reads a folder on the server's disk.",
     "export": "It takes a path. GET /v1/export returns the file itself.",
+    "share": "It reaches a second space. POST /v1/share checks the right to both.",
     "backup": "It writes to the server's disk, and holds every space and the settings.",
     "restore": "It reads from the server's disk, and replaces every space and the settings.",
     "install_skills": "It writes to a folder on the server's disk.",

@@ -15,6 +15,7 @@ import uvicorn
 from pyramid.agents.spaces import Spaces
 from pyramid.errors import PyramidError
 from pyramid.home import Layout
+from pyramid.logs import start_logging
 from pyramid.server.app import create_app
 
 log = logging.getLogger("pyramid")
@@ -25,11 +26,17 @@ _SHUTDOWN_SECONDS = 3
 _KEEP_ALIVE_SECONDS = 75
 
 
-def serve(layout: Layout, space: str, host: str, port: int, on_ready: Callable[[str], None]) -> None:
-    logging.basicConfig(level=logging.WARNING, format="pyramid: %(message)s")
+def serve(
+    layout: Layout, space: str, host: str, port: int, worker: bool, on_ready: Callable[[str], None]
+) -> None:
+    start_logging(layout.settings)
     # Uvicorn raises the signal again once it has shut down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), _listen(host, port) as listener, Spaces(layout, space) as spaces:
+    with (
+        suppress(KeyboardInterrupt),
+        _listen(host, port) as listener,
+        Spaces(layout, space, is_server=True, worker=worker) as spaces,
+    ):
         config = uvicorn.Config(
             create_app(spaces, listener.getsockname()[0]),
             log_config=None,

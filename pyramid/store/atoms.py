@@ -88,6 +88,9 @@ class Atoms:
             ("atom_keys", "atom"),
             ("mentions", "atom"),
             ("named", "atom"),
+            ("standings", "atom"),
+            ("links", "atom"),
+            ("links", "target"),
             ("conflicts", "older"),
             ("conflicts", "newer"),
         ):

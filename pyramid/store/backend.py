@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # The `user_version` that the last migration of each file sets, and how many migrations there are in all.
 FORMAT = 2
-MIGRATIONS = 5
+MIGRATIONS = 6
 # Left in `db/` by a move to PostgreSQL.
 MOVED = "moved-to-postgresql"
 
@@ -32,6 +32,15 @@ class Backend(ABC):
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
+
+    def of(self, folder: str) -> Backend:
+        """For another space of the home. Looking into a thousand must not start a working copy of each."""
+        layout = self.layout.of(folder)
+        return type(self)(replace(layout, settings=replace(layout.settings, working_copy=False)))
+
+    @abstractmethod
+    def is_current(self) -> bool:
+        """False once the space that was opened has been removed, even if another has taken its name."""
 
     @abstractmethod
     def database(self, name: str) -> Database:
@@ -73,6 +82,7 @@ class Backend(ABC):
 class SqliteBackend(Backend):
     def __init__(self, layout: Layout, *, moving: bool = False) -> None:
         super().__init__(layout)
+        self._file: int | None = None
         if not moving and (layout.default.db / MOVED).exists():
             raise PyramidError(f"{layout.home} was moved to PostgreSQL. Set PYRAMID_DATABASE_URL to use it.")
 
@@ -86,7 +96,7 @@ class SqliteBackend(Backend):
                 refuse_newer(other.format(), layout.root)
             finally:
                 other.close()
-        db = SqliteDatabase(layout.db / f"{name}.db", durable=layout.settings.durable or name == "home")
+        db = SqliteDatabase(layout.db / f"{name}.db", durable=layout.settings.durable)
         try:
             refuse_newer(format := db.format(), layout.root)
             if format < FORMAT:
@@ -94,6 +104,7 @@ class SqliteBackend(Backend):
         except BaseException:
             db.close()
             raise
+        self._file = self._file or self._file_number()
         return db
 
     def lock(self, name: str) -> Lock:
@@ -110,6 +121,16 @@ class SqliteBackend(Backend):
     def seal_key(self) -> bytes:
         return key_in(self.layout.seal_key, self.lock("migrate"))
 
+    def is_current(self) -> bool:
+        return self._file is not None and self._file == self._file_number()
+
+    def _file_number(self) -> int | None:
+        """No other file gets it while a connection is open."""
+        try:
+            return (self.layout.db / "messages.db").stat().st_ino
+        except OSError:
+            return None
+
     def set_seal_key(self, key: bytes) -> None:
         if not self.layout.settings.seal_key_file:
             write_key(self.layout.seal_key, key)
@@ -120,7 +141,7 @@ class SqliteBackend(Backend):
     def spaces(self) -> list[str]:
         base = self.layout.default.db if self.layout.settings.db_dir else self.layout.home
         names = [DEFAULT_SPACE, *sorted(each.name for each in base.glob("spaces/*"))]
-        return [name for name in names if (replace(self.layout, space=name).db / "messages.db").exists()]
+        return [name for name in names if (self.layout.of(name).db / "messages.db").exists()]
 
     def remove_space(self) -> None:
         # The messages go last, so that a space that is half removed still counts as there.

@@ -11,7 +11,7 @@ from pyramid.store.sqlite import SqliteDatabase
 
 _PAGE = 1_000
 # Each store numbers these rows its own way.
-_UNNUMBERED = {"jobs": "id"}
+_UNNUMBERED = {"jobs": "id", "accesses": "id"}
 
 
 def tables_of(db: SqliteDatabase, name: str) -> list[str]:
@@ -43,11 +43,11 @@ def fingerprint(db: Database, tables: list[str]) -> str | None:
     return f"{count} {total:x}" if count else None
 
 
-def refuse_messages(db: SqliteDatabase) -> None:
+def refuse_messages(db: SqliteDatabase, why: str) -> None:
     """A process that still has the old file open must not go on writing to it."""
     db.run(
-        """CREATE TRIGGER IF NOT EXISTS moved BEFORE INSERT ON messages
-        BEGIN SELECT RAISE(ABORT, 'this home was moved to PostgreSQL'); END"""
+        f"""CREATE TRIGGER IF NOT EXISTS closed BEFORE INSERT ON messages
+        BEGIN SELECT RAISE(ABORT, '{why}'); END"""
     )
 
 

@@ -50,6 +50,10 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def insert_unhurried(self, table: str, row: dict[str, object]) -> None:
+        """It outlives a crash of this process, but the caller doesn't wait for the disk."""
+        self.insert(table, row)
+
     def flush(self) -> None:  # noqa: B027 (a server has done this by the time it acknowledges a commit)
         """Put recent commits on disk, so that what is derived from them can't outlive them in a power cut."""
 

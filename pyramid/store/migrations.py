@@ -174,7 +174,7 @@ def resent_turns(db: Database) -> None:
 
 
 @memory()
-def llm_work(db: Database) -> None:
+def llm_work_and_shares(db: Database) -> None:
     texts: tuple[str, ...] = ("id", "kind", "inputs", "target", "state", "error", "made_by")
     numbers = ("attempts", "input_tokens", "output_tokens", "proposed", "held_back", "at_us")
     columns = {"seq": int, **dict.fromkeys(texts, str), **dict.fromkeys(numbers, int), "cost": float}
@@ -189,6 +189,9 @@ def llm_work(db: Database) -> None:
     syntheses.create_index(["document"])
     # The names that a model found in an atom, which the rules may not find again.
     db.create_table("named", {"atom": str, "name": str}, pk=("atom", "name"))
+    db.create_table(
+        "shares", {"original": str, "target": str, "copy": str}, pk=("original", "target", "copy")
+    )
     db.execute("PRAGMA user_version = 2")
 
 
@@ -196,4 +199,23 @@ def llm_work(db: Database) -> None:
 def first_home_schema(db: Database) -> None:
     db.create_table("meta", {"key": str, "value": str}, pk="key")
     db.create_table("spending", {"day": str, "tokens": int, "cost": float}, pk="day")
+    db.create_table("directory", {"folder": str, "name": str, "kind": str}, pk="folder")
+    texts: tuple[str, ...] = ("id", "hash", "name", "created_at", "revoked_at", "rights")
+    tokens = db.create_table("tokens", {**dict.fromkeys(texts, str), "metrics": int, "rate": int}, pk="id")
+    tokens.create_index(["hash"], unique=True)
+    texts = ("token", "action", "space_name", "needed", "ids")
+    columns = {"id": int, "at_us": int, "allowed": int, **dict.fromkeys(texts, str)}
+    db.create_table("accesses", columns, pk="id").create_index(["at_us"])
+    db.execute("PRAGMA user_version = 2")
+
+
+@memory()
+def project_records(db: Database) -> None:
+    standing = {"atom": str, "stated": str, "settled": str, "successor": str, "why": int, "said": str}
+    db.create_table("standings", standing, pk="atom")
+    texts: tuple[str, ...] = ("atom", "kind", "target", "message", "origin")
+    links = db.create_table("links", dict.fromkeys(texts, str), pk=("atom", "kind", "target"))
+    links.create_index(["target"])
+    texts = ("key", "place", "project", "path", "kind", "fingerprint", "message", "facts")
+    db.create_table("ingested", dict.fromkeys(texts, str), pk="key")
     db.execute("PRAGMA user_version = 2")

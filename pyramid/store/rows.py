@@ -54,6 +54,11 @@ class StoredAtom:
     def is_current(self) -> bool:
         return self.status == "current"
 
+    @property
+    def is_record(self) -> bool:
+        """It belongs to a project. Like a typed paragraph, it gets no line in a scenario or persona."""
+        return self.prose and self.origin != "typed"
+
 
 @dataclass(frozen=True)
 class Citation:

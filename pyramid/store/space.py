@@ -20,6 +20,7 @@ from pyramid.store.messages import Messages
 
 if TYPE_CHECKING:
     from pyramid.store.index import Index
+    from pyramid.store.knowledge import Knowledge
     from pyramid.store.llm_jobs import LlmJobs
     from pyramid.store.mentions import Mentions
     from pyramid.store.proposals import Proposals
@@ -53,6 +54,15 @@ class Store:
         self.conflicts = Conflicts(self.memory_db)
         self.documents = Documents(self.memory_db)
         self.jobs = Jobs(self.memory_db)
+        if layout.name != layout.space:
+            from pyramid.store.directory import enter
+
+            enter(self.home_db, layout)
+
+    def sibling(self, folder: str) -> Store:
+        """Another space of the same home, which the caller closes."""
+        backend = self.backend.of(folder)
+        return Store(backend.layout, backend)
 
     @cached_property
     def index(self) -> Index:
@@ -68,6 +78,12 @@ class Store:
         from pyramid.store.mentions import Mentions
 
         return Mentions(self.memory_db)
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        from pyramid.store.knowledge import Knowledge
+
+        return Knowledge(self.memory_db)
 
     @cached_property
     def llm_jobs(self) -> LlmJobs:

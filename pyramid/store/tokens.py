@@ -1,23 +1,23 @@
-"""A home's access tokens. Only their hashes are kept."""
+"""A home's access tokens, and what each may do. Only their hashes are kept."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
 
 from pyramid.errors import PyramidError
-from pyramid.home import Layout
-from pyramid.store.home_files import shared_folder, write_note
-from pyramid.store.locks import FileLock
+from pyramid.store.database import Database, Row
 from pyramid.text.names import make_id
 from pyramid.text.times import now
 
-# A version that knows nothing of a later format's limits on a token must not grant it everything.
-_FORMAT = 1
+# What a call does to a space. Each includes those before it. "admin" erases, rebuilds or copies it whole.
+Right = Literal["read", "write", "admin"]
+RIGHTS: tuple[Right, ...] = get_args(Right)
+EVERY_SPACE = "*"
 _PREFIX = "pyr_"
 
 
@@ -27,70 +27,76 @@ class Token:
     name: str
     created_at: str
     revoked_at: str | None = None
+    # By the name of a space, or EVERY_SPACE.
+    rights: Mapping[str, Right] = field(default_factory=dict)
+    metrics: bool = False
+    # Requests a minute, on each server. 0 leaves it to the setting.
+    rate: int = 0
+
+    def right_to(self, space: str) -> Right | None:
+        given = [self.rights[each] for each in (space, EVERY_SPACE) if each in self.rights]
+        return max(given, key=RIGHTS.index, default=None)
+
+    def may(self, right: Right, space: str) -> bool:
+        held = self.right_to(space)
+        return held is not None and RIGHTS.index(held) >= RIGHTS.index(right)
 
 
 class Tokens:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._file = shared_folder(layout) / "tokens.json"
-        self._known: tuple[object, dict[str, Token]] = (None, {})
+    """Every call asks the database, so that all servers follow `token create` and `revoke` at once."""
 
-    def create(self, name: str) -> tuple[Token, str]:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def create(self, name: str, rights: Mapping[str, Right], metrics: bool, rate: int) -> tuple[Token, str]:
         """The record, and the secret, which can't be shown again."""
-        token = Token(make_id("t"), name, now().isoformat(timespec="seconds"))
+        token = Token(make_id("t"), name, now().isoformat(timespec="seconds"), None, rights, metrics, rate)
         secret = _PREFIX + secrets.token_urlsafe(32)
-        with self._changing() as tokens:
-            tokens[_hash(secret)] = token
+        self.db.insert("tokens", {**vars(token), "rights": json.dumps(rights), "hash": _hash(secret)})
+        self.db.flush()
         return token, secret
 
     def revoke(self, which: str) -> Token:
         """By its id, its name or the token itself. The record stays, so the server stays closed."""
-        with self._changing() as tokens:
-            named = [key for key, each in tokens.items() if which in (each.id, each.name or None)]
-            found = [key for key in named if not tokens[key].revoked_at] or named[:1]
-            if not found and (key := _hash(which)) in tokens:
-                found = [key]
-            if not found:
-                raise PyramidError("There is no such token. `pyramid token list` shows their ids.")
-            if len(found) > 1:
-                raise PyramidError(f'{len(found)} tokens are named "{which}". Revoke one by its id.')
-            token = tokens[found[0]]
-            at = token.revoked_at or now().isoformat(timespec="seconds")
-            token = tokens[found[0]] = replace(token, revoked_at=at)
+        named = self._where("id = ?1 OR name = ?1 OR hash = ?2", which, _hash(which))
+        found = [each for each in named if not each.revoked_at] or named[:1]
+        if not found:
+            raise PyramidError("There is no such token. `pyramid token list` shows their ids.")
+        if len(found) > 1:
+            raise PyramidError(f'{len(found)} tokens are named "{which}". Revoke one by its id.')
+        token = replace(found[0], revoked_at=found[0].revoked_at or now().isoformat(timespec="seconds"))
+        self.db.run("UPDATE tokens SET revoked_at = ? WHERE id = ?", token.revoked_at, token.id)
+        self.db.flush()
         return token
 
+    def withdraw(self, space: str) -> None:
+        """A space that is later made under the same name must not open to the old one's tokens."""
+        with self.db.transaction():
+            for token in self._where("instr(rights, ?) > 0", json.dumps(space)):
+                rights = {name: right for name, right in token.rights.items() if name != space}
+                self.db.run("UPDATE tokens SET rights = ? WHERE id = ?", json.dumps(rights), token.id)
+
     def every(self) -> list[Token]:
-        return list(self._read().values())
+        return self._where("TRUE")
 
     def exist(self) -> bool:
-        return bool(self._read())
+        return bool(self.db.value("SELECT 1 FROM tokens LIMIT 1"))
 
-    def valid(self, secret: str) -> Token | None:
-        token = self._read().get(_hash(secret))
-        return None if token is None or token.revoked_at else token
+    def by_secret(self, secret: str) -> Token | None:
+        """Revoked or not."""
+        return next(iter(self._where("hash = ?", _hash(secret))), None)
 
-    @contextmanager
-    def _changing(self) -> Iterator[dict[str, Token]]:
-        with FileLock(shared_folder(self._layout, create=True) / "tokens.lock").held():
-            tokens = dict(self._read())
-            yield tokens
-            listed = {key: asdict(token) for key, token in tokens.items()}
-            write_note(self._file, {"format": _FORMAT, "tokens": listed}, durable=True)
+    def _where(self, condition: str, *values: object) -> list[Token]:
+        return list(
+            map(_token, self.db.rows(f"SELECT * FROM tokens WHERE {condition} ORDER BY rowid", *values))
+        )
 
-    def _read(self) -> dict[str, Token]:
-        """Looks at the file every time, so that a running server follows `token create` and `revoke`."""
-        try:
-            info = self._file.stat()
-            if (stamp := (info.st_ino, info.st_size, info.st_mtime_ns)) != self._known[0]:
-                stored = json.loads(self._file.read_bytes())
-                if stored["format"] > _FORMAT:
-                    raise PyramidError(f"{self._file} is from a newer version. Upgrade memory-pyramid.")
-                self._known = (stamp, {key: Token(**each) for key, each in stored["tokens"].items()})
-        except (FileNotFoundError, NotADirectoryError):
-            return {}
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            raise PyramidError(f"{self._file} can't be read. Remove it, and create new tokens.") from None
-        return self._known[1]
+
+def _token(row: Row) -> Token:
+    plain = (row[name] for name in ("id", "name", "created_at", "revoked_at"))
+    return replace(
+        Token(*plain), rights=json.loads(row["rights"]), metrics=bool(row["metrics"]), rate=row["rate"]
+    )
 
 
 def _hash(secret: str) -> str:

@@ -11,6 +11,7 @@ from pyramid.store.space import Store
 # In the order they are written: a row comes after the atom or document that it belongs to.
 TABLES = (
     "erased_atoms",
+    "shares",
     "atoms",
     "sources",
     "changes",
@@ -25,6 +26,9 @@ TABLES = (
     "syntheses",
     "held_back",
     "llm_jobs",
+    "standings",
+    "links",
+    "ingested",
 )
 _OF_DOCUMENTS = ("documents", "versions", "lines")
 _PAGE = 1_000
@@ -41,8 +45,8 @@ def every_row(store: Store) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def wipe(store: Store) -> None:
-    """Empty the space, but for the ids of erased atoms. The caller holds both transactions."""
-    for table in (*TABLES[1:], "jobs"):
+    """Empty the space, but for what erasure must go on knowing. The caller holds both transactions."""
+    for table in (*TABLES[2:], "jobs"):
         store.memory_db.run(f"DELETE FROM {table}")
     store.memory_db.run("DELETE FROM meta WHERE key != 'copies' AND key NOT LIKE 'index: %'")
     for table in ("messages", "erasures"):
@@ -65,7 +69,7 @@ class RowLoader:
         ):
             raise PyramidError(f'a record of "{table}" does not have the fields that an export writes')
         row = dict(row)
-        if not self.whole and table != "erased_atoms":
+        if not self.whole and table not in TABLES[:2]:
             if table == "atoms" and self._store.atoms.is_free(row["id"]):
                 self._added.add(row["id"])
                 row |= {"scenario": None, "typed_in": None, "prose": 0}

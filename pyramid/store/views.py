@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 
-from pyramid.records import Atom, Message, Source
+from pyramid.records import RECORD_TYPES, Atom, Message, Source
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 
@@ -39,7 +40,7 @@ def sources_of(
 def with_sources(store: Store, atoms: Iterable[StoredAtom], known_at: datetime | None = None) -> list[Atom]:
     atoms = list(atoms)
     sources = sources_of(store, (atom.id for atom in atoms), known_at)
-    return [
+    plain = [
         Atom(
             atom.id,
             atom.text,
@@ -57,3 +58,47 @@ def with_sources(store: Store, atoms: Iterable[StoredAtom], known_at: datetime |
         )
         for atom in atoms
     ]
+    linked = [atom for atom in atoms if atom.is_record or atom.type in RECORD_TYPES]
+    return _with_links(store, plain, linked, known_at) if linked else plain
+
+
+def lifecycle_of(atom: StoredAtom, settled: str | None) -> str | None:
+    """The status has the last word, since a person may have retracted or restored the atom."""
+    if atom.type not in RECORD_TYPES:
+        return None
+    if atom.status == "retracted":
+        return "rejected" if settled == "rejected" else None
+    return "superseded" if not atom.is_current else "proposed" if settled == "proposed" else "accepted"
+
+
+def _with_links(
+    store: Store, atoms: list[Atom], linked: list[StoredAtom], known_at: datetime | None
+) -> list[Atom]:
+    stored = {atom.id: atom for atom in linked}
+    standings = store.knowledge.standings(stored)
+    settled = {id: each.settled for id, each in standings.items()}
+    settled |= store.knowledge.settled_by(stored, known_at) if known_at else {}
+    targets: dict[tuple[str, str], list[str]] = {}
+    for link in store.knowledge.links_from(stored):
+        targets.setdefault((link.atom, link.kind), []).append(link.target)
+    reasons = store.atoms.get(id for (_, kind), ids in targets.items() if kind == "because" for id in ids)
+
+    def completed(atom: Atom) -> Atom:
+        links = {
+            kind: tuple(targets.get((atom.id, kind), ())) for kind in ("supersedes", "because", "concerns")
+        }
+        start = standings[atom.id].why if atom.id in standings else None
+        why = [" ".join(source.quote.split()) for source in atom.sources if source.start == start]
+        why += [
+            reasons[id].text for id in links["because"] if id in reasons and reasons[id].status != "retracted"
+        ]
+        return replace(
+            atom,
+            lifecycle=lifecycle_of(stored[atom.id], settled.get(atom.id)),
+            why=" ".join(why) or None,
+            supersedes=links["supersedes"],
+            because=links["because"],
+            concerns=links["concerns"],
+        )
+
+    return [completed(atom) if atom.id in stored else atom for atom in atoms]

@@ -5,6 +5,8 @@ import pytest
 
 from pyramid import Memory, PyramidError
 
+pytestmark = pytest.mark.both_stores
+
 
 def tamper(file, sql):
     script = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.executescript(sys.argv[2]); c.close()"

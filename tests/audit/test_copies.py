@@ -7,6 +7,8 @@ import pytest
 
 from pyramid import Memory, PyramidError
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def lived_in(known, tell, persona, page, atom_with):

@@ -9,6 +9,8 @@ from pyramid.audit import erasing
 from pyramid.distill.extraction import Extractor
 from pyramid.store import sqlite
 
+pytestmark = pytest.mark.both_stores
+
 WORD = "Zyxwort"
 
 

@@ -2,6 +2,8 @@ import pytest
 
 from pyramid import PyramidError
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def day(known, tell, atom_with):

@@ -3,11 +3,14 @@
 import re
 from datetime import UTC, date, datetime, timedelta
 
+import pytest
 from markdown_it import MarkdownIt
 
 from pyramid import Memory
 from pyramid.distill.extraction import Extractor
 from pyramid.text.tokens import count_tokens
+
+pytestmark = pytest.mark.both_stores
 
 
 def test_every_generated_item_traces_to_a_quote_in_its_message(known, home):

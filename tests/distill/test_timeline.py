@@ -7,6 +7,8 @@ import pytest
 
 from pyramid import Memory, PyramidError
 
+pytestmark = pytest.mark.both_stores
+
 MOVES = [
     ("I live in Berlin.", "2024-01-10T10:00Z"),
     ("I moved to Lisbon.", "2025-03-09T10:00Z"),

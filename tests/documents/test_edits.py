@@ -4,6 +4,8 @@ import pytest
 
 from pyramid import PyramidError
 
+pytestmark = pytest.mark.both_stores
+
 
 def test_reworded_line_changes_every_layer_and_traces_to_the_edit(known, persona, atom_with, scenario_with):
     berlin = atom_with("Berlin")

@@ -9,6 +9,8 @@ import pytest
 from pyramid import Memory
 from pyramid.documents import files
 
+pytestmark = pytest.mark.both_stores
+
 
 def reflowed(text):
     head, marker, body = text.rpartition("-->\n")

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.both_stores
+
 OLD, NEW = "Ich wohne in Graz.", "Ich wohne jetzt in Linz."
 
 

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.both_stores
+
 SUMMARY = "User plays the oboe and the cello."
 
 

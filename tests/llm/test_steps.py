@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.both_stores
+
 OUTPUT = "timeout_seconds = 0\nhost = db.internal\n" * 20
 
 

@@ -5,6 +5,8 @@ import pytest
 from pyramid import Memory, PyramidError
 from pyramid.offload.summaries import store_summary, unsummarised
 
+pytestmark = pytest.mark.both_stores
+
 NAME = "fix-modulenotfounderror-with-pip-install"
 
 

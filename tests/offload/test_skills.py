@@ -5,6 +5,8 @@ import pytest
 
 from pyramid import Memory, PyramidError
 
+pytestmark = pytest.mark.both_stores
+
 NAME = "fix-modulenotfounderror-with-pip-install"
 PATH = f"skills/{NAME}/SKILL.md"
 

@@ -2,6 +2,8 @@ import pytest
 
 from pyramid import PyramidError
 
+pytestmark = pytest.mark.both_stores
+
 QUESTION = "where does my sister's employer have its office?"
 
 

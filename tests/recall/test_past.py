@@ -6,6 +6,8 @@ import pytest
 
 from pyramid.recall.periods import Period, named_periods
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def moved(memory, tell):

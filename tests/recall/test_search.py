@@ -8,6 +8,8 @@ from pyramid import Memory
 from pyramid.models import catalog
 from pyramid.text.tokens import count_tokens
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.mark.parametrize(
     "query",

@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+pytestmark = pytest.mark.both_stores
+
 QUESTION = "Where do I live?"
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from pyramid import Memory, PyramidError
 
+pytestmark = pytest.mark.both_stores
+
 
 def python(script, *arguments, **options):
     return subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)], text=True, **options)

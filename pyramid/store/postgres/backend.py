@@ -75,6 +75,10 @@ class PostgresBackend(Backend):
         sql = "SELECT 1 FROM pyramid_data.space_numbers WHERE name = ?"
         return bool(self.database("home").value(sql, self.layout.space))
 
+    def is_current(self) -> bool:
+        sql = "SELECT id, seal_key FROM pyramid_data.space_numbers WHERE name = ?"
+        return self._space == tuple(self.database("messages").row(sql, self.layout.space) or ())
+
     def spaces(self) -> list[str]:
         return self.database("home").column(
             'SELECT name FROM pyramid_data.space_numbers ORDER BY name COLLATE "C"'

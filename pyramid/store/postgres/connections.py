@@ -58,6 +58,7 @@ class Session:
     # The locks that the open transaction has taken.
     writing: set[tuple[int, int]] = field(default_factory=set)
     in_transaction: bool = False
+    users: int = 0
 
     def run(self, sql: str, values: Sequence[object] | None = None) -> list[Row]:
         cursor = self.connection.execute(sql, values or None)
@@ -99,32 +100,36 @@ class Pool:
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        """The thread's own connection while this is open."""
+        """The thread's own connection while any of these is open. They need not close in order."""
         try:
-            if held := getattr(self._local, "session", None):
-                yield held
-                return
-            if not self._free.acquire(timeout=_WAIT_SECONDS):
-                raise UnavailableError(f"All {self._size} connections are busy. Raise database_connections.")
+            session = getattr(self._local, "session", None) or self._lease()
+            session.users += 1
             try:
-                self._local.session = session = self._take()
-                try:
-                    yield session
-                finally:
-                    self._local.session = None
-                    if session.connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
-                        self._idle.append(session)
-                    else:
-                        session.connection.close()
+                yield session
             finally:
-                self._free.release()
+                session.users -= 1
+                if not session.users:
+                    self._give_back(session)
         except psycopg.Error as error:
             raise self._explain(error) from None
 
-    def close_idle(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().connection.close()
+    def _lease(self) -> Session:
+        if not self._free.acquire(timeout=_WAIT_SECONDS):
+            raise UnavailableError(f"All {self._size} connections are busy. Raise database_connections.")
+        try:
+            self._local.session = session = self._take()
+        except BaseException:
+            self._free.release()
+            raise
+        return session
+
+    def _give_back(self, session: Session) -> None:
+        self._local.session = None
+        if session.connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+            self._idle.append(session)
+        else:
+            session.connection.close()
+        self._free.release()
 
     def _take(self) -> Session:
         with suppress(IndexError):

@@ -62,6 +62,10 @@ class PostgresDatabase(Database):
             sql += " ON CONFLICT DO NOTHING"
         return int(self.value(f"{sql} RETURNING {form.numbered or 0}", *row.values()) or 0)
 
+    def insert_unhurried(self, table: str, row: dict[str, object]) -> None:
+        sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        self.run(f"{sql} RETURNING set_config('synchronous_commit', 'off', true)", *row.values())
+
     def columns(self, table: str) -> list[str]:
         return self._schema.tables[table].columns
 

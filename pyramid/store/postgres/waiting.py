@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pyramid.store.database import IN_LIST, as_list
+from pyramid.store.database import IN_LIST, Database, as_list
 from pyramid.store.postgres.database import PostgresDatabase
 
 LOCAL_WORK = ("messages", "erasures", "changes")
@@ -43,9 +43,12 @@ class Waiting:
     def call(self) -> None:
         self.db.run("SELECT number(?, ?, 0, now())", self.db.space, self.kinds[0])
 
-    def backlog(self) -> tuple[int, float]:
-        """How many spaces wait, and for how many seconds the first has."""
-        sql = f"""SELECT count(DISTINCT space), coalesce(extract(epoch FROM now() - min(since)), 0)
-            FROM pyramid_data.counters WHERE due IS NOT NULL AND name {IN_LIST}"""
-        spaces, seconds = self.db.rows(sql, as_list(self.kinds))[0]
-        return spaces, max(float(seconds), 0.0)
+
+def backlog(db: Database) -> tuple[int, float, int]:
+    """How many spaces wait for local work, for how many seconds the first has, and how many jobs have failed."""
+    sql = f"""SELECT count(DISTINCT space), coalesce(extract(epoch FROM now() - min(since)), 0),
+        (SELECT count(*) FROM pyramid_data.jobs WHERE failed = 1)
+        + (SELECT count(*) FROM pyramid_data.llm_jobs WHERE state = 'failed')
+        FROM pyramid_data.counters WHERE due IS NOT NULL AND name {IN_LIST}"""
+    spaces, seconds, failed = db.rows(sql, as_list(LOCAL_WORK))[0]
+    return spaces, max(float(seconds), 0.0), failed

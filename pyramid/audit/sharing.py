@@ -1,0 +1,177 @@
+"""Copying a record, a skill or a wiki page into another space, with no more evidence than was shown.
+
+The evidence goes as quotes, each a new message there. So a trace in that space ends at words that were shared,
+and can't lead back into this one.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from pyramid.audit.copies import SHARED, conversation_from
+from pyramid.audit.tracing import find_atom
+from pyramid.distill.timeline import Timeline
+from pyramid.documents import markup
+from pyramid.documents.approval import APPROVED, DRAFT, status_of, with_status
+from pyramid.documents.folder import folder_of
+from pyramid.documents.parsing import parse
+from pyramid.documents.patching import located
+from pyramid.documents.state import find_document
+from pyramid.documents.writing import discard
+from pyramid.errors import PyramidError
+from pyramid.records import Message, Source
+from pyramid.store.rows import PRODUCT, Cause, Citation, Document, Line, StoredAtom, StoredVersion
+from pyramid.store.shares import Shares, Tie
+from pyramid.store.space import Store
+from pyramid.store.views import source_of, sources_of
+from pyramid.text.names import ATOM_ID, MESSAGE_ID, fold, make_id
+from pyramid.text.times import now
+
+_KINDS = ("skill", "wiki")
+# A link into the home would lead nowhere in another space, and its file name may say too much.
+_INNER_LINK = re.compile(r"(?<!\\)\[((?:[^\[\]\\]|\\.){0,300})\]\((?![a-z]+:)[^()\n]{0,1000}\)")
+_ID = re.compile(rf" ?(?:{MESSAGE_ID}|{ATOM_ID})")
+
+
+@dataclass(frozen=True)
+class Parcel:
+    item: StoredAtom | Document
+    text: str
+    evidence: tuple[Source, ...]
+    # All that lent it words, whether or not it goes along.
+    originals: tuple[str, ...]
+
+
+def pack(store: Store, item: str, with_evidence: bool) -> Parcel:
+    if re.fullmatch(ATOM_ID, item):
+        atom = find_atom(store, item)
+        if atom.status == "retracted":
+            raise PyramidError(f"{item} is retracted, so it is not shared.")
+        return Parcel(atom, atom.text, sources_of(store, [item])[item], _behind(store, [item]))
+    document = find_document(store, item if "/" in item or "\\" in item else f"skills/{item}/SKILL.md")
+    if document.kind not in _KINDS or not (version := store.documents.current(document)):
+        raise PyramidError("Only a skill, a wiki page or a record (by its id) can be shared.")
+    if document.kind == "skill" and status_of(store, document) != APPROVED:
+        raise PyramidError(f"{document.path} is a draft. Approve it before you share it.")
+    atoms = [id for line in version.lines for id in (line.atom, *markup.named_atoms(line.written)) if id]
+    cited = list(dict.fromkeys(id for line in version.lines for id in line.cites.split()))
+    evidence: list[Source] = []
+    if with_evidence:
+        evidence += (source for each in sources_of(store, atoms).values() for source in each)
+        steps = (each for each in store.messages.get(cited).values() if document.kind == "skill")
+        evidence += (source_of(each, 0, len(each.text)) for each in steps)
+    text = markup.MARKER.sub("", _INNER_LINK.sub(_label, markup.without_source_links(version.text)))
+    text = re.sub(r"(?m)^\[\^.*\n?| +$", "", text)
+    return Parcel(
+        document, text, tuple(dict.fromkeys(evidence)), (document.id, *cited, *_behind(store, atoms))
+    )
+
+
+def _label(link: re.Match[str]) -> str:
+    return _ID.sub("", link[1])
+
+
+def _behind(store: Store, atoms: Sequence[str]) -> tuple[str, ...]:
+    citations = (each for cited in store.atoms.citations(atoms).values() for each in cited)
+    return (*atoms, *(id for each in citations for id in (each.message, each.prompted_by) if id))
+
+
+def entries(store: Store, parcel: Parcel) -> list[Message]:
+    """The messages that the other space gets: the quotes, or a page and then its quotes."""
+    origin = conversation_from(store)
+    page = (
+        [] if isinstance(parcel.item, StoredAtom) else [(parcel.text, "system", store.layout.name, now(), "")]
+    )
+    quotes = [(each.quote, each.role, each.speaker, each.at, each.message) for each in parcel.evidence]
+    messages = []
+    for text, role, speaker, at, original in (*page, *quotes):
+        identity = make_id("s", parcel.item.id, parcel.text, original, text)
+        messages.append(
+            Message(make_id("m", origin, identity), text, role, speaker, origin, at, identity, SHARED)
+        )
+    return messages
+
+
+def tie(store: Store, parcel: Parcel, target: str, messages: Sequence[Message]) -> None:
+    """Before the copy is made, so that no copy can exist that erasure doesn't know of."""
+    with store.transaction():
+        ties = (Tie(each, target, message.id) for each in set(parcel.originals) for message in messages)
+        Shares(store.memory_db).add(ties)
+    store.memory_db.flush()
+
+
+def deliver(target: Store, parcel: Parcel, messages: Sequence[Message], origin: str) -> str:
+    """Returns the copy's id or path. The caller holds that space's write lock, and has stored the messages."""
+    if len(target.messages.get(each.id for each in messages)) < len({each.id for each in messages}):
+        raise PyramidError(f'This was erased from "{target.layout.name}" before, so it was not shared again.')
+    if isinstance(parcel.item, StoredAtom):
+        with target.transaction():
+            return _atom(target, parcel.item, messages, origin)
+    return _page(target, parcel.item, messages, origin)
+
+
+def _atom(target: Store, atom: StoredAtom, messages: Sequence[Message], origin: str) -> str:
+    if known := target.atoms.citing(each.id for each in messages):
+        return known[0].atom
+    copy = StoredAtom(
+        id=target.atoms.free_id(messages[0].id),
+        **{
+            name: getattr(atom, name)
+            for name in ("text", "type", "subject", "weight", "first_said", "last_said")
+        },
+        owner=atom.owner,
+        personal=False,
+        origin="reported",
+        made_by=origin,
+        valid_from=atom.valid_from,
+        valid_until=atom.valid_until,
+        stated_until=atom.valid_until,
+        recorded_at=now(),
+        changed_at=now(),
+    )
+    copy = target.atoms.save(copy, SHARED, Cause(origin, messages[0].id))
+    for each in messages:
+        target.atoms.cite(Citation(copy.id, each.id, 0, len(each.text), copy.text, copy.origin, each.at))
+    Timeline(target).index(copy)
+    return copy.id
+
+
+def _page(target: Store, original: Document, messages: Sequence[Message], origin: str) -> str:
+    path = PurePosixPath(original.path)
+    # A wiki has its own pages of the same names. A skill's folder must have the skill's name.
+    place = (
+        original.path
+        if original.kind == "skill"
+        else f"{path.parts[0]}/shared/{make_id(path.stem, origin)}.md"
+    )
+    id, key = make_id("d", SHARED, origin, original.id), f"{original.kind}:~{SHARED} {messages[0].id}"
+    if (earlier := target.documents.one(id)) and earlier.key == key:
+        return earlier.path
+    if earlier and any(line.hold == "typed" for each in target.documents.versions(id) for line in each.lines):
+        raise PyramidError(f"Someone has edited the copy at {earlier.path}. Remove it there first.")
+    if earlier:
+        discard(target, earlier)
+    if fold(place) in map(fold, folder_of(target).scan()):
+        raise PyramidError(f'"{target.layout.name}" has its own {place}. Nothing was changed there.')
+    # The other space's agents get a skill only once someone there has approved it.
+    text = with_status(messages[0].text, DRAFT) if original.kind == "skill" else messages[0].text
+    text = f"{text.rstrip()}\n\n{markup.marker(id, 1)}\n"
+    cites = " ".join(each.id for each in messages)
+    lines = tuple(
+        located(
+            Line(f"{SHARED}:{n}", None, block.kind, "placed", block.slot, block.markdown, cites=cites), block
+        )
+        for n, block in enumerate(parse(text).blocks)
+    )
+    document = Document(id, original.kind, place, key, original.title, original.language, version=1)
+    version = StoredVersion(id, 1, 1, PRODUCT, now(), text, lines)
+    with target.transaction():
+        target.documents.put(document)
+        target.documents.put_version(version)
+        if not (hash := folder_of(target).write(place, text.encode(), None)):
+            raise PyramidError(f"{place} was saved just now. Look at it, and try again.")
+        target.documents.adopt(replace(document, hash=hash), version)
+    return place

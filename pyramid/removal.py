@@ -1,0 +1,53 @@
+"""Removing a whole space: its data, its folder, its tokens' rights to it, and what it shared."""
+
+from __future__ import annotations
+
+import shutil
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from pyramid.audit.copies import copies_of, erase_copies, names_of
+from pyramid.errors import PyramidError
+from pyramid.home import DEFAULT_SPACE, Layout
+from pyramid.pipeline import Pipeline
+from pyramid.store import copying, directory, transfer
+from pyramid.store.shares import Shares
+from pyramid.store.space import Store
+from pyramid.store.sqlite import SqliteDatabase
+from pyramid.store.tokens import Tokens
+
+
+def remove_space(layout: Layout, dry_run: bool) -> dict[str, Any]:
+    """Returns what goes."""
+    if layout.space == DEFAULT_SPACE:
+        raise PyramidError("The default space holds the home's settings and tokens, so it can't be removed.")
+    with closing(Store(replace(layout, settings=replace(layout.settings, working_copy=False)))) as store:
+        with store.llm_lock.held(), store.worker_lock.held(), store.write_lock.held():
+            copies = copies_of(store, (tie.original for tie in Shares(store.memory_db).every()))
+            going: dict[str, Any] = {
+                "name": layout.name,
+                "messages": store.messages.count(),
+                "files": len(store.documents.every()),
+                "shared_into": names_of(store, copies),
+            }
+            if dry_run:
+                return going
+            Tokens(store.home_db).withdraw(layout.name)
+            erase_copies(store, copies)
+            if isinstance(store.messages_db, SqliteDatabase):
+                # A process that still has the files open must find nothing in them, and add nothing.
+                with store.transaction(), store.messages_db.transaction():
+                    transfer.wipe(store)
+                    copying.refuse_messages(store.messages_db, "this space was removed")
+        for target in copies:
+            with closing(store.sibling(target)) as other:
+                Pipeline(other).sync()
+        directory.strike(store.home_db, layout.space)
+    store.backend.remove_space()
+    for folder in (layout.db, layout.root):
+        if folder.is_symlink():
+            folder.unlink()
+        elif folder.exists():
+            shutil.rmtree(folder)
+    return going

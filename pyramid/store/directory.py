@@ -1,0 +1,36 @@
+"""A home's spaces, by the names that people gave them, and whose each is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyramid.home import Layout
+from pyramid.store.backend import Backend
+from pyramid.store.database import Database
+
+KINDS = ("person", "agent", "team")
+
+
+@dataclass(frozen=True)
+class Space:
+    name: str
+    kind: str
+    # Under `spaces/`. It differs from a name that a file system might confuse with another.
+    folder: str
+
+
+def list_spaces(backend: Backend, db: Database) -> list[Space]:
+    known = {row[2]: Space(*row) for row in db.rows("SELECT name, kind, folder FROM directory")}
+    return [known.get(folder) or Space(folder, KINDS[0], folder) for folder in backend.spaces()]
+
+
+def enter(db: Database, layout: Layout, kind: str | None = None) -> None:
+    """With no `kind`, one that was given before stays."""
+    if kind or not db.value("SELECT 1 FROM directory WHERE folder = ?", layout.space):
+        db.insert(
+            "directory", {"folder": layout.space, "name": layout.name, "kind": kind or KINDS[0]}, "REPLACE"
+        )
+
+
+def strike(db: Database, folder: str) -> None:
+    db.run("DELETE FROM directory WHERE folder = ?", folder)

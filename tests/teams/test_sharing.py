@@ -1,0 +1,101 @@
+import pytest
+
+from pyramid import Memory, PyramidError
+
+pytestmark = pytest.mark.both_stores
+
+SKILL = """---
+name: tame-zorblax
+description: Use when Zorblax misbehaves.
+metadata:
+  status: approved
+---
+
+# Tame Zorblax
+
+1. Restart the quuxd daemon.
+2. Read [the notes](../../scenarios/divorce.md).
+"""
+
+
+@pytest.fixture
+def team(home):
+    with Memory(home, space="Core Team", background=False) as opened:
+        yield opened
+
+
+@pytest.fixture
+def decision(memory, tell, atom_with):
+    tell("My divorce is final. We decided to use Zorblax for the queue.", "I sleep badly.")
+    return atom_with("Zorblax")
+
+
+def test_only_the_quote_that_was_shown_goes_with_a_record(memory, team, decision):
+    preview = memory.share(decision.id, to="Core Team", dry_run=True)
+    assert [each.quote for each in preview.evidence] == ["We decided to use Zorblax for the queue."]
+    assert preview.copy is None and team.log() == []
+
+    copy = memory.share(decision.id, to="Core Team").copy
+    assert memory.share(decision.id, to="Core Team").copy == copy
+    assert [each.text for each in team.log()] == [preview.evidence[0].quote]
+    assert team.recall("which queue?")[0].id == copy and "divorce" not in repr(team.trace(copy))
+    assert team.check() == []
+
+
+@pytest.mark.parametrize("target", ["atom", "message", "conversation"])
+def test_erasing_the_original_reaches_the_copy_and_its_copies(
+    memory, team, decision, home, files_holding, target
+):
+    Memory(home, space="all", background=False).close()
+    team.share(memory.share(decision.id, to="Core Team").copy, to="all")
+    id = {"atom": decision.id, "message": decision.sources[0].message}.get(target)
+    erased = memory.forget(id, conversation=None if id else "default")
+    assert erased.spaces == ("Core Team",)
+    assert files_holding("Zorblax") == [] and team.atoms(status=None) == [] and team.check() == []
+
+
+def test_skill_arrives_as_a_draft_without_its_links_and_goes_with_its_original(
+    memory, team, page, files_holding
+):
+    page("skills/tame-zorblax/SKILL.md").write(SKILL)
+    shared = memory.share("tame-zorblax", to="Core Team")
+    assert shared.evidence == () and "divorce" not in shared.text and team.skills() == []
+    team.approve_skill("tame-zorblax")
+    assert "Restart the quuxd daemon." in team.skills()[0].text and team.check() == []
+
+    memory.forget(next(each.id for each in memory.log() if "quuxd" in each.text))
+    assert files_holding("quuxd") == [] and team.skills(drafts=True) == []
+
+
+def test_what_may_not_be_shared_is_refused(memory, team, decision, page):
+    page("skills/tame-zorblax/SKILL.md").write(SKILL.replace("approved", "draft"))
+    for item, to, reason in (
+        ("tame-zorblax", "Core Team", "draft"),
+        ("personas/user.md", "Core Team", "Only a skill"),
+        (decision.id, "core tema", "no other space"),
+    ):
+        with pytest.raises(PyramidError, match=reason):
+            memory.share(item, to=to)
+    team.forget(memory.share(decision.id, to="Core Team").copy)
+    with pytest.raises(PyramidError, match="erased"):
+        memory.share(decision.id, to="Core Team")
+
+
+def test_erasure_reaches_the_copy_after_a_restore(memory, team, decision, tmp_path):
+    memory.share(decision.id, to="Core Team")
+    memory.backup(tmp_path / "after.zip")
+    memory.forget(decision.id)
+    memory.restore(tmp_path / "after.zip", overwrite=True)
+    assert team.log() == [] and team.recall("Zorblax") == []
+
+
+def test_commands_list_spaces_show_what_is_shared_and_remove_it_with_its_space(pyramid, files_holding):
+    pyramid("spaces", "create", "Core Team", "--kind", "team")
+    id = pyramid("--space", "ana", "remember", "We use Zorblax for the queue.", "--json")["id"]
+    listed = {each["name"]: each["kind"] for each in pyramid("spaces", "--json")}
+    assert listed == {"Core Team": "team", "ana": "person"}
+    asked = pyramid("--space", "ana", "share", id, "--to", "Core Team", status=1)
+    assert "evidence that goes with it" in asked.stdout and "--yes" in asked.stderr
+    pyramid("--space", "ana", "share", id, "--to", "Core Team", "--yes")
+    assert "Core Team" in pyramid("spaces", "remove", "ana", "--yes").stdout
+    assert files_holding("Zorblax") == [] and len(pyramid("spaces", "--json")) == 1
