@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pyramid.audit.forgetting import Plan
 
 RESOLUTIONS = ("supersede", "retain", "annotate")
+REPORT_FORMATS = ("html", "csv")
 
 
 class Stewardship(Facade):
@@ -30,6 +31,33 @@ class Stewardship(Facade):
         target = arguments.name(id_or_location, "id_or_location")
         self._read_edits()
         return trace(self._store, target)
+
+    def report(
+        self,
+        id: str | None = None,
+        *,
+        subject: str | None = None,
+        format: str = "html",
+        path: str | os.PathLike[str] | None = None,
+    ) -> str:
+        """An audit report on a fact (an id or a place) or a person, as HTML or CSV. `path` names a new file for it."""
+        from pyramid.audit import report_formats, reporting
+
+        format = arguments.choice(format, "format", REPORT_FORMATS)
+        if (id is None) == (subject is None):
+            raise PyramidError("Say what to report on: either an id or a subject.")
+        self._read_edits()
+        if id is not None:
+            report = reporting.report_on_fact(self._store, arguments.name(id, "id"))
+        else:
+            report = reporting.report_on_person(self._store, arguments.name(subject, "subject"))
+        if format == "csv":
+            text = report_formats.as_csv(report)
+        else:
+            text = report_formats.as_html(report, self._store.layout.template("report.html"))
+        if path is not None:
+            reporting.write_report(self._store, arguments.path(path, "path"), text)
+        return text
 
     def pin(self, id: str, *, undo: bool = False) -> Atom:
         """Keep an atom in the startup context, as moving its line under Pinned does."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -10,10 +11,12 @@ from pathlib import Path
 
 from pyramid.cli.output import brief, counted, show, warn
 from pyramid.memory import Memory
-from pyramid.records import Erasure
+from pyramid.records import OWNER, Erasure
+from pyramid.text.names import ATOM_ID, MESSAGE_ID
 from pyramid.text.times import now
 
 _PREVIEWED = 15
+_FACT = rf"{ATOM_ID}|{MESSAGE_ID}|\.(?i:md|markdown)(?::\d+)?$"
 
 
 def forget(memory: Memory, options: Namespace) -> int:
@@ -79,6 +82,23 @@ def check(memory: Memory, options: Namespace) -> int:
     faults = memory.check()
     show(options, {"ok": not faults, "faults": faults}, faults or "No faults found.")
     return 1 if faults else 0
+
+
+def report(memory: Memory, options: Namespace) -> None:
+    is_fact = bool(options.target and re.search(_FACT, options.target))
+    name = next(each for each in (options.subject, options.target, OWNER) if each is not None)
+    path = None if options.output == "-" else options.output
+    format = options.format or ("csv" if str(path).lower().endswith(".csv") else "html")
+    text = memory.report(
+        options.target if is_fact else None, subject=None if is_fact else name, format=format, path=path
+    )
+    if path is not None:
+        show(options, {"format": format, "path": path}, f"Wrote the report to {path}.")
+    elif options.json or sys.stdout.isatty():
+        show(options, {"format": format, "text": text}, text)
+    else:
+        # As bytes, or Windows would double the line ends of a CSV.
+        sys.stdout.buffer.write(text.encode(errors="replace"))
 
 
 def export(memory: Memory, options: Namespace) -> None:

@@ -1,0 +1,1 @@
+"""The web page: its static files, and the routes that only it calls. Those are no public interface."""

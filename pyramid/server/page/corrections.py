@@ -1,0 +1,83 @@
+"""Saving a document from the page, and showing what an erasure would take."""
+
+from __future__ import annotations
+
+from starlette.exceptions import HTTPException
+
+from pyramid import arguments
+from pyramid.distill.reconcile import read_edits
+from pyramid.documents import files, markup
+from pyramid.documents.folder import folder_of, write
+from pyramid.documents.parsing import parse
+from pyramid.documents.rebasing import rebase
+from pyramid.errors import PyramidError
+from pyramid.server.page.markdown import Json
+from pyramid.server.page.visit import Visit
+from pyramid.text.decoding import Encoding
+from pyramid.text.limits import DOCUMENT_BYTES
+
+# Enough of a preview to recognise what was chosen. The counts are always whole.
+_PREVIEWED = 12
+_PREVIEW_CHARACTERS = 240
+
+
+def save(visit: Visit) -> Json:
+    """`base` is the text that the page showed. Only what was changed in it is carried to the file as it is now."""
+    store = visit.store
+    base = arguments.text(visit.given.get("base"), "base", DOCUMENT_BYTES, may_be_blank=True)
+    text = arguments.text(visit.given.get("text"), "text", DOCUMENT_BYTES)
+    with store.write_lock.held():
+        read_edits(store)
+        document = visit.document()
+        if document.kind == "skill":
+            # Its text says whether it is approved.
+            visit.require("admin")
+        try:
+            data = folder_of(store).data(document.path)
+            file = None if data is None else files.decoded(data)
+            if file and file.text.strip() and file.text != base:
+                text = _carried_over(base, text, file.text, document.path)
+            encoding = file.encoding if file else Encoding()
+            parse(files.decoded(files.encoded(text, encoding)).text)
+            is_written = write(store, document.path, text, encoding, file.hash if file else None)
+        except files.UnreadableError as error:
+            line = f", line {error.line}" if error.line else ""
+            raise PyramidError(f"{document.path}{line}: not saved, because {error.reason}.") from None
+        except OSError as error:
+            raise PyramidError(f"{document.path} can't be written: {error.strerror}.") from error
+        if not is_written:
+            raise HTTPException(409, f"{document.path} was saved elsewhere just now. Save again.")
+        read_edits(store)
+    problems = visit.memory.sync().problems
+    return {"problems": [str(each) for each in problems if each.file == document.path]}
+
+
+def _carried_over(base: str, mine: str, theirs: str, path: str) -> str:
+    merged, is_whole = rebase(base, mine, theirs)
+    if is_whole:
+        return merged
+    before = set(base.splitlines())
+    newer = (markup.COMMENT.sub("", line) for line in theirs.splitlines() if line not in before)
+    shown = [words for line in newer if (words := markup.without_source_links(line).strip())][:_PREVIEWED]
+    raise HTTPException(
+        409,
+        f"Not saved: a line that you changed was changed or removed in {path} since you opened it. "
+        "Your words are still here. Cancel to see the newer version."
+        + "".join(f"\n{line}" for line in ["It now has:"] * bool(shown) + shown),
+    )
+
+
+def erasure_preview(visit: Visit) -> Json:
+    plan = visit.memory.forget(
+        visit.optional("id"),
+        conversation=visit.optional("conversation"),
+        subject=visit.optional("subject"),
+        dry_run=True,
+    )
+    store, preview = visit.store, {}
+    for name in ("messages", "redacted", "atoms", "kept"):
+        ids = getattr(plan, name)
+        found = (store.atoms if name in ("atoms", "kept") else store.messages).get(ids[:_PREVIEWED])
+        texts = [each.text[:_PREVIEW_CHARACTERS] for each in found.values()]
+        preview[name] = {"count": len(ids), "texts": texts}
+    return {**preview, "files": {"count": len(plan.files), "texts": plan.files[:_PREVIEWED]}}

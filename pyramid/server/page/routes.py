@@ -1,0 +1,64 @@
+"""The routes below /page/, each with the right that it needs. For all else the page calls /v1/."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+
+from fastapi import FastAPI, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from pyramid.agents.spaces import Opener
+from pyramid.home import Layout
+from pyramid.server.access import named_space, reach
+from pyramid.server.page import corrections, history, layers, oversight, pictures
+from pyramid.server.page.shell import add_shell
+from pyramid.server.page.visit import Visit
+from pyramid.server.replies import json_reply
+from pyramid.server.signatures import read_body
+from pyramid.store.tokens import Right
+
+View = Callable[[Visit], object]
+
+ROUTES: tuple[tuple[str, str, Right, View], ...] = (
+    ("GET", "pulse", "read", oversight.pulse),
+    ("GET", "pyramid", "read", layers.pyramid),
+    ("GET", "conversations", "read", layers.conversations),
+    ("GET", "conversation", "read", layers.conversation),
+    ("GET", "timeline", "read", history.timeline),
+    ("GET", "as-of", "read", history.persona_as_of),
+    ("GET", "documents", "read", history.documents),
+    ("GET", "versions", "read", history.versions),
+    ("GET", "entities", "read", pictures.entities),
+    ("GET", "neighbourhood", "read", pictures.neighbourhood),
+    ("GET", "canvas", "read", pictures.canvas),
+    ("GET", "conflicts", "read", oversight.conflicts),
+    ("GET", "context", "read", oversight.context),
+    ("GET", "report", "read", oversight.report),
+    ("GET", "skills", "admin", oversight.skills),
+    ("POST", "save", "write", corrections.save),
+    ("POST", "erasure-preview", "admin", corrections.erasure_preview),
+)
+
+
+def add_page(app: FastAPI, layout: Layout) -> None:
+    add_shell(app, layout)
+    for verb, name, right, view in ROUTES:
+        app.add_api_route(f"/page/{name}", _endpoint(right, view), methods=[verb], include_in_schema=False)
+
+
+def _endpoint(right: Right, view: View) -> Callable[[Request], Awaitable[Response]]:
+    def call(request: Request, opener: Opener, given: Mapping[str, object]) -> Response:
+        memory = opener()
+        memory.take_edits()
+        result = view(Visit(request, memory, given))
+        return result if isinstance(result, Response) else json_reply(result)
+
+    async def endpoint(request: Request) -> Response:
+        given = {**request.query_params, **read_body(await request.body())}
+        opener = reach(request, right, about=given.values())
+        if view is oversight.pulse:
+            # It holds no words and comes every second, so it would only bury the rest of the audit log.
+            opener = request.state.caller.access.spaces.opener(named_space(request))
+        return await run_in_threadpool(call, request, opener, given)
+
+    return endpoint

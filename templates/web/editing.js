@@ -1,0 +1,88 @@
+// Editing a line or a whole file. Either way the server gets the text as it was shown and as it should be.
+
+import { busy, button, notify } from "./controls.js";
+import { h } from "./dom.js";
+import { changed, post } from "./server.js";
+
+const linesOf = (text) => text.match(/[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+/g) ?? [];
+const endingOf = (text) => (text.includes("\r\n") ? "\r\n" : "\n");
+const oneLine = (text) => text.trim().replace(/\s*\n\s*/g, " ");
+
+export const isEditing = () => document.querySelector("form.editor") !== null;
+export const hasUnsavedWords = () =>
+  [...document.querySelectorAll("form.editor textarea")].some((area) => area.value !== area.dataset.first);
+
+/** Shows an editor after `anchor`, hiding `hidden` meanwhile. `save` gets the words, and may throw. */
+export function openEditor({ anchor, hidden = [], label, words = "", isLong, save }) {
+  if (hasUnsavedWords() && !confirm("Discard the words that you have not saved?")) return;
+  document.querySelector("form.editor")?.dispatchEvent(new Event("reset"));
+  const opener = document.activeElement;
+  const area = h(isLong ? "textarea.source" : "textarea", { "aria-label": label, rows: isLong ? 24 : 2 });
+  area.value = words;
+  area.dataset.first = area.value;
+  const failure = h("p.failure", { role: "alert" });
+  const close = () => {
+    form.remove();
+    hidden.forEach((element) => (element.hidden = false));
+    opener.focus();
+    changed();
+  };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    if (area.value === area.dataset.first) return close();
+    busy(form, async () => { await save(area.value); close(); }, (text) => (failure.textContent = text));
+  };
+  const onkeydown = (event) => {
+    if (event.isComposing) return;
+    if (event.key === "Escape" && !(isLong && hasUnsavedWords())) close();
+    const saves = event.target === area && (!isLong || event.ctrlKey || event.metaKey);
+    if (event.key === "Enter" && saves) {
+      event.preventDefault();
+      form.requestSubmit();
+    }
+  };
+  const form = h("form.editor", { onsubmit, onkeydown, onreset: close }, area, failure,
+    h("div.actions", {}, h("button.primary", {}, "Save"), button("Cancel", close),
+      h("span.meta", {}, isLong ? "Ctrl+Enter saves" : "Enter saves")));
+  hidden.forEach((element) => (element.hidden = true));
+  anchor.after(form);
+  area.focus();
+  if (isLong) area.setSelectionRange(0, 0);
+}
+
+export async function saveDocument(file, base, text) {
+  const { problems } = await post("page/save", { file, base, text });
+  if (problems.length) notify(problems.join("\n"), { isError: true });
+  else notify("Saved.");
+}
+
+function spliced(document, start, count, text) {
+  const lines = linesOf(document.source);
+  const ending = endingOf(document.source);
+  if (start > 0 && !/[\r\n]$/.test(lines[start - 1])) lines[start - 1] += ending;
+  lines.splice(start, count, text.replace(/\r?\n/g, ending) + ending);
+  return saveDocument(document.path, document.source, lines.join(""));
+}
+
+export function editRow(document, row, anchor, hidden) {
+  const save = (words) => {
+    if (!words.trim()) throw new Error("The line is empty. To remove it, open it and choose Retract.");
+    return spliced(document, row.number - 1, row.last - row.number + 1, row.lead + oneLine(words) + row.tail);
+  };
+  openEditor({ anchor, hidden, label: "Line", words: row.words, save });
+}
+
+/** `after` is the last row of a section: its heading, if it is empty. */
+export function addRow(document, after, anchor) {
+  const save = (words) => {
+    if (!words.trim()) throw new Error("The line is empty.");
+    const line = `- ${oneLine(words).replace(/^[-*] /, "")}`;
+    return spliced(document, after.last, 0, after.kind === "item" ? line : `\n${line}`);
+  };
+  openEditor({ anchor, label: "New line", save });
+}
+
+export function editSource(document, body) {
+  const save = (text) => saveDocument(document.path, document.source, text.replaceAll("\n", endingOf(document.source)));
+  openEditor({ anchor: body, hidden: [body], label: "Markdown", words: document.source, isLong: true, save });
+}
