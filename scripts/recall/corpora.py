@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sqlite3
 import tempfile
@@ -137,7 +138,10 @@ def home_of(corpus: Corpus, homes: Path | None, model: str | None = None) -> Ite
 
     with tempfile.TemporaryDirectory() as scratch:
         home = (homes or Path(scratch)) / f"{corpus.name} {model or ''}".strip()
-        with Memory(home, background=False, settings={"embedding_model": model} if model else {}) as memory:
+        # With PYRAMID_DATABASE_URL set, all homes are one database, so each corpus needs a space of its own.
+        space = corpus.name if os.environ.get("PYRAMID_DATABASE_URL") else "default"
+        settings = {"embedding_model": model} if model else {}
+        with Memory(home, space=space, background=False, settings=settings) as memory:
             for turn in corpus.turns:
                 append(memory, turn)
             memory.process()

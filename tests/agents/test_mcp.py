@@ -121,3 +121,16 @@ def test_stdout_is_only_the_protocol_and_closing_stdin_ends_everything(home, mem
     assert (server.returncode, rest, "BANNER" in errors) == (0, "", True)
     memory.process()
     assert "oboe" in believed()
+
+
+def test_a_client_offloads_output_and_finds_it_again_from_the_canvas(talk):
+    output = "".join(f"line {number}\r\n" for number in range(1, 9001))
+
+    async def conversation(_, call):
+        step = await call("offload", output=output, task="build", command="make", goal="Fix the build")
+        assert len(step["stand_in"]) < 300 and step["id"] in (await call("canvas"))["result"]
+        assert "line 42" in (await call("drill", node=step["id"], lines="42-42"))["result"]
+        shown, note = (await call("drill", node=step["id"]))["result"].rsplit("\n", 1)
+        assert output.startswith(shown) and "Cut off" in note
+
+    talk(conversation)

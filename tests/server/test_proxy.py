@@ -247,3 +247,23 @@ def test_it_forwards_when_memory_is_broken_and_says_when_the_upstream_is_down(se
             ):
                 claude.messages.create(model="m", max_tokens=9, messages=messages)
     assert "without memory" in server.log.read_text()
+
+
+def test_long_history_is_compacted_when_asked_and_can_be_drilled(gpt, upstream, memory):
+    history = [{"role": "user", "content": "Fix the build."}]
+    for number in range(12):
+        call = {"id": f"c{number}", "type": "function", "function": {"name": "sh", "arguments": "{}"}}
+        output = "".join(f"step {number}, line {line}\n" for line in range(300))
+        history += [
+            {"role": "assistant", "content": None, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": call["id"], "content": output},
+        ]
+
+    def sent(**headers):
+        gpt.chat.completions.create(model="m", messages=history, extra_headers=headers)
+        return upstream.requests[-1].body["messages"]
+
+    short = sent(**{"X-Pyramid-Compact": "auto"})
+    assert len(json.dumps(short)) < len(json.dumps(history)) / 3 and short[-1] == history[-1]
+    assert memory.drill(memory.steps(memory.tasks()[0].name)[0].id) == history[2]["content"]
+    assert sent()[1:] == sent(**{"X-Pyramid-Compact": "1"})[1:] == history[1:]
