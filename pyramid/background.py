@@ -182,11 +182,15 @@ def _work(layout: Layout, stop: threading.Event) -> None:
         logging.getLogger("pyramid").error("The background worker could not start: %s", error)
 
 
+def yield_processor() -> None:
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+
+
 def serve(order: dict[str, Any]) -> None:
     """The child's whole life. It ends with its parent, however that ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
+    yield_processor()
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in order["settings"].items()
     }

@@ -56,6 +56,7 @@ def erase(
         result = preview(store, plan)
         originals = (*result.messages, *result.redacted, *result.atoms, *plan.documents)
         result = replace(result, spaces=names_of(store, copies_of(store, originals, plan.names)))
+        result = replace(result, not_cleaned=(_OUT_OF_REACH,) * store.backend.is_shared)
         if dry_run or not (plan.cuts or plan.atoms or plan.documents):
             return result
         words = words_to_look_for(store, result.atoms, plan.names)
@@ -63,11 +64,10 @@ def erase(
         store.messages_db.flush()
         store.begin_erasure(plan.atoms, plan.documents, plan.names)
         busy = finish_erasure(store, embedder)
-        shared = [_OUT_OF_REACH] * store.backend.is_shared
         left = [*busy, *leftovers(store, result.atoms, words)]
     # With this space's lock let go, or two spaces that erase each other's copies would wait for each other.
     left += _finish_elsewhere(store, shared_into(store), embedder, words)
-    return replace(result, not_cleaned=tuple(dict.fromkeys([*left, *shared])))
+    return replace(result, not_cleaned=tuple(dict.fromkeys([*left, *result.not_cleaned])))
 
 
 def _finish_elsewhere(

@@ -47,6 +47,7 @@ def move(options: Namespace) -> None:
 def worker(options: Namespace) -> None:
     import threading
 
+    from pyramid.background import yield_processor
     from pyramid.logs import start_logging
     from pyramid.store.backend import open_backend
 
@@ -59,6 +60,7 @@ def worker(options: Namespace) -> None:
     from pyramid.fleet import Fleet
 
     start_logging(layout.settings)
+    yield_processor()
     for each in (signal.SIGTERM, signal.SIGINT):
         signal.signal(each, lambda *_: stop.set())
     if not layout.settings.json_logs:

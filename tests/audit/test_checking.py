@@ -31,6 +31,7 @@ def tamper(file, sql):
         ("index.db", "DELETE FROM message_words WHERE rowid = 1", "pyramid reindex"),
     ],
 )
+@pytest.mark.sqlite_only
 def test_change_made_outside_the_product_is_found(known, home, file, sql, fault):
     assert known.check() == []
     tamper(home / "db" / file, sql)
@@ -58,6 +59,7 @@ def test_trace_of_nothing_is_a_clear_error(known, target):
         known.trace(target)
 
 
+@pytest.mark.sqlite_only
 def test_home_from_a_newer_version_is_refused_untouched(known, home):
     known.close()
     tamper(home / "db/memory.db", "PRAGMA user_version = 99")
@@ -70,6 +72,7 @@ def test_home_from_a_newer_version_is_refused_untouched(known, home):
 @pytest.mark.parametrize(
     "damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"junk" * 4096)]
 )
+@pytest.mark.sqlite_only
 def test_lost_or_damaged_index_is_rebuilt_to_the_same_hits(known, home, damage):
     before = [hit.id for hit in known.recall("music I enjoy")]
     known.close()

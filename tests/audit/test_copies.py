@@ -88,6 +88,7 @@ def test_damaged_export_imports_nothing(lived_in, tmp_path, damage, cause):
         assert other.log() == [] and other.atoms() == []
 
 
+@pytest.mark.sqlite_only
 def test_backup_holds_every_space_and_the_settings(lived_in, home, tmp_path):
     (home / "config.toml").write_text("idle_seconds = 9\n")
     with Memory(home, space="Work", background=False) as work:

@@ -43,6 +43,7 @@ def test_acknowledged_message_survives_being_killed(home):
         assert "oboe" in memory.context()
 
 
+@pytest.mark.sqlite_only
 def test_eight_processes_wait_for_a_held_lock_and_each_stores_once(memory, home):
     hold = "import sqlite3, sys, time; c = sqlite3.connect(sys.argv[1]); "
     hold += "c.execute('BEGIN IMMEDIATE'); print(flush=True); time.sleep(2)"
@@ -103,6 +104,7 @@ def test_new_home_is_private_and_keeps_its_databases_out_of_git(memory, home):
     assert home.stat().st_mode & 0o077 == 0 and "db/" in (home / ".gitignore").read_text()
 
 
+@pytest.mark.sqlite_only
 def test_arguments_override_variables_which_override_the_file(home, monkeypatch):
     home.mkdir(parents=True)
     (home / "config.toml").write_text('db_dir = "from-file"\r\n', encoding="utf-16")
@@ -121,6 +123,7 @@ def test_arguments_override_variables_which_override_the_file(home, monkeypatch)
     ("text", "cause"),
     [("durabel = true", "no setting"), ("idle_seconds = 'x'", "whole number"), ("=", "TOML")],
 )
+@pytest.mark.sqlite_only
 def test_bad_setting_names_its_file_and_cause(home, text, cause):
     home.mkdir(parents=True)
     (home / "config.toml").write_text(text)

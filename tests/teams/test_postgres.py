@@ -172,3 +172,20 @@ def test_count_of_migrations_is_current():
     """PostgreSQL is brought up to date only when this number rises."""
     empty = sqlite_utils.Database(memory=True)
     assert sum(len(each.pending(empty)) for each in migrations.ALL.values()) == backend.MIGRATIONS
+
+
+@pytest.mark.parametrize(
+    ("sql", "fault"),
+    [
+        ("UPDATE pyramid_data.messages SET text = 'I live in Bergen.'", "was altered"),
+        ("DELETE FROM pyramid_data.messages", "was removed"),
+        ("DELETE FROM pyramid_data.texts", "pyramid reindex"),
+    ],
+)
+def test_change_made_in_the_database_is_found(home, database_url, sql, fault):
+    with Memory(home, background=False, settings={"database_url": database_url}) as memory:
+        memory.append("I live in Berlin.")
+        memory.process()
+        with psycopg.connect(database_url) as connection:
+            connection.execute(sql)
+        assert any(fault in each for each in memory.check())

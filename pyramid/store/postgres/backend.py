@@ -9,15 +9,12 @@ from pyramid.errors import PyramidError
 from pyramid.home import DEFAULT_SPACE, Layout
 from pyramid.store.backend import FORMAT, MIGRATIONS, Backend, key_in, new_key
 from pyramid.store.locks import Lock
-from pyramid.store.postgres.connections import pool_for
+from pyramid.store.postgres.connections import HOME, pool_for
 from pyramid.store.postgres.database import PostgresDatabase, PostgresLock
 from pyramid.store.postgres.schema import prepare
 
 if TYPE_CHECKING:
     from pyramid.store.index import Index
-
-# What belongs to the whole home is stored under this space number, which no space has.
-HOME = 0
 
 
 class PostgresBackend(Backend):

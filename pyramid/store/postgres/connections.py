@@ -24,6 +24,8 @@ from psycopg.conninfo import conninfo_to_dict
 from pyramid.errors import PyramidError, UnavailableError
 from pyramid.store.postgres.dialect import loaded
 
+# What belongs to the whole home is stored under this space number, which no space has.
+HOME = 0
 _CONNECT_SECONDS = 5
 _WAIT_SECONDS = 60
 # Tables are shared by all spaces, so no query is served well by reading one whole, or by compiling it.
@@ -50,7 +52,7 @@ def _row_type(names: tuple[str, ...]) -> type[Row]:
     return type("Row", (Row,), {"places": {name: place for place, name in enumerate(names)}})
 
 
-@dataclass
+@dataclass(eq=False)
 class Session:
     connection: psycopg.Connection[Any]
     # The space that the views show.
@@ -95,14 +97,16 @@ class Pool:
         self.name = f"PostgreSQL at {given.get('host', 'localhost')}/{given.get('dbname', '')}"
         self._size = size
         self._idle: list[Session] = []
-        self._free = threading.Semaphore(size)
+        # One fewer, since an idle one may be passed over.
+        self._free = threading.Semaphore(size - 1)
         self._local = threading.local()
+        self._choosing = threading.Lock()
 
     @contextmanager
-    def session(self) -> Iterator[Session]:
+    def session(self, space: int | None = None) -> Iterator[Session]:
         """The thread's own connection while any of these is open. They need not close in order."""
         try:
-            session = getattr(self._local, "session", None) or self._lease()
+            session = getattr(self._local, "session", None) or self._lease(space)
             session.users += 1
             try:
                 yield session
@@ -113,11 +117,11 @@ class Pool:
         except psycopg.Error as error:
             raise self._explain(error) from None
 
-    def _lease(self) -> Session:
+    def _lease(self, space: int | None) -> Session:
         if not self._free.acquire(timeout=_WAIT_SECONDS):
             raise UnavailableError(f"All {self._size} connections are busy. Raise database_connections.")
         try:
-            self._local.session = session = self._take()
+            self._local.session = session = self._take(space)
         except BaseException:
             self._free.release()
             raise
@@ -131,17 +135,25 @@ class Pool:
             session.connection.close()
         self._free.release()
 
-    def _take(self) -> Session:
-        with suppress(IndexError):
-            while True:
-                session = self._idle.pop()
-                if _is_quiet(session.connection):
-                    return session
-                session.connection.close()
+    def _take(self, space: int | None) -> Session:
+        while session := self._spare(space):
+            if _is_quiet(session.connection):
+                return session
+            session.connection.close()
         options: dict[str, Any] = {**self._options, "client_encoding": "utf8"}
         connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **options)
         connection.execute(_SESSION)
         return Session(connection)
+
+    def _spare(self, space: int | None) -> Session | None:
+        """One that is set to the space already saves a trip. Every request asks the home, so one stays with that."""
+        with self._choosing:
+            fitting = [each for each in self._idle if space in (None, each.space)]
+            others = [each for each in self._idle if each.space != HOME and space != HOME]
+            found = fitting or others or self._idle[1:]
+            if found:
+                self._idle.remove(found[-1])
+            return found[-1] if found else None
 
     def _explain(self, error: psycopg.Error) -> PyramidError:
         # Only the first line: the details quote stored values.
@@ -169,4 +181,4 @@ _pools: dict[tuple[int, str], Pool] = {}
 def pool_for(url: str, size: int) -> Pool:
     """One for each process, since a connection must not cross a fork."""
     key = (os.getpid(), url)
-    return _pools.get(key) or _pools.setdefault(key, Pool(url, max(size, 2)))
+    return _pools.get(key) or _pools.setdefault(key, Pool(url, max(size, 3)))

@@ -35,7 +35,7 @@ class PostgresDatabase(Database):
     def session(self) -> Iterator[Session]:
         if self._closed:
             raise PyramidError("This Memory is closed. Open a new one.")
-        with self._pool().session() as session:
+        with self._pool().session(self.space) as session:
             session.show(self.space)
             yield session
 
@@ -140,7 +140,7 @@ class PostgresLock(Lock):
         deadline, pause = time.monotonic() + wait, _FIRST_POLL_SECONDS
         while True:
             # Between tries the connection goes back to the pool, so that waiters can't starve the holder.
-            with self._pool().session() as session:
+            with self._pool().session(self._numbers[0]) as session:
                 if session.run("SELECT pg_try_advisory_lock($1, $2)", self._numbers)[0][0]:
                     try:
                         yield
