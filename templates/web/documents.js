@@ -17,7 +17,7 @@ export function documentView(document, isMarked) {
   const body = h("div.body", {}, sectionsOf(document, hasTitle).map((each) => section(document, each, isMarked)));
   return h("article.document", { "aria-label": title },
     isMarked ? h("h3.title", {}, link({ file: document.path }, title)) : h("h1", {}, title),
-    meta(document.path),
+    meta(document.path, !isMarked && document.rows.some((row) => row.is_traceable) && "choose a line to see where it comes from"),
     !isMarked && toolbar(document, body),
     document.problem && h("p.failure", {}, `This file needs attention: ${document.problem}`),
     body);

@@ -1,7 +1,7 @@
 // Messages with their quoted words highlighted, and atoms as cards.
 
 import { action, button, meta, notify, statusTag, tag } from "./controls.js";
-import { address, capital, counted, h, link, linkButton, moment, ownDay } from "./dom.js";
+import { address, capital, counted, go, h, link, moment, ownDay } from "./dom.js";
 import { editRow } from "./editing.js";
 import { forgetButton } from "./forgetting.js";
 import { post, pulse } from "./server.js";
@@ -10,11 +10,13 @@ const KINDS = { edit: "typed by hand", remembered: "remembered", output: "tool o
 
 export function turnView(turn) {
   const classes = [turn.role, turn.is_quoted && "quoted"].filter(Boolean).join(" ");
+  // The words are no link, so that they can be selected. The keyboard has the date's link.
+  const onclick = () => getSelection().isCollapsed && go({ message: turn.id });
   return h("li.turn", { class: classes },
     meta(h("strong", {}, turn.speaker), KINDS[turn.kind],
       h("a", { href: address({ message: turn.id }), title: "See what rests on this message", "data-step": true },
         moment(turn.at), turn.atoms > 0 && ` · ${counted(turn.atoms, "atom")}`)),
-    h("p.said", {}, turn.parts.map(([text, isQuoted]) => (isQuoted ? h("mark", {}, text) : text))));
+    h("p.said", { onclick }, turn.parts.map(([text, isQuoted]) => (isQuoted ? h("mark", {}, text) : text))));
 }
 
 export const quoteView = (source) =>
@@ -33,17 +35,17 @@ export function atomCard(atom, layers, line) {
   const facts = [
     ["About", atom.subject],
     ["Holds", period(atom)],
-    ["Made", `${atom.origin} by ${atom.made_by}`],
+    ["Origin", h("span", { title: `by ${atom.made_by}` }, atom.origin, atom.origin === "reported" && ` by ${atom.made_by}`)],
     places.length && ["Shown in", places.map((place) =>
       h("div", {}, link({ file: place.path, atom: atom.id }, place.title), ` (${place.kind})`))],
     successor && ["Replaced by", link({ atom: atom.superseded_by }, successor)],
     ["Id", h("code", {}, atom.id)],
+    ["Audit", link({ view: "report", id: atom.id }, "Report")],
   ];
   const actions = h("div.actions", {},
     line && button("Edit", () => editRow(line.document, line.row, text, [text, actions])),
     pulse.may_write && corrections(atom),
-    forgetButton("Forget", { id: atom.id }),
-    linkButton({ view: "report", id: atom.id }, "Report"));
+    forgetButton("Forget", { id: atom.id }));
   return h("article.card", { class: atom.status, "aria-label": `Atom ${atom.id}` },
     h("p.tags", {}, tag(atom.type), statusTag(atom.status), atom.pinned && tag("pinned", "good"),
       layers.disputed.includes(atom.id) && link({ view: "review" }, tag("in conflict", "warn"))),

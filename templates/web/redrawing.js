@@ -5,7 +5,7 @@ const ROOM_ABOVE = 1 / 3;
 
 const main = document.getElementById("main");
 const all = (selector) => [...main.querySelectorAll(selector)];
-const identity = (element) => element.getAttribute("href") ?? (element.name || element.textContent);
+const identity = (element) => element.dataset.same ?? element.getAttribute("href") ?? (element.name || element.ariaLabel || element.textContent);
 
 /** `isSameAddress`: memory changed under the view, so what was unfolded or half typed stays too. */
 export function redraw(content, isSameAddress) {
@@ -24,7 +24,7 @@ export function redraw(content, isSameAddress) {
     for (const old of typed) all("input").filter((each) => each.name === old.name).forEach((each) => (each.value = old.value));
   }
   const candidates = all(FOCUSABLE);
-  const same = focused && candidates.find((each) => identity(each) === identity(focused));
+  const same = focused && [candidates[place], ...candidates].find((each) => each && identity(each) === identity(focused));
   const heir = same || (isSameAddress && candidates[place]);
   if (heir || focused || !isSameAddress) (heir || main).focus({ preventScroll: true });
   if (same && typeof caret === "number") same.setSelectionRange?.(caret, caret);

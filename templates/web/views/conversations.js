@@ -22,7 +22,7 @@ export const conversation = {
   title: (_, at) => at.name,
   load: (at) => get("page/conversation", { name: at.name, offset: at.offset }),
   draw: (data, at) => sheet(at.name,
-    `${counted(data.count, "message")}. Highlighted words are evidence for an atom; a message's date leads to what rests on it.`,
+    `${counted(data.count, "message")}. Highlighted words are evidence for an atom. Choose a message to see what rests on it.`,
     h("div.actions", {}, linkButton({ view: "search", conversation: at.name }, "Search in it"),
       forgetButton("Forget conversation", { conversation: at.name })),
     h("ol.turns", {}, data.turns.map(turnView)),

@@ -54,6 +54,7 @@ function neighbourhood({ name, type, neighbours }) {
         svg("line", { class: "reach", x2: x, y2: y }),
         svg("line", { class: "edge", x2: x, y2: y, "stroke-width": Math.min(1 + Math.log2(atoms.length), 5) }))),
     placed.map((each) => svg("a", { href: toEntity(each), "aria-label": each.name },
+      svg("circle", { class: "reach", cx: each.x, cy: each.y, r: 26 }),
       svg("circle", { class: each.type, cx: each.x, cy: each.y, r: 9 }),
       svg("text", { x: each.x, y: each.y + (each.y < -1 ? -17 : 27) }, clipped(each.name, letters)))),
     svg("circle", { class: type, r: 15 }),

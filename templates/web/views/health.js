@@ -18,7 +18,7 @@ export const health = {
     meta(status.path),
     h("ul.counts", { "aria-label": "Counts per layer" },
       count("L3 Personas", status.personas), count("L2 Scenarios", status.scenarios),
-      count("L1 Atoms", status.atoms, `and ${number(status.superseded)} superseded, ${number(status.retracted)} retracted`),
+      count("L1 Atoms", status.atoms, `+ ${number(status.superseded)} superseded\n+ ${number(status.retracted)} retracted`),
       count("L0 Messages", status.messages)),
     section("Queue", queue(status)),
     section("Failed jobs", failures(status.failed)),

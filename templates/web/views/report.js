@@ -21,7 +21,7 @@ export const report = {
     at.id
       ? choice("A fact", h("p.statement", {}, text), field("Id or place", input("id", at.id, { required: true })))
       : [
-        choice("A person", h("p.meta", {}, "All that they said, and all that names them."),
+        choice("A person", h("p.meta", {}, "The atoms that come from their words, and those that name them."),
           field("Person", input("subject", at.subject ?? (names.includes("user") ? "user" : names[0]), { required: true, list: "people" })),
           h("datalist", { id: "people" }, names.map((value) => h("option", { value })))),
         !at.subject && choice("A fact", h("p.meta", {}, "With what it replaced, and what replaced it. Every atom's card has a Report link too."),

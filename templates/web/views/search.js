@@ -6,6 +6,8 @@ import { get } from "../server.js";
 
 const HITS = 20;
 const HIT_CHARACTERS = 420;
+// A smaller part of a score would be shown as 0.00.
+const LEAST_PART = 0.005;
 const LAYERS = ["persona", "scenario", "atom", "message", "skill"];
 const TYPES = ["fact", "preference", "decision", "commitment", "goal", "event", "instruction", "relationship",
   "context", "learning", "observation", "error", "artifact"];
@@ -57,7 +59,8 @@ function results(hits, at) {
   return [
     h("h2.label", {}, counted(hits.length, "result")),
     h("ol.list", { "aria-label": "Results" }, hits.map((hit) => hitView(hit, at.q))),
-    hits.length >= limit && h("nav.pager", {}, link({ ...at, limit: limit + HITS }, "Show more")),
+    hits.length >= limit && h("div.actions", {},
+      h("a.button", { href: address({ ...at, limit: limit + HITS }), "data-same": "more" }, "Show more")),
   ];
 }
 
@@ -82,7 +85,7 @@ function emphasised(text, query) {
 }
 
 function reasons(hit) {
-  const parts = hit.why.toSorted((one, other) => other[1] - one[1]);
+  const parts = hit.why.filter(([, part]) => Math.abs(part) >= LEAST_PART).sort((one, other) => other[1] - one[1]);
   const max = Math.max(...parts.map(([, part]) => Math.abs(part)));
   const row = (name, bar, value) => h("tr", {}, h("th", { scope: "row" }, name), h("td", {}, bar), h("td", {}, value));
   return [

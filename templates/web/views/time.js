@@ -45,7 +45,7 @@ const eventView = ({ at, action: what, by, atom, successor, replaces }) => h("li
     h("a.statement", { href: address({ atom: atom.id }), class: atom.status, "data-step": true }, atom.text),
     what === "superseded" && successor && h("p", {}, "Now: ", atomLink(successor)),
     replaces && h("p", {}, "Before: ", atomLink(replaces)),
-    by && meta(clock(at), `by ${by}`, `said ${ownDay(atom.said)}`)));
+    by && meta(clock(at), !["extracted", "repeated", "superseded"].includes(what) && `by ${by}`, `said ${ownDay(atom.said)}`)));
 
 export const asOf = {
   section: "timeline",
