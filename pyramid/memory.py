@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Self
 from pyramid import arguments
 from pyramid.documents.state import needs_reading, problems
 from pyramid.home import DEFAULT_SPACE, find_layout
-from pyramid.projects import Several
+from pyramid.projects import Projects, Several
 from pyramid.reasoning import Reasoning
 from pyramid.records import (
     ATOM_TYPES,
@@ -51,7 +51,7 @@ PathLike = str | os.PathLike[str]
 Progress = Callable[[int, int | None], None]
 
 
-class Memory(Stewardship, Reasoning, Teams, Tasks):
+class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
     """One space of one home. Safe to share between threads; any number of processes may open the same home."""
 
     def __init__(

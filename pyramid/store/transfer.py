@@ -69,10 +69,11 @@ class RowLoader:
         ):
             raise PyramidError(f'a record of "{table}" does not have the fields that an export writes')
         row = dict(row)
-        if not self.whole and table not in TABLES[:2]:
+        if not self.whole and table not in (*TABLES[:2], "ingested"):
             if table == "atoms" and self._store.atoms.is_free(row["id"]):
                 self._added.add(row["id"])
-                row |= {"scenario": None, "typed_in": None, "prose": 0}
+                is_record = row["prose"] and row["origin"] != "typed"
+                row |= {"scenario": None, "typed_in": None, "prose": int(is_record)}
             elif table in _OF_DOCUMENTS or not self._belongs_to_added(row):
                 return
             row |= {"document": None} if table == "changes" else {}

@@ -1,0 +1,224 @@
+"""Taking in what changed in a project since the last time."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from pyramid.errors import PyramidError
+from pyramid.knowledge.git import Commit, is_blob
+from pyramid.knowledge.history import commit_atom, take_history
+from pyramid.knowledge.reading import Reading, is_readable, read_file
+from pyramid.knowledge.recording import settle
+from pyramid.knowledge.sources import READER, link_decisions, restate, withdraw
+from pyramid.knowledge.tree import Tree, bytes_of, text_of
+from pyramid.records import Ingested, Message, Problem
+from pyramid.store.knowledge import FORGOTTEN, WITHDRAWN, Taken
+from pyramid.store.messages import BLACKOUT
+from pyramid.store.rows import Cause
+from pyramid.store.space import Store
+from pyramid.text.names import make_id
+from pyramid.text.secrets import mask_secrets
+from pyramid.text.times import now
+
+# Files for each transaction, so that other writers get their turn and an interrupted run keeps its work.
+_BATCH = 100
+
+
+@dataclass(frozen=True)
+class _Change:
+    new: Taken
+    before: Taken | None
+    reading: Reading
+    commit: Commit | None
+    is_committed: bool
+
+
+class Ingestion:
+    def __init__(self, store: Store, tree: Tree) -> None:
+        self._store, self._tree = store, tree
+        self._known = store.knowledge.taken()
+        self._by_key = {key: each for each in self._known for key in (each.place, each.key)}
+        self._project = self._name()
+        self._problems = list(tree.problems)
+        self._counts: Counter[str] = Counter()
+        self._forgotten = {each.fingerprint for each in self._known if each.kind == FORGOTTEN}
+        present = {path for path in tree.files if (tree.root / path).exists()}
+        self._missing = [
+            each
+            for each in self._known
+            if each.project == self._project
+            and each.kind in ("decision", "document", "code")
+            and tree.covers(each.path)
+            and each.path not in present
+        ]
+
+    def run(self, progress: Callable[[int, int | None], None] | None) -> Ingested:
+        store, files = self._store, [path for path in self._tree.files if is_readable(path)]
+        for start in range(0, len(files), _BATCH):
+            changes = list(self._changes(files[start : start + _BATCH]))
+            with store.write_lock.held():
+                self._store_changes(changes)
+            if progress:
+                progress(min(start + _BATCH, len(files)), len(files))
+        with store.write_lock.held():
+            commits = self._take_history()
+            with store.transaction():
+                for each in self._missing:
+                    self._withdraw(each)
+                settle(store, link_decisions(store, self._project), Cause(READER))
+        counts = [self._counts[each] for each in ("decision", "document", "code")]
+        rest = (len(self._missing), self._counts["unchanged"], self._counts[FORGOTTEN])
+        return Ingested(self._project, *counts, commits, *rest, problems=tuple(self._problems))
+
+    def _name(self) -> str:
+        """The folder's name, with a number if another project has that."""
+        tree = self._tree
+        for path in tree.files:
+            known = self._by_key.get(make_id("f", tree.id, path))
+            if known or ((known := self._by_key.get(self._place(path))) and known.path == path):
+                return known.project
+        if known := self._by_key.get(make_id("f", tree.id)):
+            return known.project
+        taken, name = {each.project for each in self._known}, tree.root.name or "project"
+        return next(n for n in (name, *(f"{name}-{i + 2}" for i in range(len(taken)))) if n not in taken)
+
+    def _place(self, path: str) -> str:
+        return make_id("f", str(self._tree.root / path))
+
+    def _changes(self, files: Sequence[str]) -> Iterator[_Change]:
+        for path in files:
+            try:
+                if (data := bytes_of(self._tree.root, path)) is not None and (
+                    change := self._change(path, data)
+                ):
+                    yield change
+            except PyramidError as error:
+                self._problems.append(Problem(path, None, f"not read: {error}"))
+
+    def _change(self, path: str, data: bytes) -> _Change | None:
+        tree, text = self._tree, text_of(data)
+        key, fingerprint = make_id("f", tree.id, path), hashlib.sha256(text.encode()).hexdigest()[:32]
+        before = self._by_key.get(key) or self._by_key.get(self._place(path))
+        if (before and before.kind == FORGOTTEN) or (not before and fingerprint in self._forgotten):
+            self._counts[FORGOTTEN] += 1
+            return None
+        if before and before.kind != WITHDRAWN and (before.key, before.fingerprint) == (key, fingerprint):
+            self._counts["unchanged"] += 1
+            return None
+        if not text.strip() and not before and not path.endswith(".py"):
+            return None
+        text = mask_secrets(text) if self._store.settings.mask_secrets else text
+        reading = read_file(path, text, tree.root.name, self._paths)
+        if reading.doubt:
+            self._problems.append(Problem(path, None, reading.doubt))
+        new = Taken(key, self._place(path), self._project, path, reading.kind, fingerprint, "")
+        is_committed = path in self._blobs and is_blob(data, self._blobs[path])
+        return _Change(
+            new, before or self._moved(new, reading), reading, self._last_commit(path), is_committed
+        )
+
+    def _moved(self, new: Taken, reading: Reading) -> Taken | None:
+        """A missing file with the same text, or a missing record with the same number in the same folder."""
+        for each in self._missing:
+            renamed = (
+                each.kind == new.kind == "decision"
+                and PurePosixPath(each.path).parent == PurePosixPath(new.path).parent
+                and json.loads(each.facts)["number"] == (reading.facts["number"] or "")
+            )
+            if renamed or each.fingerprint == new.fingerprint:
+                self._missing.remove(each)
+                return each
+        return None
+
+    def _store_changes(self, changes: Sequence[_Change]) -> None:
+        store = self._store
+        if not changes:
+            return
+        # `forget` may have run while the files were read.
+        erased = {each.key for each in store.knowledge.taken() if each.kind == FORGOTTEN}
+        changes = [each for each in changes if not (each.before and each.before.key in erased)]
+        with store.messages_db.transaction():
+            messages = [self._entry(each) for each in changes]
+        store.messages_db.flush()
+        with store.transaction():
+            for change, message in zip(changes, messages, strict=True):
+                if change.before:
+                    store.knowledge.drop(change.before.key)
+                if message is None or message.text.count(BLACKOUT) > change.reading.text.count(BLACKOUT):
+                    store.knowledge.take(replace(change.new, kind=FORGOTTEN, path=""))
+                    self._counts[FORGOTTEN] += 1
+                else:
+                    restate(store, change.new, change.before, change.reading, message)
+                    self._counts[change.reading.kind] += 1
+
+    def _entry(self, change: _Change) -> Message | None:
+        new, commit, text = change.new, change.commit, change.reading.text or change.new.path
+        conversation = f"{self._project}/{new.path}"
+        last = (
+            next(iter(self._store.messages.get([change.before.message]).values()), None)
+            if change.before
+            else None
+        )
+        if last and (last.conversation, last.text) == (conversation, text):
+            return last
+        version = (commit.id if commit else "") + ("" if change.is_committed else f"+{new.fingerprint[:12]}")
+        at = commit.at if commit and change.is_committed else now()
+        kind = "code" if new.kind == "code" else "document"
+        message = Message("", text, "tool", READER, conversation, at, f"{new.path}@{version}", kind)
+        stored, _ = self._store.messages.add(message)
+        if stored and stored.text != text and BLACKOUT not in stored.text:
+            # The same commit was read before with other settings, so the spans would not fit.
+            stored, _ = self._store.messages.add(
+                replace(message, external_id=make_id(f"{message.external_id}", text))
+            )
+        return stored
+
+    def _withdraw(self, source: Taken) -> None:
+        commit = self._last_commit(source.path) if source.kind == "decision" else None
+        is_revert = commit and commit.subject.lower().startswith("revert")
+        withdraw(self._store, source, commit_atom(commit.id) if commit and is_revert else None)
+
+    def _take_history(self) -> int:
+        tree = self._tree
+        key = make_id("f", tree.id, *[tree.scope, "history"] * bool(tree.scope))
+        head = tree.repository.head if tree.repository else ""
+        if (known := self._by_key.get(key)) and known.fingerprint == head:
+            return 0
+        added = take_history(self._store, self._project, self._history)
+        self._store.knowledge.take(Taken(key, key, self._project, "", "history", head, ""))
+        return added
+
+    def _last_commit(self, path: str) -> Commit | None:
+        if (repository := self._tree.repository) is None:
+            return None
+        if path in self._blobs and "_history" not in vars(self) and self._counts["asked"] < 3:
+            # For a few files, this is quicker than reading the whole history.
+            self._counts["asked"] += 1
+            return next(iter(repository.history(path, 1)), None)
+        return self._touched.get(path) or (
+            self._history[0] if path in self._blobs and self._history else None
+        )
+
+    @cached_property
+    def _history(self) -> list[Commit]:
+        return self._tree.repository.history(self._tree.scope) if self._tree.repository else []
+
+    @cached_property
+    def _touched(self) -> dict[str, Commit]:
+        return {path: commit for commit in reversed(self._history) for path in commit.files}
+
+    @cached_property
+    def _blobs(self) -> dict[str, str]:
+        return self._tree.repository.blobs(self._tree.scope) if self._tree.repository else {}
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        tree = self._tree
+        files = tree.repository.files("") if tree.repository and tree.scope else tree.files
+        return {*files, *(str(each) for path in files for each in PurePosixPath(path).parents)} - {"."}

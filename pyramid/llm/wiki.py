@@ -1,0 +1,58 @@
+"""A model's verified summary at the top of each wiki page that lacks one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from pyramid.distill.digests import evidence_of
+from pyramid.distill.kinds import propose, wanted_lines
+from pyramid.distill.syntheses import summary_line
+from pyramid.documents import sections
+from pyramid.documents.writing import lines_of
+from pyramid.llm.digesting import Asking
+from pyramid.llm.pages import FEWEST_ATOMS, propose_items, shown_atoms
+from pyramid.llm.queue import entailment_for
+from pyramid.store.rows import Document, StoredAtom
+from pyramid.store.space import Store
+from pyramid.text.names import make_id
+
+# For each page, a hash of the atoms that the model last saw, so that an unchanged page costs no request.
+_SEEN = "wiki summaries"
+
+
+def sum_up_wiki(store: Store, asking: Asking) -> None:
+    for document in store.documents.every("wiki"):
+        atoms = _atoms_on(store, document)
+        state = make_id("s", store.settings.llm_model, [(atom.id, atom.text) for atom in atoms])
+        refused = any(key.startswith("summary-") for key in document.hidden)
+        if (
+            len(atoms) < FEWEST_ATOMS
+            or refused
+            or store.memory_db.setting(_SEEN, {}).get(document.id) == state
+        ):
+            continue
+        erasures, items = store.messages.last_erasure(), None
+        with asking() as session:
+            items, _ = propose_items(session, document, atoms, [], [], entailment_for(store))
+        if items is None:
+            # The model is down or capped, and would be for the other pages too.
+            return
+        with store.write_lock.held():
+            page = store.documents.one(document.id)
+            if not page or erasures != store.messages.last_erasure() or _atoms_on(store, page) != atoms:
+                continue
+            summary = [
+                replace(summary_line(store, page, each), role="item", cites=evidence_of(store, each.read))
+                for each in items
+            ]
+            rest = [
+                w for w in wanted_lines(store, page) if (w.slot, w.hold) != (sections.SUMMARY, "generated")
+            ]
+            if propose(store, page, [*summary, *rest]):
+                store.memory_db.set(_SEEN, {**store.memory_db.setting(_SEEN, {}), page.id: state})
+
+
+def _atoms_on(store: Store, page: Document) -> list[StoredAtom]:
+    ids = [line.atom or "" for line in lines_of(store, page) if line.key.startswith("current:")]
+    found = store.atoms.get(ids)
+    return shown_atoms(store, [found[id] for id in ids if id in found])

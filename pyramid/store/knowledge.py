@@ -1,0 +1,119 @@
+"""The lifecycles and links of records, and what `ingest` last took from each source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import astuple, dataclass
+from datetime import datetime
+
+from pyramid.records import LIFECYCLES
+from pyramid.store.database import IN_LIST, Database, as_list
+from pyramid.text.times import micros
+
+# What is stated of a record whose source has gone. It is no lifecycle.
+WITHDRAWN = "withdrawn"
+# The fingerprint of a source that must not be taken again is kept; this is its kind.
+FORGOTTEN = "forgotten"
+
+
+@dataclass(frozen=True)
+class Standing:
+    atom: str
+    # What its source says, and what follows from that and the links. A person may have overruled both since.
+    stated: str
+    settled: str = ""
+    successor: str | None = None
+    # Where the source that gives its reason starts.
+    why: int | None = None
+    # What its file last said, which `stated` differs from once it is amended.
+    said: str | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    atom: str
+    # "supersedes" or "because" another atom, or "concerns" a path or component.
+    kind: str
+    target: str
+    message: str
+    origin: str
+
+
+@dataclass(frozen=True)
+class Taken:
+    """A file as it was last ingested. `key`, `place` and `fingerprint` are hashes, and outlast an erasure."""
+
+    key: str
+    # Of its absolute path, by which it is known again when its project is found to start elsewhere.
+    place: str
+    project: str
+    path: str
+    # "decision", "document", "code", "history", WITHDRAWN or FORGOTTEN.
+    kind: str
+    fingerprint: str
+    message: str
+    # JSON: a record's references, or a file's definitions, imports and calls.
+    facts: str = "{}"
+
+
+class Knowledge:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def standings(self, atoms: Iterable[str]) -> dict[str, Standing]:
+        sql = f"SELECT atom, stated, settled, successor, why, said FROM standings WHERE atom {IN_LIST}"
+        return {row[0]: Standing(*row) for row in self.db.rows(sql, as_list(atoms))}
+
+    def every_record(self) -> list[str]:
+        return self.db.column("SELECT atom FROM standings")
+
+    def settled_by(self, atoms: Iterable[str], known_at: datetime) -> dict[str, str]:
+        sql = f"""SELECT atom, action FROM changes WHERE atom {IN_LIST} AND action {IN_LIST} AND at_us <= ?
+            ORDER BY seq"""
+        rows = self.db.rows(sql, as_list(atoms), as_list((*LIFECYCLES, WITHDRAWN)), micros(known_at))
+        return {row[0]: row[1] for row in rows}
+
+    def changed_after(self, change: int) -> bool:
+        sql = "SELECT 1 FROM changes c JOIN standings s ON s.atom = c.atom WHERE c.seq > ? LIMIT 1"
+        return bool(self.db.value(sql, change))
+
+    def put(self, standing: Standing) -> None:
+        self.db.insert("standings", vars(standing), "REPLACE")
+
+    def links_from(self, atoms: Iterable[str]) -> list[Link]:
+        return self._links(f"atom {IN_LIST}", as_list(atoms))
+
+    def superseding(self, atoms: Iterable[str]) -> list[Link]:
+        return self._links(f"kind = 'supersedes' AND target {IN_LIST}", as_list(atoms))
+
+    def _links(self, condition: str, *values: object) -> list[Link]:
+        sql = f"SELECT atom, kind, target, message, origin FROM links WHERE {condition} ORDER BY rowid"
+        return [Link(*row) for row in self.db.rows(sql, *values)]
+
+    def link(self, links: Iterable[Link]) -> None:
+        sql = "INSERT OR IGNORE INTO links (atom, kind, target, message, origin) VALUES (?, ?, ?, ?, ?)"
+        self.db.run_many(sql, [astuple(link) for link in links])
+
+    def unlink(self, links: Iterable[Link]) -> None:
+        sql = "DELETE FROM links WHERE atom = ? AND kind = ? AND target = ?"
+        self.db.run_many(sql, [(link.atom, link.kind, link.target) for link in links])
+
+    def taken(self) -> list[Taken]:
+        sql = "SELECT key, place, project, path, kind, fingerprint, message, facts FROM ingested"
+        return [Taken(*row) for row in self.db.rows(f"{sql} ORDER BY project, path")]
+
+    def take(self, source: Taken) -> None:
+        self.db.insert("ingested", vars(source), "REPLACE")
+
+    def drop(self, key: str) -> None:
+        self.db.run("DELETE FROM ingested WHERE key = ?", key)
+
+    def erase(self, messages: Iterable[str], whole: Iterable[str]) -> None:
+        """A source that lost any words is not read again, since its next version would bring them back."""
+        sql = f"UPDATE ingested SET kind = ?, path = '', facts = '{{}}' WHERE message {IN_LIST}"
+        self.db.run(sql, FORGOTTEN, as_list(messages))
+        self.db.run(f"DELETE FROM links WHERE message {IN_LIST}", as_list(whole))
+
+    def erase_naming(self, names: Callable[[str], bool]) -> None:
+        self.unlink(link for link in self._links("kind = 'concerns'") if names(link.target))
+        self.erase((each.message for each in self.taken() if names(f"{each.path} {each.facts}")), ())
