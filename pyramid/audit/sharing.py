@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from pyramid.knowledge.recording import settle
+from pyramid.store.knowledge import Standing
 from pyramid.audit.copies import SHARED, conversation_from
 from pyramid.audit.tracing import find_atom
 from pyramid.distill.timeline import Timeline
@@ -26,7 +28,7 @@ from pyramid.records import Message, Source
 from pyramid.store.rows import PRODUCT, Cause, Citation, Document, Line, StoredAtom, StoredVersion
 from pyramid.store.shares import Shares, Tie
 from pyramid.store.space import Store
-from pyramid.store.views import source_of, sources_of
+from pyramid.store.views import source_of, sources_of, with_sources
 from pyramid.text.names import ATOM_ID, MESSAGE_ID, fold, make_id
 from pyramid.text.times import now
 
@@ -43,14 +45,16 @@ class Parcel:
     evidence: tuple[Source, ...]
     # All that lent it words, whether or not it goes along.
     originals: tuple[str, ...]
+    lifecycle: str | None = None
 
 
 def pack(store: Store, item: str, with_evidence: bool) -> Parcel:
     if re.fullmatch(ATOM_ID, item):
         atom = find_atom(store, item)
-        if atom.status == "retracted":
-            raise PyramidError(f"{item} is retracted, so it is not shared.")
-        return Parcel(atom, atom.text, sources_of(store, [item])[item], _behind(store, [item]))
+        (shown,) = with_sources(store, [atom])
+        if not atom.is_current and not shown.lifecycle:
+            raise PyramidError(f"{item} is {atom.status}, so it is not shared.")
+        return Parcel(atom, atom.text, shown.sources, _behind(store, [item]), shown.lifecycle)
     document = find_document(store, item if "/" in item or "\\" in item else f"skills/{item}/SKILL.md")
     if document.kind not in _KINDS or not (version := store.documents.current(document)):
         raise PyramidError("Only a skill, a wiki page or a record (by its id) can be shared.")
@@ -109,7 +113,12 @@ def deliver(target: Store, parcel: Parcel, messages: Sequence[Message], origin: 
         raise PyramidError(f'This was erased from "{target.layout.name}" before, so it was not shared again.')
     if isinstance(parcel.item, StoredAtom):
         with target.transaction():
-            return _atom(target, parcel.item, messages, origin)
+            id = _atom(target, parcel.item, messages, origin)
+            if parcel.lifecycle:
+                standing = target.knowledge.standings([id]).get(id) or Standing(id, "")
+                target.knowledge.put(replace(standing, stated=parcel.lifecycle))
+                settle(target, [id], Cause(origin, messages[0].id))
+            return id
     return _page(target, parcel.item, messages, origin)
 
 
@@ -124,6 +133,7 @@ def _atom(target: Store, atom: StoredAtom, messages: Sequence[Message], origin: 
         },
         owner=atom.owner,
         personal=False,
+        prose=bool(atom.prose),
         origin="reported",
         made_by=origin,
         valid_from=atom.valid_from,

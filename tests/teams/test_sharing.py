@@ -99,3 +99,24 @@ def test_commands_list_spaces_show_what_is_shared_and_remove_it_with_its_space(p
     pyramid("--space", "ana", "share", id, "--to", "Core Team", "--yes")
     assert "Core Team" in pyramid("spaces", "remove", "ana", "--yes").stdout
     assert files_holding("Zorblax") == [] and len(pyramid("spaces", "--json")) == 1
+
+
+@pytest.mark.parametrize("lifecycle", ["proposed", "accepted", "rejected", "superseded"])
+def test_record_keeps_its_lifecycle(memory, team, lifecycle):
+    record = memory.remember("Use Kafka for the queue.", type="decision", lifecycle=lifecycle)
+    copy = memory.share(record.id, to="Core Team").copy
+    assert [atom.id for atom in team.atoms(lifecycle=lifecycle)] == [copy] and team.check() == []
+
+
+def test_wiki_page_takes_its_quotes_only_when_asked(memory, team, files_holding):
+    record = memory.remember("Use Zorblax for the queue.", type="decision", concerns="queue")
+    memory.process()
+    (path,) = [each for each in memory.path.glob("wiki/**/*.md") if each.stem == "queue"]
+    page = path.relative_to(memory.path).as_posix()
+    assert memory.share(page, to="Core Team", dry_run=True).evidence == ()
+    shared = memory.share(page, to="Core Team", evidence=True)
+    team.process()
+    assert "Use Zorblax" in (team.path / shared.copy).read_text() and team.check() == []
+    assert shared.evidence[0].quote in [each.quote for each in team.trace(shared.copy).sources]
+    memory.forget(record.id)
+    assert files_holding("Zorblax") == []
