@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pyramid import arguments
 from pyramid.errors import PyramidError
 from pyramid.facade import Facade
-from pyramid.records import Answer, Digest, Estimate, Proposal
+from pyramid.records import Answer, Digest, Estimate, Hit, Proposal
 from pyramid.text.limits import STATEMENT_CHARACTERS
 from pyramid.text.times import now, parse_time
 
@@ -46,13 +46,15 @@ class Reasoning(Facade):
             as_of=arguments.optional_time(as_of, "as_of"),
         )
         self._read_edits()
-        if store.settings.llm_model:
-            hits = diffuse(store, asked, recall(store, asked, self._embedder()))
-            if hits := [hit for hit in hits if hit.status != "retracted"]:
-                with self._asking("answer", "Giving quotes instead.") as session:
-                    return answering.by_model(session, question, hits, asked.as_of or asked.now)
-        hits = diffuse(store, asked, relevant(store, asked, self._embedder()))
-        return answering.by_quotes(question, [hit for hit in hits if hit.status != "retracted"])
+
+        def held(found: list[Hit]) -> list[Hit]:
+            hits = [hit for hit in diffuse(store, asked, found) if hit.status != "retracted"]
+            return answering.with_what_they_replaced(store, question, hits)
+
+        if store.settings.llm_model and (hits := held(recall(store, asked, self._embedder()))):
+            with self._asking("answer", "Giving quotes instead.") as session:
+                return answering.by_model(session, question, hits, asked.as_of or asked.now)
+        return answering.by_quotes(question, held(relevant(store, asked, self._embedder())))
 
     def digest(self, day: date | datetime | str | None = None) -> Digest:
         """Write the page of a day, by default today, into `digests/`. Writing it again keeps hand edits."""

@@ -8,9 +8,11 @@ from datetime import datetime
 from pyramid.distill.extraction.prose import split_sentences
 from pyramid.llm.asking import Session
 from pyramid.llm.prompts import SWITCH, TEXT, array, one_of, record, text_in, texts_in
-from pyramid.llm.support import claimed, unknown_name
+from pyramid.llm.support import EARLIER, SUBJECT, claimed, unknown_name
 from pyramid.models.llm import BadReplyError
 from pyramid.records import Answer, Hit
+from pyramid.store.space import Store
+from pyramid.store.views import with_sources
 from pyramid.text.unicode import is_chinese
 
 QUOTES = "quotes"
@@ -33,7 +35,7 @@ def not_held(question: str, made_by: str) -> Answer:
 def by_quotes(question: str, hits: Sequence[Hit]) -> Answer:
     """With no model, the best quotes stand in for an answer."""
     lines: dict[str, Hit] = {}
-    for hit in hits:
+    for hit in hits if _speaks_of_whom_asked(question, hits) else ():
         source = hit.sources[-1]
         quote = " ".join(_excerpt(source.quote, question, _QUOTE_CHARACTERS).split())
         # A bare "Lisbon." or "He does." means little without the atom that was made of it.
@@ -45,6 +47,24 @@ def by_quotes(question: str, hits: Sequence[Hit]) -> Answer:
         return not_held(question, QUOTES)
     text = "\n".join(f"{line} [{hit.id}]" for line, hit in best)
     return Answer(text, True, tuple(hit for _, hit in best), QUOTES)
+
+
+def _speaks_of_whom_asked(question: str, hits: Sequence[Hit]) -> bool:
+    """Where the speaker works is no answer to where their brother does."""
+    asked = claimed(" ".join(found["relative"] or "" for found in SUBJECT.finditer(question)))
+    return not asked or any(asked & claimed(hit.text[:_SEARCHED_CHARACTERS]) for hit in hits)
+
+
+def with_what_they_replaced(store: Store, question: str, hits: Sequence[Hit]) -> list[Hit]:
+    """For a question about how things were before."""
+    if not EARLIER.search(question):
+        return list(hits)
+    older = (atom for atom in store.atoms.replaced_by(hit.id for hit in hits) if atom.status == "superseded")
+    former = {
+        a.superseded_by: Hit(a.id, a.text, a.type, a.status, a.sources, "atom", 0.0, a.subject)
+        for a in with_sources(store, older)
+    }
+    return list({each.id: each for hit in hits for each in (former.get(hit.id), hit) if each}.values())
 
 
 def by_model(session: Session, question: str, hits: Sequence[Hit], today: datetime) -> Answer:

@@ -39,10 +39,10 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 _ENGLISH, USER, _JOINING, NEGATION = (_pattern(_WORDS[n]) for n in ("english", "user", "joining", "negation"))
-CHANGE = _pattern(_WORDS["change"])
+CHANGE, EARLIER = (_pattern(_WORDS[name]) for name in ("change", "earlier"))
 _HEDGES = {what: _pattern(source) for what, source in _WORDS["hedges"].items()}
 POINTING, AGREEING = (_pattern(_WORDS["people"][name]) for name in ("pointing", "agreeing"))
-_SUBJECT = _pattern(
+SUBJECT = _pattern(
     rf"(?P<relative>\b{ENGLISH.any_of('relations')}\b|{CHINESE.any_of('relations')})"
     rf"|(?P<speaker>{_WORDS['people']['speaker']})|{_WORDS['people']['others']}"
 )
@@ -176,7 +176,7 @@ def _changed_subject(statement: str, words: set[str], evidence: Evidence) -> str
         return None
     said = evidence.said
     last = None
-    for subject in _SUBJECT.finditer(said):
+    for subject in SUBJECT.finditer(said):
         if last and words & claimed(said[last.end() : subject.start()]):
             break
         if last is None and words & claimed(said[: subject.start()]):

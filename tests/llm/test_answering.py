@@ -48,6 +48,9 @@ def test_with_no_llm_the_answer_is_the_best_quotes(known, tell, reopen, pyramid)
     assert '"I moved to Lisbon last week." (user, 2026-03-09)' in answer.text.splitlines()[0]
     assert all(f"[{hit.id}]" in answer.text and plain.trace(hit.id) for hit in answer.citations)
     assert "Berlin" in plain.answer("Where do I live?", as_of="2026-02-01").text.splitlines()[0]
+    before = plain.answer("Where did I live before?").text
+    assert '"I live in Berlin." (user, 2026-01-05, no longer holds)' in before
+    assert not plain.answer("Where does my brother work?").found
     assert not plain.answer("What is the boiling point of tungsten?").found
     assert pyramid("answer", "where do I live", "--json", env={"PYRAMID_LLM_MODEL": ""})["found"] is True
     with pytest.raises(PyramidError, match="No LLM is set"):
