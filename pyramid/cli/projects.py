@@ -91,7 +91,11 @@ def ingest(memory: Memory, options: Namespace) -> None:
     }
     lines = [f"{result.project}: took {taken}{''.join(f'; {n:,} {what}' for what, n in rest.items() if n)}."]
     index = memory.path / "wiki" / "index.md"
-    show(options, result, lines + [f"The wiki starts at {index}"] * index.exists())
+    lines += [f"The wiki starts at {index}"] * index.exists()
+    lines += ["`list` and `code` answer now. `pyramid process` makes it searchable by meaning too."] * bool(
+        memory.status().waiting
+    )
+    show(options, result, lines)
 
 
 def amend(memory: Memory, options: Namespace) -> None:

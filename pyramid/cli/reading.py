@@ -80,7 +80,7 @@ def list_atoms(memory: Memory, options: Namespace) -> None:
         # A lifecycle lifts only the default.
         atoms = [atom for atom in atoms if atom.status == "current"]
     waiting = memory.status().waiting
-    if waiting and not options.json and not any(atom.origin == "ingested" for atom in atoms):
+    if waiting and not options.json:
         warn(f"{counted(waiting, 'message')} not distilled yet. Run `pyramid process`.")
     show_page(options, atoms, atom_line, "No atoms fit.")
 

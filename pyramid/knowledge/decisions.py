@@ -30,7 +30,6 @@ class Decision:
     number: str | None
     lifecycle: str
     date: datetime | None
-    # The title first.
     evidence: tuple[Span, ...]
     why: Span | None
     # References to the records that replace it, and to those that it replaces.
@@ -54,15 +53,15 @@ def read_decision(path: str, outline: Outline) -> Decision | None:
     relations = [] if unfilled else list(dict.fromkeys(_relations(outline, parts)))
     # In MADR the status is optional, and a record without one stands.
     lifecycle = said or ("proposed" if status or "decision" not in parts else "accepted")
-    decision = next((each.lead(_DECISION_CHARACTERS) for each in _statement(parts)), None)
+    decision = _opening(_statement(parts), parts.get("decision", []))
     why = _why(parts, status, lifecycle)
     number = number_in(file.stem) or (number_in(name) if _TITLE_NUMBER.match(name) else None)
     text = _TITLE_NUMBER.sub("", name) or name
-    text += f"{'' if text[-1:] in '.?!。' else '.'} {plain(decision.text)}" if decision else ""
+    text += f"{'' if text[-1:] in '.?!。' else '.'} {_flowing(decision)}" if decision else ""
     marks = [*[f"ADR {number}"] * bool(number), *[lifecycle] * (lifecycle in ("proposed", "rejected"))]
-    evidence = (title, *status[:1], decision, why)
+    evidence = (title, *status[:1], *decision, why)
     return Decision(
-        text=f"{', '.join(marks)}: {text}" if marks else text,
+        text=f"{', '.join(marks) if number else lifecycle.capitalize()}: {text}" if marks else text,
         number=number,
         lifecycle=lifecycle,
         date=_date([*parts.get("date", ()), *status]),
@@ -184,6 +183,21 @@ def _relations(outline: Outline, parts: Mapping[str, list[Span]]) -> Iterator[tu
 def _statement(parts: Mapping[str, list[Span]]) -> list[Span]:
     spans = parts.get("decision", [])
     return [each for each in spans if plain(each.text).lower().startswith("chosen option")] or spans
+
+
+def _opening(statement: list[Span], section: list[Span]) -> list[Span]:
+    """The decision's first sentences and, if they end in a colon, the start of the list that follows."""
+    spans = [each.lead(_DECISION_CHARACTERS) for each in statement[:1]]
+    for each in section[section.index(statement[0]) + 1 :] if spans and spans[0].text.endswith(":") else ():
+        if sum(len(span.text) for span in spans) > _DECISION_CHARACTERS:
+            break
+        spans.append(each.lead(_DECISION_CHARACTERS))
+    return spans
+
+
+def _flowing(spans: list[Span]) -> str:
+    first, *items = (plain(each.text) for each in spans)
+    return f"{first} {'; '.join(each.rstrip('.') for each in items)}." if items else first
 
 
 def _why(parts: Mapping[str, list[Span]], status: list[Span], lifecycle: str) -> Span | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pyramid.knowledge.git import Commit, reverts_in
 from pyramid.knowledge.recording import INGESTED, create, new_atom, settle
@@ -25,7 +25,9 @@ def commit_atom(commit: str) -> str:
     return make_id("a", _GIT, commit)
 
 
-def take_history(store: Store, project: str, history: Sequence[Commit]) -> int:
+def take_history(
+    store: Store, project: str, history: Sequence[Commit], is_forgotten: Callable[[str], bool]
+) -> int:
     """Returns how many commits were new. The caller holds the write lock."""
     by_atom = {commit_atom(commit.id): commit for commit in reversed(history) if commit.text}
     seen = {*store.atoms.get(by_atom), *store.atoms.erased(by_atom)}
@@ -40,7 +42,9 @@ def take_history(store: Store, project: str, history: Sequence[Commit]) -> int:
                 store, new_atom(id, subject.strip(), "event", message, project), message, [(0, len(subject))]
             )
             store.knowledge.put(Standing(id, "accepted", "accepted"))
-            files = [each for each in by_atom[id].files if len(each) <= _LONGEST_PATH]
+            files = [
+                each for each in by_atom[id].files if len(each) <= _LONGEST_PATH and not is_forgotten(each)
+            ]
             if len(files) <= _MOST_FILES:
                 store.knowledge.link(Link(id, "concerns", each, message.id, INGESTED) for each in files)
         _link_reverts(store, history)

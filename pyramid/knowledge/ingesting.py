@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from pyramid.text.times import now
 
 # Files for each transaction, so that other writers get their turn and an interrupted run keeps its work.
 _BATCH = 100
+_FEW_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,12 @@ class Ingestion:
     def __init__(self, store: Store, tree: Tree) -> None:
         self._store, self._tree = store, tree
         self._known = store.knowledge.taken()
-        self._by_key = {key: each for each in self._known for key in (each.place, each.key)}
+        self._by_key = {key: each for each in self._known for key in (each.spot, each.key)}
         self._project = self._name()
         self._problems = list(tree.problems)
         self._counts: Counter[str] = Counter()
         self._forgotten = {each.fingerprint for each in self._known if each.kind == FORGOTTEN}
-        present = {path for path in tree.files if (tree.root / path).exists()}
+        present = {path for path in tree.files if os.path.lexists(f"{tree.root}/{path}")}
         self._missing = [
             each
             for each in self._known
@@ -72,23 +74,32 @@ class Ingestion:
                 for each in self._missing:
                     self._withdraw(each)
                 settle(store, link_decisions(store, self._project), Cause(READER))
-        counts = [self._counts[each] for each in ("decision", "document", "code")]
-        rest = (len(self._missing), self._counts["unchanged"], self._counts[FORGOTTEN])
-        return Ingested(self._project, *counts, commits, *rest, problems=tuple(self._problems))
+        counts = self._counts
+        return Ingested(
+            self._project,
+            decisions=counts["decision"],
+            documents=counts["document"],
+            code_files=counts["code"],
+            commits=commits,
+            removed=len(self._missing),
+            unchanged=counts["unchanged"],
+            forgotten=counts[FORGOTTEN],
+            problems=tuple(self._problems),
+        )
 
     def _name(self) -> str:
         """The folder's name, with a number if another project has that."""
         tree = self._tree
         for path in tree.files:
             known = self._by_key.get(make_id("f", tree.id, path))
-            if known or ((known := self._by_key.get(self._place(path))) and known.path == path):
+            if known or ((known := self._by_key.get(self._spot(path))) and known.path == path):
                 return known.project
         if known := self._by_key.get(make_id("f", tree.id)):
             return known.project
         taken, name = {each.project for each in self._known}, tree.root.name or "project"
         return next(n for n in (name, *(f"{name}-{i + 2}" for i in range(len(taken)))) if n not in taken)
 
-    def _place(self, path: str) -> str:
+    def _spot(self, path: str) -> str:
         return make_id("f", str(self._tree.root / path))
 
     def _changes(self, files: Sequence[str]) -> Iterator[_Change]:
@@ -104,7 +115,7 @@ class Ingestion:
     def _change(self, path: str, data: bytes) -> _Change | None:
         tree, text = self._tree, text_of(data)
         key, fingerprint = make_id("f", tree.id, path), hashlib.sha256(text.encode()).hexdigest()[:32]
-        before = self._by_key.get(key) or self._by_key.get(self._place(path))
+        before = self._by_key.get(key) or self._by_key.get(self._spot(path))
         if (before and before.kind == FORGOTTEN) or (not before and fingerprint in self._forgotten):
             self._counts[FORGOTTEN] += 1
             return None
@@ -117,7 +128,7 @@ class Ingestion:
         reading = read_file(path, text, tree.root.name, self._paths)
         if reading.doubt:
             self._problems.append(Problem(path, None, reading.doubt))
-        new = Taken(key, self._place(path), self._project, path, reading.kind, fingerprint, "")
+        new = Taken(key, self._spot(path), self._project, path, reading.kind, fingerprint, "")
         is_committed = path in self._blobs and is_blob(data, self._blobs[path])
         return _Change(
             new, before or self._moved(new, reading), reading, self._last_commit(path), is_committed
@@ -190,14 +201,14 @@ class Ingestion:
         head = tree.repository.head if tree.repository else ""
         if (known := self._by_key.get(key)) and known.fingerprint == head:
             return 0
-        added = take_history(self._store, self._project, self._history)
+        added = take_history(self._store, self._project, self._history, self._is_forgotten)
         self._store.knowledge.take(Taken(key, key, self._project, "", "history", head, ""))
         return added
 
     def _last_commit(self, path: str) -> Commit | None:
         if (repository := self._tree.repository) is None:
             return None
-        if path in self._blobs and "_history" not in vars(self) and self._counts["asked"] < 3:
+        if path in self._blobs and "_history" not in vars(self) and self._counts["asked"] < _FEW_FILES:
             # For a few files, this is quicker than reading the whole history.
             self._counts["asked"] += 1
             return next(iter(repository.history(path, 1)), None)
@@ -221,4 +232,10 @@ class Ingestion:
     def _paths(self) -> set[str]:
         tree = self._tree
         files = tree.repository.files("") if tree.repository and tree.scope else tree.files
-        return {*files, *(str(each) for path in files for each in PurePosixPath(path).parents)} - {"."}
+        folders = map(PurePosixPath, {path.rpartition("/")[0] for path in files})
+        kept = (path for path in files if not self._is_forgotten(path))
+        return {*kept, *(str(each) for folder in folders for each in (folder, *folder.parents))} - {"."}
+
+    def _is_forgotten(self, path: str) -> bool:
+        known = self._by_key.get(make_id("f", self._tree.id, path)) if self._forgotten else None
+        return known is not None and known.kind == FORGOTTEN

@@ -20,6 +20,7 @@ from pyramid.text.names import make_id, slug
 # A section stays readable, and quick to merge. `list` has the rest.
 _MOST_LINES = 200
 _WHY_CHARACTERS = 300
+_BACKLINKS = "Linked from"
 _INDEX_HEADINGS = {
     "records": "Records",
     "component": "Components",
@@ -42,7 +43,7 @@ def wiki_pages(store: Store) -> Iterator[tuple[Document, list[Wanted]]]:
     for key, subject in subjects.items():
         shown = {target for entry in subject.entries if not entry.atom for target in entry.leads_to} | {key}
         back = [
-            writer.pointer("Linked from", each) for k, each in linking.get(key, {}).items() if k not in shown
+            writer.pointer(_BACKLINKS, each) for k, each in linking.get(key, {}).items() if k not in shown
         ]
         yield documents[key], writer.lines([*subject.entries, *back], key)
     listed = [
@@ -80,7 +81,8 @@ class _Writer:
         self._subjects, self._documents, self._atoms = subjects, documents, atoms
 
     def pointer(self, heading: str, subject: Subject) -> Entry:
-        return Entry(heading, subject.key, subject.about, subject.basis, leads_to=(subject.key,))
+        about = "" if heading == _BACKLINKS else subject.about
+        return Entry(heading, subject.key, about, subject.basis, leads_to=(subject.key,))
 
     def lines(self, entries: Sequence[Entry], here: str) -> list[Wanted]:
         parts: dict[str, list[Entry]] = {}

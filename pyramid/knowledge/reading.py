@@ -81,7 +81,8 @@ def read_file(path: str, text: str, root: str, paths: Container[str]) -> Reading
         facts = {"number": decision.number, "newer": decision.newer, "older": decision.older}
         return Reading("decision", text, (claim,), facts, decision.doubt)
     heading = next((each.heading for each in outline.sections if each.level == 1), outline.front.get("title"))
-    title = plain(heading.text).strip("\"'")[:100] if heading else ""
+    # In a plain text file, a line that starts with "#" is more often a comment.
+    title = plain(heading.text).strip("\"'")[:100] if heading and suffix != ".txt" else ""
     claims = {claim.text: claim for claim in _passages(path, title, outline, paths)}
     return Reading("document", text, tuple(claims.values())[:_MOST_PASSAGES], {"title": title})
 

@@ -67,7 +67,15 @@ class _Survey:
         self._is_alone = len({each.project for each in sources}) < 2
         self._records = [a for a in atoms if a.lifecycle and a.type in RECORD_TYPES and a.type != "rationale"]
         self._passages = [a for a in atoms if a.type == "artifact" and a.status == "current"]
-        self._commits = [a for a in atoms if a.type == "event" and a.status == "current"]
+        self._folders = {f for each in sources for f in each.path.split("/")[:-1]}
+        # The passages and commits that name a folder, or a file right in it.
+        self._naming: dict[tuple[str, str, str], list[Atom]] = {}
+        for atom in atoms:
+            project = atom.sources[0].conversation.partition("/")[0]
+            # A passage's first concern is its own file.
+            paths = atom.concerns[atom.type == "artifact" :] if atom.status == "current" else ()
+            for folder in {*paths, *(path.rpartition("/")[0] for path in paths)}:
+                self._naming.setdefault((atom.type, project, folder), []).append(atom)
         self._concepts = self._find_concepts()
         self._topics: dict[str, list[str]] = {}
         for name, records in self._concepts.items():
@@ -132,23 +140,14 @@ class _Survey:
         about = main.about if main else f"{len(files)} code file{'s' * (len(files) > 1)}."
         basis = [(main or files[0]).message]
         entries = [Entry("", "about", about, basis)] if main else []
-
-        def within(atom: Atom) -> bool:
-            return any(
-                folder in (each, posixpath.dirname(each))
-                for each in atom.concerns
-                if each.count("/") or folder
-            )
-
         entries += self._by_lifecycle(
             [a for a in self._records if folder and any(bears_on(c, folder) for c in a.concerns)]
         )
         entries += [
             _file_entry(file) for file in files if file is not main and (file.about or file.definitions)
         ]
-        entries += [self._entry("In the documents", a, project) for a in self._passages if within(a)][
-            :_MOST_MENTIONS
-        ]
+        passages = self._naming.get(("artifact", project, folder), []) if folder else []
+        entries += [self._entry("In the documents", atom, project) for atom in passages[:_MOST_MENTIONS]]
         for heading, side in (("Uses", 0), ("Used by", 1)):
             entries += [
                 Entry(
@@ -162,7 +161,7 @@ class _Survey:
                 for pair, file in sorted(uses.items(), key=lambda each: each[0])
                 if pair[side] == folder != pair[1 - side]
             ]
-        commits = [atom for atom in self._commits if atom.subject == project and within(atom)]
+        commits = self._naming.get(("event", project, folder), [])
         entries += [self._entry("Recent changes", atom) for atom in commits[-_RECENT_COMMITS:]]
         title = folder if self._is_alone and folder else f"{project}/{folder}".rstrip("/")
         entries = entries or [Entry("", "about", about, basis)]
@@ -186,7 +185,11 @@ class _Survey:
         titled: dict[str, list[Atom]] = {}
         named = set()
         for record in self._records:
-            components = [each for each in record.concerns if not re.search(r"[/.*]", each)]
+            components = [
+                each
+                for each in record.concerns
+                if not re.search(r"[/.*]", each) and each not in self._folders
+            ]
             named |= {fold(each) for each in components}
             title = re.sub(r"^ADR [^:]*: ", "", record.text).partition(". ")[0]
             words = re.findall(r"[^\W\d_][\w-]+", title) if record.origin == "ingested" else []

@@ -89,11 +89,15 @@ def _walk(root: Path, problems: list[Problem]) -> Iterator[str]:
                 waiting.append((path, rules))
 
 
+def _is_direct(folder: Path) -> bool:
+    return os.path.realpath(folder) == str(folder)
+
+
 def bytes_of(root: Path, path: str) -> bytes | None:
     """None if it is not a plain file. A link could lead out of the project, so none is followed."""
     file = root / path
     try:
-        if not file.is_file() or file.resolve() != file:
+        if not file.is_file() or file.is_symlink() or not _is_direct(file.parent):
             return None
         if (size := file.stat().st_size) > DOCUMENT_BYTES:
             raise PyramidError(f"it has {size:,} bytes; the limit is {DOCUMENT_BYTES:,}.")

@@ -41,11 +41,11 @@ class Link:
 
 @dataclass(frozen=True)
 class Taken:
-    """A file as it was last ingested. `key`, `place` and `fingerprint` are hashes, and outlast an erasure."""
+    """A file as it was last ingested. `key`, `spot` and `fingerprint` are hashes, and outlast an erasure."""
 
     key: str
     # Of its absolute path, by which it is known again when its project is found to start elsewhere.
-    place: str
+    spot: str
     project: str
     path: str
     # "decision", "document", "code", "history", WITHDRAWN or FORGOTTEN.
@@ -99,7 +99,7 @@ class Knowledge:
         self.db.run_many(sql, [(link.atom, link.kind, link.target) for link in links])
 
     def taken(self) -> list[Taken]:
-        sql = "SELECT key, place, project, path, kind, fingerprint, message, facts FROM ingested"
+        sql = "SELECT key, spot, project, path, kind, fingerprint, message, facts FROM ingested"
         return [Taken(*row) for row in self.db.rows(f"{sql} ORDER BY project, path")]
 
     def take(self, source: Taken) -> None:
@@ -110,6 +110,10 @@ class Knowledge:
 
     def erase(self, messages: Iterable[str], whole: Iterable[str]) -> None:
         """A source that lost any words is not read again, since its next version would bring them back."""
+        whole = list(whole)
+        # Commits and documents that name the file must not keep its name.
+        paths = f"SELECT path FROM ingested WHERE message {IN_LIST}"
+        self.db.run(f"DELETE FROM links WHERE origin = 'ingested' AND target IN ({paths})", as_list(whole))
         sql = f"UPDATE ingested SET kind = ?, path = '', facts = '{{}}' WHERE message {IN_LIST}"
         self.db.run(sql, FORGOTTEN, as_list(messages))
         self.db.run(f"DELETE FROM links WHERE message {IN_LIST}", as_list(whole))

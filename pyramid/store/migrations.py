@@ -216,6 +216,6 @@ def project_records(db: Database) -> None:
     texts: tuple[str, ...] = ("atom", "kind", "target", "message", "origin")
     links = db.create_table("links", dict.fromkeys(texts, str), pk=("atom", "kind", "target"))
     links.create_index(["target"])
-    texts = ("key", "place", "project", "path", "kind", "fingerprint", "message", "facts")
+    texts = ("key", "spot", "project", "path", "kind", "fingerprint", "message", "facts")
     db.create_table("ingested", dict.fromkeys(texts, str), pk="key")
     db.execute("PRAGMA user_version = 2")

@@ -134,3 +134,20 @@ def test_a_client_offloads_output_and_finds_it_again_from_the_canvas(talk):
         assert output.startswith(shown) and "Cut off" in note
 
     talk(conversation)
+
+
+def test_an_agent_writes_and_queries_records_and_asks_about_code(talk, memory, tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/pay.py").write_text("def pay(): pass\ndef main(): pay()\n")
+    memory.ingest(tmp_path / "shop")
+
+    async def conversation(client, call):
+        why = "Cards fail <private>in Graz</private>."
+        atom = await call("remember", text="Retry.", lifecycle="proposed", because=why, concerns=["pay.py"])
+        assert (await call("amend", id=atom["id"], lifecycle="rejected"))["status"] == "retracted"
+        listed = await call("list", types="decision", lifecycle="rejected")
+        assert (listed["total"], listed["result"][0]["why"]) == (1, "Cards fail [private].")
+        found = await call("code", symbol="pay.py:pay")
+        assert (found["callers"][0]["name"], found["records"][0]["id"]) == ("main", atom["id"])
+
+    talk(conversation)

@@ -1,6 +1,9 @@
 def test_wiki_page_gets_a_summary_that_goes_with_its_records(memory, provider, page, tmp_path):
     summary = "The shop uses Postgres and Redis."
-    atoms = [memory.remember(f"The shop uses {each}.", lifecycle="accepted") for each in ("Postgres", "Redis", "Go")]
+    atoms = [
+        memory.remember(f"The shop uses {each}.", lifecycle="accepted")
+        for each in ("Postgres", "Redis", "Go")
+    ]
     provider.pages["Postgres"] = lambda cite: {
         "title": "",
         "operations": [{"op": "add", "text": summary, "cites": cite("Postgres", "Redis")}],

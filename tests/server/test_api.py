@@ -166,3 +166,11 @@ def test_an_offloaded_output_comes_back_by_its_lines(api):
     for lines in ("2-2", "2,2"):
         shown = result(api.get("/v1/drill", params={"node": step["id"], "lines": lines}))
         assert "two" in shown and "three" not in shown
+
+
+def test_records_are_written_and_queried(api):
+    old = result(api.post("/v1/remember", json={"text": "Use MySQL.", "concerns": ["billing"]}))
+    new = result(api.post("/v1/remember", json={"text": "Use Postgres.", "lifecycle": "proposed"}))
+    result(api.post("/v1/amend", json={"id": new["id"], "lifecycle": "accepted", "supersedes": old["id"]}))
+    reply = api.get("/v1/atoms?type=decision&lifecycle=superseded&concerns=billing&has_rationale=false")
+    assert (result(reply)[0]["superseded_by"], reply.headers["x-total-count"]) == (new["id"], "1")
