@@ -33,7 +33,6 @@ _OPEN = """async (address) => {
 
 def views_of(home: Path) -> dict[str, Mapping[str, str]]:
     with Memory(home, background=False) as memory:
-        memory.process()
         atoms = memory.atoms()
         if not atoms:
             raise SystemExit("This home has no atoms, so there is nothing to time.")
@@ -80,7 +79,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         home = Path(shutil.copytree(options.home, Path(folder, "home")))
         views = views_of(home)
-        with served(home) as url, chromium() as browser:
+        # A worker would spend the whole run on any vectors that the home lacks.
+        with served(home, "--no-worker") as url, chromium() as browser:
             page = browser.new_page()
             page.goto(url)
             page.wait_for_selector("main h1")

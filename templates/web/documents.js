@@ -18,6 +18,7 @@ export function documentView(document, isMarked) {
   return h("article.document", { "aria-label": title },
     isMarked ? h("h3.title", {}, link({ file: document.path }, title)) : h("h1", {}, title),
     meta(document.path, !isMarked && document.rows.some((row) => row.is_traceable) && "choose a line to see where it comes from"),
+    isMarked && !document.rows.some((row) => isMarked(document, row)) && empty("No line here shows it."),
     !isMarked && toolbar(document, body),
     document.problem && h("p.failure", {}, `This file needs attention: ${document.problem}`),
     body);

@@ -35,6 +35,9 @@ export function atomCard(atom, layers, line) {
   const facts = [
     ["About", atom.subject],
     ["Holds", period(atom)],
+    atom.why && ["Why", atom.why],
+    atom.because?.length && ["Because", atom.because.map((id) => h("div", {}, link({ atom: id }, id)))],
+    atom.concerns?.length && ["Concerns", atom.concerns.join(", ")],
     ["Origin", h("span", { title: `by ${atom.made_by}` }, atom.origin, atom.origin === "reported" && ` by ${atom.made_by}`)],
     places.length && ["Shown in", places.map((place) =>
       h("div", {}, link({ file: place.path, atom: atom.id }, place.title), ` (${place.kind})`))],
@@ -47,7 +50,8 @@ export function atomCard(atom, layers, line) {
     pulse.may_write && corrections(atom),
     forgetButton("Forget", { id: atom.id }));
   return h("article.card", { class: atom.status, "aria-label": `Atom ${atom.id}` },
-    h("p.tags", {}, tag(atom.type), statusTag(atom.status), atom.pinned && tag("pinned", "good"),
+    h("p.tags", {}, tag(atom.type), atom.lifecycle && atom.lifecycle !== atom.status && tag(atom.lifecycle),
+      statusTag(atom.status), atom.pinned && tag("pinned", "good"),
       layers.disputed.includes(atom.id) && link({ view: "review" }, tag("in conflict", "warn"))),
     text,
     h("dl", {}, facts.filter(Boolean).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)])),

@@ -10,6 +10,7 @@ const PARTS = {
   redacted: "Messages that lose the quoted words",
   kept: "Atoms that stay, on other evidence or as another wording",
   files: "Files that change",
+  spaces: "Other spaces that lose a shared copy",
 };
 
 /** `target` has one of id, conversation and subject. */
@@ -43,9 +44,10 @@ function part(title, { count, texts }) {
   ];
 }
 
-function report({ atoms, messages, redacted, not_cleaned: left }) {
+function report({ atoms, messages, redacted, spaces, not_cleaned: left }) {
   const words = redacted.length ? `, and words from ${counted(redacted.length, "message")}` : "";
-  notify(`Erased ${counted(atoms.length, "atom")} and ${counted(messages.length, "message")}${words}.`);
+  notify(`Erased ${counted(atoms.length, "atom")} and ${counted(messages.length, "message")}${words}.`
+    + (spaces.length ? ` Shared copies went from ${spaces.join(", ")}.` : ""));
   if (!left.length) return;
   const box = dialog("Copies remain",
     h("p", {}, "These could not be cleaned, and may still hold the words:"),

@@ -74,10 +74,11 @@ def erasure_preview(visit: Visit) -> Json:
         subject=visit.optional("subject"),
         dry_run=True,
     )
-    store, preview = visit.store, {}
+    store, preview = visit.store, Json()
     for name in ("messages", "redacted", "atoms", "kept"):
         ids = getattr(plan, name)
         found = (store.atoms if name in ("atoms", "kept") else store.messages).get(ids[:_PREVIEWED])
         texts = [each.text[:_PREVIEW_CHARACTERS] for each in found.values()]
         preview[name] = {"count": len(ids), "texts": texts}
-    return {**preview, "files": {"count": len(plan.files), "texts": plan.files[:_PREVIEWED]}}
+    named = {"files": plan.files, "spaces": plan.spaces}
+    return preview | {name: {"count": len(each), "texts": each[:_PREVIEWED]} for name, each in named.items()}

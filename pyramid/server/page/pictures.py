@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pyramid.errors import PyramidError
@@ -12,12 +12,15 @@ from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import PAGE, Visit
 from pyramid.store import browsing
 from pyramid.store.mentions import StoredMention
+from pyramid.store.people import People
+from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.mentions import name_key
 
 # A neighbourhood is drawn from an entity's latest atoms, and has as many neighbours as leave room for names.
 _ATOMS_READ = 250
 _NEIGHBOURS = 14
+_SPEAKERS = 3
 # A person scrolls, so the page draws more steps unfolded than an agent is given.
 _CANVAS_TOKENS = 1_500
 _NODE = re.compile(r'(?:(\S+) -\.-> )?([\w-]+)[\[(]{1,2}"(.*)"[\])]{1,2}(?: -->)?')
@@ -69,12 +72,26 @@ def neighbourhood(visit: Visit) -> Json:
         "name": name,
         "type": centre[1] or "thing",
         "aliases": sorted({each.name for each in own if each.key != name_key(name)}),
-        "neighbours": closest[:_NEIGHBOURS],
+        "neighbours": [*_speakers(store, list(atoms.values()))[:_SPEAKERS], *closest][:_NEIGHBOURS],
         "atoms": [
             {"id": id, "text": atoms[id].text, "said": atoms[id].last_said} for id in ids if id in atoms
         ],
         "has_more": len(ids) > PAGE,
     }
+
+
+def _speakers(store: Store, atoms: Sequence[StoredAtom]) -> list[Json]:
+    """Those who spoke of it. An atom's own speaker is not among the names that it mentions."""
+    people = People(store)
+    by_person: dict[str, list[str]] = {}
+    for atom in atoms:
+        by_person.setdefault(people.key(atom.owner), []).append(atom.id)
+    found: list[Json] = [
+        {"name": each.title, "type": "person", "file": each.path, "atoms": by_person[each.key]}
+        for each in store.documents.every("persona")
+        if each.key in by_person
+    ]
+    return sorted(found, key=lambda each: -len(each["atoms"]))
 
 
 def canvas(visit: Visit) -> Json:

@@ -9,7 +9,7 @@ const WIDE = { width: 760, height: 440, across: 270, down: 175, letters: 20 };
 const NARROW = { width: 360, height: 480, across: 125, down: 205, letters: 13 };
 const TYPES = ["person", "place", "organisation", "thing"];
 
-const toEntity = ({ name, type }) => address({ view: "entity", name, type });
+const toEntity = ({ name, type, file }) => address(file ? { file } : { view: "entity", name, type });
 
 export const entities = {
   title: () => "Entities",
@@ -30,7 +30,7 @@ export const entity = {
     meta(data.type, data.aliases.length > 0 && `also called ${data.aliases.join(", ")}`),
     h("figure.picture", {}, neighbourhood(data), h("figcaption.meta", {},
       TYPES.map((type) => h("span", {}, h(`span.dot.${type}`, {}), type)),
-      h("span", {}, data.neighbours.length ? "A line leads to an atom that names both." : "No atom names it together with another."))),
+      h("span", {}, "A line leads to an atom that names both; a dashed one, to who said it."))),
     h("h2", {}, data.has_more ? "Latest atoms" : "Atoms"),
     h("ul.list.brief", {}, data.atoms.map((atom) => h("li", {},
       h("a.statement", { href: address({ atom: atom.id }), "data-step": true }, atom.text), meta(ownDay(atom.said))))),
@@ -48,11 +48,11 @@ function neighbourhood({ name, type, neighbours }) {
   });
   const tall = share * height + 30;
   return svg("svg", { viewBox: `${-width / 2} ${-tall / 2} ${width} ${tall}`, role: "group", "aria-label": `Neighbourhood of ${name}` },
-    placed.map(({ x, y, atoms, name: other }) =>
+    placed.map(({ x, y, atoms, name: other, file }) =>
       svg("a", { href: address({ atom: atoms[0] }), tabindex: -1, "aria-hidden": "true" },
         svg("title", {}, `${counted(atoms.length, "atom")} with ${other}`),
         svg("line", { class: "reach", x2: x, y2: y }),
-        svg("line", { class: "edge", x2: x, y2: y, "stroke-width": Math.min(1 + Math.log2(atoms.length), 5) }))),
+        svg("line", { class: "edge", "stroke-dasharray": file && "5 4", x2: x, y2: y, "stroke-width": Math.min(1 + Math.log2(atoms.length), 5) }))),
     placed.map((each) => svg("a", { href: toEntity(each), "aria-label": each.name },
       svg("circle", { class: "reach", cx: each.x, cy: each.y, r: 26 }),
       svg("circle", { class: each.type, cx: each.x, cy: each.y, r: 9 }),

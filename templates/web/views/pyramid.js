@@ -56,7 +56,7 @@ function layers(data, at) {
   const isMarked = (document, row) =>
     (document.path === at.file && row.number === Number(at.line)) || (row.role !== "index" && ids.has(row.atoms?.[0]));
   const kind = data.top?.kind ?? "persona";
-  return h("div.layers", {},
+  return h("div.layers", { class: at.message && "upward" },
     h("h1.unseen", {}, at.message ? "What rests on this message" : "Where this comes from"),
     layer(kind === "persona" && "L3", capital(kind), data.top?.path,
       data.top ? documentView(data.top, isMarked) : empty("There is no persona yet.")),

@@ -83,7 +83,9 @@ function skillView({ name, description, status, path, text, proposed }) {
 
 function proposalView({ kind, text, reason, quote, cites, made_by: madeBy, at }) {
   const remember = async () => {
-    const atom = await post("v1/remember", { text });
+    // It belongs on the persona of whoever was speaking.
+    const [source] = cites.length ? (await get("v1/trace", { id_or_location: cites[0] })).sources : [];
+    const atom = await post("v1/remember", { text, subject: source?.role === "user" ? source.speaker : null });
     notify("Remembered, as your own statement.", { undo: () => post("v1/retract", { id: atom.id }) });
   };
   return h("article.card", {},

@@ -10,7 +10,7 @@ const HIT_CHARACTERS = 420;
 const LEAST_PART = 0.005;
 const LAYERS = ["persona", "scenario", "atom", "message", "skill"];
 const TYPES = ["fact", "preference", "decision", "commitment", "goal", "event", "instruction", "relationship",
-  "context", "learning", "observation", "error", "artifact"];
+  "context", "learning", "observation", "error", "artifact", "constraint", "lesson", "rationale"];
 const STAGES = {
   words: "Shares words with the query",
   meaning: "Close in meaning",
