@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import metadata
+from importlib.util import find_spec
 
+from pyramid.store.llm_status import llm_failures, llm_status
 from pyramid.documents.state import changed_paths, problems
 from pyramid.errors import PyramidError
 from pyramid.home import find_layout
@@ -42,6 +44,7 @@ def diagnose(home: str | None, space: str) -> Iterator[Finding]:
             yield from _home(store)
             yield from _work(store)
             yield from _search(store)
+            yield from _llm(store)
             yield from _hooks(store)
     except PyramidError as error:
         yield Finding("fault", "home", str(error))
@@ -62,17 +65,17 @@ def _sqlite() -> Finding:
 def _home(store: Store) -> Iterator[Finding]:
     layout = store.layout
     yield Finding("ok", "home", str(layout.root))
-    if os.name == "posix" and layout.home.stat().st_mode & 0o077:
+    if os.name == "posix" and store.has_folder() and layout.home.stat().st_mode & 0o077:
         yield Finding(
             "warning", "privacy", f"Other users can look into {layout.home}. `chmod 700` makes it private."
         )
-    if (free := shutil.disk_usage(layout.db).free) < _LOW_DISK_BYTES:
+    if store.has_folder() and (free := shutil.disk_usage(layout.db).free) < _LOW_DISK_BYTES:
         yield Finding("warning", "disk", f"Only {free // 1_000_000} MB are free.")
     damage = store.damage()
     yield (
         Finding("fault", "databases", "; ".join(damage[:3]))
         if damage
-        else Finding("ok", "databases", "intact")
+        else Finding("ok", "databases", "PostgreSQL answers" if store.backend.is_shared else "intact")
     )
 
 
@@ -113,7 +116,7 @@ def _search(store: Store) -> Iterator[Finding]:
     elif not store.index.holds_vectors:
         yield Finding("warning", "index", "This SQLite can't load sqlite-vec, so recall uses keywords only.")
     else:
-        yield Finding("ok", "index", "FTS5 and sqlite-vec")
+        yield Finding("ok", "index", "GIN and pgvector" if store.backend.is_shared else "FTS5 and sqlite-vec")
     if embedder := load_embedder(name):
         yield Finding("ok", "embedding model", f"{embedder.name}, {embedder.dimensions} dimensions")
     elif name == NO_MODEL:
@@ -122,3 +125,17 @@ def _search(store: Store) -> Iterator[Finding]:
         yield Finding(
             "warning", "embedding model", f"{name} could not be downloaded; recall uses keywords only."
         )
+
+
+def _llm(store: Store) -> Iterator[Finding]:
+    """It makes no request, which would cost money. `process` shows whether the model answers."""
+    if not (model := store.settings.llm_model):
+        return
+    if find_spec("litellm") is None:
+        yield Finding("fault", "LLM", f"{model} is set, but litellm is not installed. Install the llm extra.")
+    elif failures := llm_failures(store):
+        yield Finding("fault", "LLM", f"{failures[-1]} `pyramid process` tries again.")
+    elif (status := llm_status(store)) and status.paused:
+        yield Finding("warning", "LLM", status.paused)
+    else:
+        yield Finding("ok", "LLM", model)

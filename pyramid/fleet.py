@@ -53,10 +53,11 @@ class Fleet:
         self._serve(LOCAL_WORK, self._local_turn)
 
     def _serve(self, kinds: tuple[str, ...], turn: Turn) -> None:
-        reported = ""
+        reported, home = "", None
         while not self._stop.is_set():
             try:
-                waiting = Waiting(self._backend(self._layout).database("home"), kinds)
+                home = home or self._backend(self._layout)
+                waiting = Waiting(home.database("home"), kinds)
                 if not any(self._visit(space, kinds, turn) for space in waiting.spaces(_GATHER_SECONDS)):
                     self._stop.wait(_POLL_SECONDS)
                 reported = ""

@@ -32,7 +32,7 @@ def programs() -> Path:
                 if Path(shared, "extension/vector.control").exists():
                     return folder
         if not shutil.which("micromamba"):
-            raise SystemExit("Install PostgreSQL with pgvector 0.8 or later, or micromamba to fetch them.")
+            raise SystemExit("Install PostgreSQL with pgvector 0.7 or later, or micromamba to fetch them.")
         create = ["micromamba", "create", "-y", "-q", "-p", str(own), "-c", "conda-forge"]
         subprocess.run([*create, "postgresql", "pgvector>=0.8"], check=True)
     return own / "bin"

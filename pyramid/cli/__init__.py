@@ -6,9 +6,13 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pyramid.cli.hooking import is_hook, run_hook
 from pyramid.errors import PyramidError
+
+if TYPE_CHECKING:
+    from pyramid.home import Layout
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,7 +35,7 @@ def _run(words: Sequence[str]) -> int:
     options = build_parser(None if {"-h", "--help"} & {*words} else words).parse_args(words)
     try:
         if options.opens_home:
-            is_new = not find_layout(options.home, options.space, {}).db.is_dir()
+            is_new = _is_new(find_layout(options.home, options.space, {}))
             with Memory(options.home, space=options.space, background=False) as memory:
                 if is_new:
                     warn(f"Started a new, empty memory in {memory.path}.")
@@ -50,3 +54,11 @@ def _run(words: Sequence[str]) -> int:
         print("Interrupted. Nothing is lost; `pyramid process` finishes what is left.", file=sys.stderr)
         return 130
     return int(status or 0)
+
+
+def _is_new(layout: Layout) -> bool:
+    if layout.db.is_dir():
+        return False
+    from pyramid.store.backend import open_backend
+
+    return not open_backend(layout).exists()

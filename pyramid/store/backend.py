@@ -38,6 +38,9 @@ class Backend(ABC):
         layout = self.layout.of(folder)
         return type(self)(replace(layout, settings=replace(layout.settings, working_copy=False)))
 
+    def close(self) -> None:  # noqa: B027 (each SQLite file is closed by whoever opened it)
+        """When the space is closed."""
+
     @abstractmethod
     def is_current(self) -> bool:
         """False once the space that was opened has been removed, even if another has taken its name."""

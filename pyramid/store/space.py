@@ -164,3 +164,4 @@ class Store:
             self.index.db.close()
         if "home_db" in vars(self):
             self.home_db.close()
+        self.backend.close()

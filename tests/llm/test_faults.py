@@ -133,7 +133,7 @@ def test_server_that_takes_no_schema_is_asked_without_one(memory, provider, queu
 def test_key_is_sent_but_reaches_no_log_or_file(provider, queued, pyramid, files_holding, status):
     provider.fault = lambda *_: error(status, f"Bad {KEY}.")
     done = pyramid("process", status=1, env={"PYRAMID_LLM_API_KEY": KEY, "LITELLM_LOG": "DEBUG"})
-    shown = pyramid("status").stdout
+    shown = pyramid("status").stdout + pyramid("doctor", status=1).stdout
     assert provider.requests[0][2]["headers"]["Authorization"] == f"Bearer {KEY}"
     assert "The LLM could not read m-" in shown and (status != 401 or len(provider.requests) == 1)
     assert KEY not in done.stdout + done.stderr + shown and files_holding(KEY) == []

@@ -189,3 +189,13 @@ def test_change_made_in_the_database_is_found(home, database_url, sql, fault):
         with psycopg.connect(database_url) as connection:
             connection.execute(sql)
         assert any(fault in each for each in memory.check())
+
+
+def test_second_folder_is_no_new_memory_and_closing_leaves_no_connection(tmp_path, pyramid, database_url, eventually):
+    with Memory(tmp_path / "first", background=False, settings={"database_url": database_url}) as memory:
+        memory.append("Hello")
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        sql = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'pyramid' AND datname = current_database()"
+        eventually(lambda: not connection.execute(sql).fetchone(), 10)
+    env = {"PYRAMID_DATABASE_URL": database_url}
+    assert pyramid("log", env=env).stderr == "" and "PostgreSQL answers" in pyramid("doctor", env=env).stdout

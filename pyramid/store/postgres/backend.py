@@ -30,6 +30,7 @@ class PostgresBackend(Backend):
             )
         settings = layout.settings
         self._pool = partial(pool_for, settings.database_url, settings.database_connections)
+        self._pool().users.add(self)
         with self._pool().session() as session:
             self.schema = prepare(session, FORMAT, MIGRATIONS)
         self.identity = self.schema.identity
@@ -54,6 +55,9 @@ class PostgresBackend(Backend):
         from pyramid.store.postgres.index import PostgresIndex
 
         return PostgresIndex(self.database("index"), self.layout.space == DEFAULT_SPACE)
+
+    def close(self) -> None:
+        self._pool().leave(self)
 
     def discard_index(self) -> None:
         self.database("index").set("layout", None)

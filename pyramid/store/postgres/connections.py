@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
 from typing import Any
+from weakref import WeakSet
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -101,6 +102,7 @@ class Pool:
         self._free = threading.Semaphore(size - 1)
         self._local = threading.local()
         self._choosing = threading.Lock()
+        self.users: WeakSet[object] = WeakSet()
 
     @contextmanager
     def session(self, space: int | None = None) -> Iterator[Session]:
@@ -134,6 +136,13 @@ class Pool:
         else:
             session.connection.close()
         self._free.release()
+
+    def leave(self, user: object) -> None:
+        """With its last user gone, it holds no connection: a program may open many databases in its life."""
+        with self._choosing:
+            self.users.discard(user)
+            while self._idle and not self.users:
+                self._idle.pop().connection.close()
 
     def _take(self, space: int | None) -> Session:
         while session := self._spare(space):

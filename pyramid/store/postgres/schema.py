@@ -142,8 +142,8 @@ def _migrate(session: Session, format: int, layout: str, identity: str | None) -
 def _add_pgvector(session: Session) -> None:
     sql = "SELECT installed_version, default_version FROM pg_available_extensions WHERE name = 'vector'"
     installed, offered = next(iter(session.run(sql)), (None, "0"))
-    if _numbers(installed or offered) < [0, 8]:
-        raise PyramidError("The PostgreSQL server needs pgvector 0.8 or later. Install or update it there.")
+    if _numbers(installed or offered) < [0, 7]:
+        raise PyramidError("The PostgreSQL server needs pgvector 0.7 or later. Install or update it there.")
     if not installed:
         session.run("CREATE EXTENSION vector SCHEMA public")
 
