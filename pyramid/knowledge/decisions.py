@@ -12,7 +12,14 @@ from pathlib import PurePosixPath
 from dateutil import parser as dates
 
 from pyramid.knowledge.outline import Outline, Span, plain
-from pyramid.knowledge.statuses import is_unfilled, lifecycle_in, number_in, relations_in
+from pyramid.knowledge.statuses import (
+    is_unfilled,
+    lifecycle_in,
+    names_a_relation,
+    number_in,
+    references_in,
+    relations_in,
+)
 from pyramid.knowledge.vocabulary import concern_named, listed, section_named
 
 # An atom is read in lists, so it has the title and the decision's first sentences. `trace` has the rest.
@@ -100,7 +107,9 @@ def _parts(outline: Outline) -> dict[str, list[Span]]:
     within, depth = None, 0
     for section in outline.sections:
         name = section_named(section.heading.text) if section.heading else None
-        if name and name not in parts:
+        if within == "status" and not name and section.level > depth and section.heading:
+            parts.setdefault(within, []).append(section.heading)
+        elif name and name not in parts:
             within, depth = name, section.level
         elif name or section.level <= depth or within in ("status", "date"):
             within = None
@@ -126,8 +135,14 @@ def _fields(outline: Outline) -> Iterator[tuple[str, Span]]:
         in_head = in_head and name in (None, "status", "date")
         lines = [line for each in section.paragraphs for line in each.lines()] if in_head and not name else []
         for line in [*([section.heading] if section.heading else ()), *lines]:
-            if found := _LABEL.match(line.text):
-                yield found[1], line.part(found.end())
+            # Several fields may share a line.
+            starts = [
+                0,
+                *(each.end() for each in re.finditer(r" [|·•] (?=[*_]*[\w ]{2,20}[*_]*:)", line.text)),
+            ]
+            for part in map(line.part, starts, [*(start - 3 for start in starts[1:]), None]):
+                if found := _LABEL.match(part.text):
+                    yield found[1], part.part(found.end())
         rows = section.rows if in_head and not name else []
         if len(rows) == 2 and sum(bool(section_named(cell.text)) for cell in rows[0]) > 1:
             yield from ((label.text, value) for label, value in zip(*rows, strict=False))
@@ -152,22 +167,26 @@ def _is_template(file: PurePosixPath, title: str) -> bool:
 
 def _is_record(file: PurePosixPath, title: str, parts: Mapping[str, list[Span]]) -> bool:
     filed = any(re.sub(r"[\s_]", "-", each.lower()) in listed("folders") for each in file.parts[-3:-1])
-    numbered = bool(re.match(r"(?i)(?:adr[\W_]?)?\d", file.stem))
+    numbered = bool(number_in(file.parent.name if file.stem.lower() in ("readme", "index") else file.stem))
     called = any(re.match(r"(?i)\W?m?adr[\W_]{0,2}\d", each) for each in (file.stem, title))
     body = len(parts.keys() & {"context", "options", "consequences", "drivers", "rationale"})
     if "status" in parts and "decision" in parts:
         return bool(body or filed or numbered or called)
     if "status" in parts:
         return called or (filed and bool(numbered or body)) or (numbered and "context" in parts)
-    return "decision" in parts and (called or body + filed + numbered >= 2)
+    if "decision" in parts:
+        return called or body + filed + numbered >= 2
+    return bool(body and (called or (filed and numbered)))
 
 
 def _relations(outline: Outline, parts: Mapping[str, list[Span]]) -> Iterator[tuple[str, str]]:
     status = parts.get("status", [])
-    # The records may follow as a list, below a line that ends in a colon.
-    yield from relations_in(
-        re.sub(r"(?<!:)\n", ".\n", "\n".join(s.text.replace("\n", " ") for s in status)), True
-    )
+    # The records may follow as a list, below the line that says what they are.
+    said = re.sub(r"(?<!:)\n(?!\[)", ".\n", "\n".join(span.text.replace("\n", " ") for span in status))
+    yield from (named := list(relations_in(said, True)))
+    if not named and lifecycle_in([said]) == "superseded" and not names_a_relation(said):
+        # As in "Superseded. See ADR-7."
+        yield from (("newer", each) for each in references_in(said))
     for label, value in _fields(outline):
         yield from relations_in(f"{label} {value.text}", False)
     for section in outline.sections:

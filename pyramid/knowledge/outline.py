@@ -9,10 +9,13 @@ from itertools import accumulate
 
 from markdown_it import MarkdownIt
 
+from pyramid.knowledge.vocabulary import section_named
+
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _FIELD = re.compile(r"(?m)^[\"']?([\w -]{1,40})[\"']?[ \t]*[:=][ \t]*(.*(?:\n(?:[ \t]+|- ).*)*)")
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _MARKS = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})[ \t]+)*")
+_MEANT_AS_HEADING = re.compile(r"\*\*[\w :]{1,40}\*\*:?|#{2,3}[\w :]{1,40}")
 LINK = re.compile(
     r"!?\[([^\[\]]{0,500})\](?:\(<?([^()\s>]{0,1000})>?(?: [^()]{0,300})?\)|\[[^\[\]]{0,100}\])"
 )
@@ -76,7 +79,8 @@ def outline_of(text: str) -> Outline:
     if found := _FRONT_MATTER.match(text):
         # Not read as YAML: a status with a Markdown link in it is common, and is not valid YAML.
         for each in _FIELD.finditer(text, *found.span(2)):
-            front.setdefault(each[1].strip().lower(), Span(0, text).part(*each.span(2)))
+            value = re.sub(r"(?:^|[ \t])# .*$", "", each[2])
+            front.setdefault(each[1].strip().lower(), Span(each.start(2), value).part(0))
         body = _blanked(found) + text[found.end() :]
     body = _COMMENT.sub(_blanked, body)
     starts = [0, *accumulate(len(line) + 1 for line in body.split("\n"))]
@@ -93,7 +97,10 @@ def outline_of(text: str) -> Outline:
                 heading = lines[0].part(0, len(re.sub(r" #+$", "", lines[0].text)))
                 sections.append(Section(heading, int(token.tag[1])))
         elif token.type == "paragraph_open" and (paragraph := _unmarked(span)).text:
-            sections[-1].paragraphs.append(paragraph)
+            if _MEANT_AS_HEADING.fullmatch(span.text) and section_named(span.text):
+                sections.append(Section(span, 2))
+            else:
+                sections[-1].paragraphs.append(paragraph)
         elif token.type == "tr_open":
             sections[-1].rows.append([span.part(*cell.span()) for cell in re.finditer(r"[^|]+", span.text)])
     return Outline(front, sections)

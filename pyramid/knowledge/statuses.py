@@ -28,7 +28,8 @@ _OPENING = re.compile(rf"(?i)[\W_]*{_SUBJECT}(?:(?:is|was|has been)\s+)?(?:now\s
 _NUMBERED = re.compile(r"(?i)\W*(?:(?:adr|madr|decision|record)s?[\W_]{0,3})?(\d{1,14})(?!\d)")
 _REFERENCE = re.compile(
     rf"{LINK.pattern}|([\w./-]{{1,200}}\.md)\b|(?i:\b(?:adr|decision|record)s?[\W_]{{0,3}}(\d{{1,14}}))"
-    r"|(?:^[\W_]*|(?:,|&|\band)\s*#?)(\d{1,5})\b"
+    # A bare number, unless it starts a link or a file's name, or counts things, as in "replaces 3 servers".
+    r"|(?:^(?:(?!\[[^\]]{0,500}\][(\[])[\W_]){0,20}|(?:,|&|\band)\s*#?)(\d{1,5})\b(?![\w-]{0,200}\.md| (?!and\b)[a-z])"
 )
 
 
@@ -51,6 +52,7 @@ def lifecycle_in(lines: Iterable[str]) -> str | None:
         day = next(iter(re.findall(r"\d{4}-\d\d-\d\d", LINK.sub("", line))), "")
         # A link's label is another record's title, unless it is a badge or the status itself.
         bare = LINK.sub(lambda m: m[1] if m[1].lower() in meanings("lifecycles") else " link ", line)
+        bare = re.sub(r"(?i)\badr\W?\d+", " link ", bare)
         for clause in _CLAUSES.split(re.sub(r":\w+:|<[^<>]{1,200}>", " ", bare).lower()):
             words = " ".join(re.findall(r"[^\W\d_]+(?:'t)?", clause))
             found = re.match(rf"{_FILLER}({_words()})\b ?(.*)", words)
@@ -77,16 +79,20 @@ def relations_in(text: str, anywhere: bool) -> Iterator[tuple[str, str]]:
         before = re.split(r"[.!]\s|\n", masked[max(relation.start() - 200, 0) : relation.start()])[-1]
         if re.search(r"(?i)\b(?:not|never|be|may|might|would|will)\s*$", before):
             continue
+        if re.match(r"(?i)\s+this\b", masked[relation.end() :][:10]):
+            earlier = text[relation.start() - len(before) : relation.start()]
+            yield from (("older", each) for each in references_in(earlier) if anywhere)
+            continue
         if not anywhere and not _OPENING.fullmatch(before):
             continue
         end = following.start() if following else len(text)
         stop = re.search(r"(?<!\d)[.;]\s|\s(?:because|which|since|see)\s", masked[relation.end() : end])
         rest = text[relation.end() : relation.end() + stop.start() if stop else end]
-        for reference in _references(rest):
+        for reference in references_in(rest):
             yield "newer" if relation["newer"] else "older", reference
 
 
-def _references(text: str) -> Iterator[str]:
+def references_in(text: str) -> Iterator[str]:
     """Each is a file, a "#" and a number, of which either may be missing."""
     for found in _REFERENCE.finditer(text):
         label, target, file, named, bare = found.groups()
@@ -98,6 +104,11 @@ def _references(text: str) -> Iterator[str]:
             yield f"{file}#"
         elif named or not _DATE.match(text, found.start(5)):
             yield f"#{int(named or bare)}"
+
+
+def names_a_relation(text: str) -> bool:
+    """Whether the records that it names may be there for another reason than replacing this one."""
+    return any(not each["newer"] for each in _RELATION.finditer(LINK.sub("", text)))
 
 
 def number_in(name: str) -> str | None:

@@ -13,6 +13,10 @@ STATUSES = {
     "**Approved** on 2024-01-02": "accepted",
     ":x: REJECTED": "rejected",
     "Not accepted": "rejected",
+    "### Rejected": "rejected",
+    "Rejected. ADR 5 was accepted.": "rejected",
+    "Accepted\n\nADR-0900 is superseded by this one.": "accepted",
+    "Accepted\n\nIt replaces 2 servers.": "accepted",
     "Draft": "proposed",
     "Deprecated": "superseded",
     "~~Accepted~~ Rejected": "rejected",
@@ -36,6 +40,9 @@ LAYOUTS = [
     "# Queue\n\n| | |\n|---|---|\n| **Status** | {} |\n",
     "Queue\n=====\n\nStatus\n------\n{}\n",
     "# Queue\n\n## Status: {}\n",
+    "# Queue\n\n**Status**\n\n{}\n",
+    "# Queue\n\nDate: 2024-01-02 | Status: {} | Owner: Ana\n",
+    "---\nstatus: {} # proposed | accepted | rejected\n---\n# Queue\n",
 ]
 
 
