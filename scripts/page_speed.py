@@ -37,6 +37,8 @@ def views_of(home: Path) -> dict[str, Mapping[str, str]]:
         if not atoms:
             raise SystemExit("This home has no atoms, so there is nothing to time.")
         atom, entities, tasks = atoms[len(atoms) // 2], memory.entities(), memory.tasks()
+        replaced = {each.superseded_by for each in memory.atoms(status="superseded")}
+        successor = next((each.id for each in reversed(atoms) if each.id in replaced), atom.id)
         print(f"{memory.status().messages:,} messages, {len(atoms):,} current atoms")
     source = atom.sources[0]
     largest = max(home.glob("scenarios/*.md"), key=lambda file: file.stat().st_size)
@@ -44,6 +46,7 @@ def views_of(home: Path) -> dict[str, Mapping[str, str]]:
         "persona": {"view": "pyramid"},
         "largest scenario": {"file": f"scenarios/{largest.name}"},
         "layers, from an atom": {"atom": atom.id},
+        "layers, after replacements": {"atom": successor},
         "layers, from a message": {"message": source.message},
         "search": {"view": "search", "q": source.quote[:60]},
         "conversation": {"view": "conversation", "name": source.conversation},

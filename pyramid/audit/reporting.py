@@ -46,7 +46,8 @@ def report_on_fact(store: Store, target: str) -> Report:
     """The atoms at an id or a place, with all that they replaced and all that replaced them."""
     traced = trace(store, target)
     chain = store.atoms.get(atom.id for atom in (*traced.atoms, *traced.replaces))
-    while later := store.atoms.get({atom.superseded_by for atom in chain.values()} - chain.keys()):
+    later = dict(chain)
+    while later := store.atoms.get(a.superseded_by for a in later.values() if a.superseded_by not in chain):
         chain |= later
     return _report(store, f"{traced.text[:200]} ({traced.id})", list(chain.values()))
 

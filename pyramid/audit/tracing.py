@@ -20,15 +20,16 @@ from pyramid.text.times import from_micros
 _TURNS_AROUND = 1
 
 
-def trace(store: Store, target: str) -> Trace:
+def trace(store: Store, target: str, most_replaced: int | None = None) -> Trace:
+    """A chain of replacements can be thousands long. `most_replaced` stops early for a caller who shows a few."""
     # An id may be pasted with the brackets or link around it.
     found = re.fullmatch(rf"(?:\S+\.md)?[\[^#]*({ATOM_ID}|{MESSAGE_ID})[\]:)]*", target.strip())
     if found and found[1].startswith("m"):
         return _of_message(store, found[1])
     if found:
-        return _of_atoms(store, [find_atom(store, found[1])])
+        return _of_atoms(store, [find_atom(store, found[1])], most_replaced)
     if place := re.fullmatch(r"(.+\.(?i:md|markdown))(?::(\d{1,9}))?", target.strip()):
-        return _of_location(store, place[1], int(place[2]) if place[2] else None)
+        return _of_location(store, place[1], int(place[2]) if place[2] else None, most_replaced)
     raise PyramidError(
         f'"{target}" is not an id such as a-7kq2m9xw, nor a place such as personas/user.md:12.'
     )
@@ -67,7 +68,7 @@ def _of_message(store: Store, id: str) -> Trace:
     )
 
 
-def _of_atoms(store: Store, stored: Sequence[StoredAtom]) -> Trace:
+def _of_atoms(store: Store, stored: Sequence[StoredAtom], most_replaced: int | None) -> Trace:
     atoms = with_sources(store, stored)
     sources = tuple(source for atom in atoms for source in atom.sources)
     citations = store.atoms.citations(atom.id for atom in atoms).values()
@@ -81,12 +82,12 @@ def _of_atoms(store: Store, stored: Sequence[StoredAtom]) -> Trace:
         atoms=tuple(atoms),
         locations=_locations(store, stored),
         messages=_with_turns_around(store, [*(source.message for source in sources), *prompts]),
-        replaces=tuple(with_sources(store, _predecessors(store, stored))),
+        replaces=tuple(with_sources(store, _predecessors(store, stored, most_replaced))),
         history=_history(store, stored[0].id) if len(stored) == 1 else (),
     )
 
 
-def _of_location(store: Store, path: str, number: int | None) -> Trace:
+def _of_location(store: Store, path: str, number: int | None, most_replaced: int | None) -> Trace:
     document = find_document(store, path)
     version = store.documents.current(document)
     lines = [line for line in (version.lines if version else ()) if line.atom or line.cites]
@@ -112,17 +113,19 @@ def _of_location(store: Store, path: str, number: int | None) -> Trace:
         atoms = [
             atom for atom in store.atoms.in_scenario(atoms[0].scenario or "") if atom.is_current
         ] or atoms
-    traced = _of_atoms(store, atoms)
+    traced = _of_atoms(store, atoms, most_replaced)
     text = document.title if number is None else lines[0].text
     return replace(traced, id=traced.id if len(atoms) == 1 else place, layer=document.kind, text=text)
 
 
-def _predecessors(store: Store, atoms: Sequence[StoredAtom]) -> list[StoredAtom]:
+def _predecessors(store: Store, atoms: Sequence[StoredAtom], most: int | None) -> list[StoredAtom]:
     """All that these replaced, back to the start of each chain."""
     found: dict[str, StoredAtom] = {}
     while atoms := [a for a in store.atoms.replaced_by(atom.id for atom in atoms) if a.id not in found]:
         found |= {atom.id: atom for atom in atoms}
-    return list(found.values())
+        if most is not None and len(found) >= most:
+            break
+    return list(found.values())[:most]
 
 
 def _locations(store: Store, atoms: Iterable[StoredAtom]) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ from pyramid.store.space import Store
 
 # What fits beside each other. The rest is a link away.
 _MOST_ATOMS = 30
+_MOST_REPLACED = 10
 _MOST_SCENARIOS = 3
 _MOST_QUOTED = 8
 _TURNS_AROUND = 3
@@ -35,7 +36,7 @@ def pyramid(visit: Visit) -> Json:
     if target is None:
         opened = opened or _first_document(store)
         return {"library": _library(visit), "document": opened and _document(store, opened)}
-    traced = trace(store, target)
+    traced = trace(store, target, _MOST_REPLACED + 1)
     atoms = traced.atoms[:_MOST_ATOMS]
     stored = store.atoms.get(atom.id for atom in atoms)
     places = [each for each in store.documents.placements(stored) if each.role != "index"]
@@ -52,7 +53,8 @@ def pyramid(visit: Visit) -> Json:
         "more_atoms": len(traced.atoms) - len(atoms),
         "places": [{**vars(each), "title": documents[each.document].title} for each in places],
         "successors": {a.id: a.text for a in store.atoms.get(a.superseded_by for a in atoms).values()},
-        "replaces": traced.replaces[:_MOST_ATOMS],
+        "replaces": traced.replaces[:_MOST_REPLACED],
+        "replaces_more": len(traced.replaces) > _MOST_REPLACED,
         "history": traced.history[-PAGE:],
         "disputed": [side for c in store.conflicts.unresolved(stored) for side in (c.older, c.newer)],
         **_evidence(store, traced),

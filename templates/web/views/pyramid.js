@@ -85,6 +85,7 @@ function atoms(data, at) {
       h("h3.label", {}, "It replaced"),
       h("ul.history", {}, data.replaces.map((old) =>
         h("li", {}, link({ atom: old.id }, old.text), meta(period(old), statusTag(old.status))))),
+      data.replaces_more && meta("And earlier ones. The report has them all."),
     ],
     data.history.length > 0 && [h("h3.label", {}, "History"), historyView(data.history)],
   ];
