@@ -92,8 +92,8 @@ def ingest(memory: Memory, options: Namespace) -> None:
     lines = [f"{result.project}: took {taken}{''.join(f'; {n:,} {what}' for what, n in rest.items() if n)}."]
     index = memory.path / "wiki" / "index.md"
     lines += [f"The wiki starts at {index}"] * index.exists()
-    lines += ["`list` and `code` answer now. `pyramid process` makes it searchable by meaning too."] * bool(
-        memory.status().waiting
+    lines += ["`pyramid process` makes it searchable by meaning too."] * bool(
+        result.decisions or result.documents
     )
     show(options, result, lines)
 

@@ -108,7 +108,7 @@ def _parts(outline: Outline) -> dict[str, list[Span]]:
     for section in outline.sections:
         name = section_named(section.heading.text) if section.heading else None
         if within == "status" and not name and section.level > depth and section.heading:
-            parts.setdefault(within, []).append(section.heading)
+            parts.setdefault("status", []).append(section.heading)
         elif name and name not in parts:
             within, depth = name, section.level
         elif name or section.level <= depth or within in ("status", "date"):

@@ -74,6 +74,7 @@ class Ingestion:
                 for each in self._missing:
                     self._withdraw(each)
                 settle(store, link_decisions(store, self._project), Cause(READER))
+        self._count_as_distilled()
         counts = self._counts
         return Ingested(
             self._project,
@@ -86,6 +87,15 @@ class Ingestion:
             forgotten=counts[FORGOTTEN],
             problems=tuple(self._problems),
         )
+
+    def _count_as_distilled(self) -> None:
+        """Sources arrive with their atoms, so they wait for the extractor only behind other messages."""
+        store = self._store
+        with store.transaction():
+            while batch := store.messages.after(store.jobs.queued, _BATCH):
+                if any(each.kind not in ("document", "code", "commit") for each in batch.values()):
+                    return
+                store.jobs.skip_to(max(batch))
 
     def _name(self) -> str:
         """The folder's name, with a number if another project has that."""

@@ -43,6 +43,8 @@ def _state(store: Store, claim: Claim, old: StoredAtom | None, source: Taken, me
     atom = old or new_atom(id, claim.text, claim.type, message, source.project)
     since = claim.since or atom.valid_from
     atom = replace(atom, text=claim.text, subject=claim.subject or source.project, valid_from=since)
+    if atom.valid_until and old and atom.valid_until == old.valid_from:
+        atom = replace(atom, valid_until=since)
     for citation in store.atoms.citations([id])[id] if old else ():
         store.atoms.uncite(citation)
     if old:

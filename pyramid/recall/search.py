@@ -125,6 +125,9 @@ def _hits(
     ranked: list[tuple[float, int, bool]] = []
     if query.layer != "message":
         holding = standings.holding if scope.atoms is None else standings.holding & scope.atoms
+        if scope.atoms is None:
+            # Whoever asks about an idea should hear that it was turned down.
+            holding = holding | {seq for seq in atoms if standings.stored[seq].is_rejected}
         ranked += [(each.score, seq, True) for seq, each in atoms.items() if seq in holding]
     if query.layer is None:
         messages = {seq: each for seq, each in messages.items() if not standings.is_better_told_by_atoms(seq)}

@@ -43,4 +43,4 @@ def message_traits(message: Message) -> int:
 
 
 def atom_traits(atom: StoredAtom) -> int:
-    return RETRACTED * (atom.status == "retracted")
+    return RETRACTED * (atom.status == "retracted" and not atom.is_rejected)

@@ -59,6 +59,11 @@ class StoredAtom:
         """It belongs to a project. Like a typed paragraph, it gets no line in a scenario or persona."""
         return self.prose and self.origin != "typed"
 
+    @property
+    def is_rejected(self) -> bool:
+        """Unlike a record that a person retracted, a rejected one ends as it begins."""
+        return self.is_record and self.status == "retracted" and self.valid_until == self.valid_from
+
 
 @dataclass(frozen=True)
 class Citation:

@@ -24,6 +24,7 @@ Place = tuple[Path, int]
 def survey(root: Path) -> tuple[list[tuple[str, Place]], dict[str, list[tuple[Path, int, int]]]]:
     functions, calls = [], dict[str, list[tuple[Path, int, int]]]()
     for file in sorted(root.rglob("*.py")):
+        lines = file.read_bytes().splitlines()
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and not node.name.startswith("__"):
                 if not any(
@@ -32,9 +33,10 @@ def survey(root: Path) -> tuple[list[tuple[str, Place]], dict[str, list[tuple[Pa
                     functions.append((node.name, (file, node.lineno)))
             elif isinstance(node, ast.Call) and isinstance(callee := node.func, ast.Name | ast.Attribute):
                 name = callee.id if isinstance(callee, ast.Name) else callee.attr
-                calls.setdefault(name, []).append(
-                    (file, callee.end_lineno or 0, (callee.end_col_offset or 1) - 1)
-                )
+                line = callee.end_lineno or 1
+                # `ast` counts bytes, and jedi characters.
+                column = len(lines[line - 1][: callee.end_col_offset].decode(errors="replace")) - 1
+                calls.setdefault(name, []).append((file, line, column))
     return [each for each in functions if each[0] in calls], calls
 
 

@@ -31,7 +31,7 @@ def main() -> None:
         project = Path(folder, "library")
         files, lines = copy_library(project)
         print(f"{lines:,} lines in {len(files)} files")
-        command = [sys.executable, "-m", "pyramid", "--home", memory.path, "ingest", project]
+        command = [sys.executable, "-m", "pyramid", "--home", str(memory.path), "ingest", str(project)]
         for number, what in enumerate(("first ingest", "one changed file", "the same, as a new process")):
             with files[len(files) // 2].open("a", encoding="utf-8") as file:
                 file.write(f"\ndef added_{number}():\n    pass\n")

@@ -135,3 +135,25 @@ def test_wiki_is_linked_and_cited_and_keeps_edits(memory, project, adr, page):
     memory.process()
     assert all(words in src.text for words in ("Ask before", "refund", "in cents", "Pay by"))
     assert "Lisbon" not in src.text and memory.check() == []
+
+
+def test_a_restored_backup_does_not_bring_a_forgotten_file_back(
+    memory, project, adr, tmp_path, files_holding
+):
+    memory.ingest(
+        project.write({"0001-a.md": adr("1. Host in Zanzibar"), "0002-b.md": adr("2. B", "Rejected")})
+    )
+    memory.backup(tmp_path / "backup.zip")
+    memory.forget(memory.atoms(lifecycle="accepted")[0].id)
+    memory.restore(tmp_path / "backup.zip", overwrite=True)
+    assert memory.ingest(project.path).forgotten == 1
+    assert files_holding("Zanzibar") == [] and len(memory.atoms(lifecycle="rejected")) == 1
+
+
+def test_a_forgotten_person_stays_out_of_records(memory, project, adr, files_holding):
+    text = adr("1. Use Go", decision="We use Go.\n\nQuentin will teach us.")
+    memory.ingest(project.write({"0001-a.md": text}))
+    memory.forget(subject="Quentin")
+    memory.ingest(project.write({"0001-a.md": text + "More.\n"}))
+    assert files_holding("Quentin") == memory.check() == []
+    assert len(memory.atoms(lifecycle="accepted")) == 1

@@ -82,3 +82,15 @@ def test_commands_write_and_count_records(pyramid, project, adr):
     assert pyramid("list", "--type", "decision", "--lifecycle", "rejected", "--count").stdout == "2\n"
     assert pyramid("list", "--lifecycle", "rejected", "--offset", 1, "--json")[0]["why"] == "Nobody knows it."
     pyramid("list", "--lifecycle", "maybe", status=2)
+
+
+def test_recall_tells_of_a_rejected_idea_but_not_of_a_retracted_record(memory, project, adr):
+    memory.ingest(
+        project.write({"0001-a.md": adr("1. Use Kafka", "Rejected"), "0002-b.md": adr("2. Use Go")})
+    )
+    assert memory.status().waiting == 0
+    wrong = memory.retract(memory.remember("Kafka is required.", type="constraint").id)
+    memory.process()
+    hits = memory.recall("Should we use Kafka?")
+    assert "rejected: Use Kafka" in hits[0].text and hits[0].status == "retracted"
+    assert wrong.id not in [hit.id for hit in hits]
