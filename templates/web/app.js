@@ -79,6 +79,7 @@ function followCorrection(data, at) {
 }
 
 async function enterSpace(at) {
+  space = null;
   const [beat, listed] = await Promise.allSettled([get("page/pulse"), get("v1/spaces", { space: null })]);
   const spaces = listed.value ?? [];
   // A token need not reach the server's own space.
@@ -109,7 +110,9 @@ function signIn() {
 }
 
 async function beat() {
-  if (document.hidden || isLocked || main.ariaBusy === "true") return;
+  // Asking again for a space that was refused would only fill the audit log.
+  const isRefused = space === null && shown.stamp !== null;
+  if (document.hidden || isLocked || isRefused || main.ariaBusy === "true") return;
   const asked = here().space;
   try {
     const latest = await get("page/pulse");

@@ -37,8 +37,8 @@ function reveal(isInPlace) {
   if (!isInPlace || document.activeElement.closest(".shelves, .pager, .tabs")) scrollTo(0, 0);
   const layers = all(".layer");
   const isStacked = layers.length > 0 && getComputedStyle(layers[0]).overflowY === "visible";
-  for (const layer of isStacked ? [] : layers) {
-    const marked = layer.querySelector(".marked, .quoted");
+  for (const layer of isStacked ? [] : [...layers, ...all(".shelves")]) {
+    const marked = layer.querySelector(".marked, .quoted mark, [aria-current=page]") ?? layer.querySelector(".quoted");
     if (!marked) continue;
     const [box, frame] = [marked, layer].map((each) => each.getBoundingClientRect());
     if (box.top < frame.top || box.bottom > frame.bottom) layer.scrollTop += box.top - frame.top - frame.height * ROOM_ABOVE;

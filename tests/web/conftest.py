@@ -11,6 +11,12 @@ from playwright.sync_api import expect
 from pyramid import Memory
 
 PATIENCE_MILLISECONDS = 30_000
+# Within the open page, as a link does. Loading it again for every view would double the tests' time.
+FOLLOW = """(address) => new Promise((drawn) => {
+    new MutationObserver(() => drawn()).observe(document.querySelector("main"), { childList: true });
+    history.pushState(null, "", address);
+    dispatchEvent(new Event("navigate"));
+})"""
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
@@ -26,7 +32,8 @@ def browser():
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("web") / "My Files (old)"
-    with served(folder) as url:
+    # The tests process for themselves, and a worker would only load the models a second time.
+    with served(folder, "--no-worker") as url:
         yield url, folder
 
 
@@ -72,7 +79,11 @@ def tab(browser):
 @pytest.fixture
 def visit(tab, site, space):
     def go(**values):
-        tab.goto(f"{site[0]}/?{urlencode({'space': space, **values})}")
+        address = f"{site[0]}/?{urlencode({'space': space, **values})}"
+        if tab.url.startswith(site[0]):
+            tab.evaluate(FOLLOW, address)
+        else:
+            tab.goto(address)
         expect(tab.get_by_role("heading", level=1)).to_be_attached()
 
     return go

@@ -29,6 +29,14 @@ def test_persona_line_is_traced_to_its_words_and_back(tell, tab, visit, click):
     expect(tab.get_by_role("heading", name="Where this comes from")).to_be_attached()
 
 
+def test_long_message_is_cut_in_its_conversation_and_whole_when_opened(memory, tab, visit, shown):
+    memory.append("filler " * 1_000 + "the very end", role="assistant")
+    visit(view="conversation", name="default")
+    shown.not_to_contain_text("the very end")
+    tab.get_by_text("filler").click()
+    shown.to_contain_text("the very end")
+
+
 def test_search_filters_by_layer_and_says_why(known, tab, visit, click):
     visit()
     tab.keyboard.press("/")

@@ -25,6 +25,8 @@ _MOST_QUOTED = 8
 _TURNS_AROUND = 3
 # Tool output can run to megabytes. This much of a message is sent, around its first quote.
 _MESSAGE_CHARACTERS = 4_000
+# Of the message that a person opened: as much as a browser lays out without a pause.
+_OPENED_CHARACTERS = 200_000
 
 
 def pyramid(visit: Visit) -> Json:
@@ -113,32 +115,36 @@ def _evidence(store: Store, traced: Trace) -> Json:
     seqs = store.messages.seqs(found)
     ordered = sorted(found.values(), key=lambda message: (message.at, seqs.get(message.id, 0)))
     threads: dict[str, list[Json]] = {}
-    for turn in _turns(store, ordered, {atom.id for atom in traced.atoms}):
+    for turn in _turns(store, ordered, {atom.id for atom in traced.atoms}, traced.id):
         threads.setdefault(turn["conversation"], []).append({**turn, "is_quoted": turn["id"] in quoted})
     return {"threads": list(threads.values()), "more_messages": len(every) - len(quoted)}
 
 
-def _turns(store: Store, messages: Sequence[Message], highlighted: set[str] | None) -> list[Json]:
+def _turns(
+    store: Store, messages: Sequence[Message], highlighted: set[str] | None, opened: str = ""
+) -> list[Json]:
     citations = store.atoms.citing(message.id for message in messages)
     turns = []
     for message in messages:
         own = [each for each in citations if each.message == message.id]
         spans = [(each.start, each.end) for each in own if highlighted is None or each.atom in highlighted]
-        parts = _parts(message.text, spans)
+        parts = _parts(
+            message.text, spans, _OPENED_CHARACTERS if message.id == opened else _MESSAGE_CHARACTERS
+        )
         turns.append({**vars(message), "text": None, "parts": parts, "atoms": len({c.atom for c in own})})
     return turns
 
 
-def _parts(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[str, bool]]:
+def _parts(text: str, spans: Iterable[tuple[int, int]], most: int) -> list[tuple[str, bool]]:
     """Cut here, into words and whether they are quoted, because a browser counts characters differently."""
     ordered = sorted(spans)
-    is_long = len(text) > _MESSAGE_CHARACTERS and ordered
-    place = max(ordered[0][0] - _MESSAGE_CHARACTERS // 4, 0) if is_long else 0
-    stop, parts = place + _MESSAGE_CHARACTERS, [("… " * bool(place), False)]
+    is_long = len(text) > most and ordered
+    place = max(ordered[0][0] - most // 4, 0) if is_long else 0
+    stop, parts = place + most, [("… " * bool(place), False)]
     for start, end in ordered:
         if end > place:
             gap = text[place:start]
-            parts += [(gap if len(gap) <= _MESSAGE_CHARACTERS else " … ", False)]
+            parts += [(gap if len(gap) <= most else " … ", False)]
             parts += [(text[max(start, place) : end], True)]
             place = end
     stop = max(stop, place)
