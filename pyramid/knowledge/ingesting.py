@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 from pyramid.errors import PyramidError
 from pyramid.knowledge.git import Commit, is_blob
 from pyramid.knowledge.history import commit_atom, take_history
-from pyramid.knowledge.reading import Reading, is_readable, read_file
+from pyramid.knowledge.reading import Reading, is_memory, is_readable, read_file
 from pyramid.knowledge.recording import settle
 from pyramid.knowledge.sources import READER, link_decisions, restate, withdraw
 from pyramid.knowledge.tree import Tree, bytes_of, text_of
@@ -132,7 +132,9 @@ class Ingestion:
         if before and before.kind != WITHDRAWN and (before.key, before.fingerprint) == (key, fingerprint):
             self._counts["unchanged"] += 1
             return None
-        if not text.strip() and not before and not path.endswith(".py"):
+        # An empty `__init__.py` still makes a package.
+        is_blank = not text.strip() and not before and not path.endswith(".py")
+        if is_blank or (path.endswith(".md") and is_memory(text)):
             return None
         text = mask_secrets(text) if self._store.settings.mask_secrets else text
         reading = read_file(path, text, tree.root.name, self._paths)

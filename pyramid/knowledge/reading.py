@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
+from pyramid.documents.markup import MARKER
 from pyramid.knowledge.code.languages import LANGUAGES
 from pyramid.knowledge.decisions import read_decision
 from pyramid.knowledge.outline import LINK, Outline, Span, outline_of, plain
@@ -50,6 +51,12 @@ def is_readable(path: str) -> bool:
     if file.suffix in LANGUAGES:
         return not file.stem.endswith(".min")
     return file.suffix in _DOCUMENTS or file.name in ("readme", "go.mod")
+
+
+def is_memory(text: str) -> bool:
+    """A page that a home wrote. Read back in, it would pass for the project's words and outlast `forget`."""
+    marker = MARKER.search(text)
+    return marker is not None and "`" not in text[: marker.start()]
 
 
 def read_file(path: str, text: str, root: str, paths: Container[str]) -> Reading:

@@ -23,7 +23,8 @@ from pyramid.text.words import stop_words
 _CONCEPT_TITLES, _CONCEPT_SHARE = 3, 0.4
 # Of each kind of page, the largest are written.
 _MOST_PAGES = 120
-_RECENT_COMMITS = 5
+# A page shows its few latest commits, from among this many of all.
+_RECENT_COMMITS, _COMMITS_READ = 5, 300
 _MOST_MENTIONS = 8
 _NAMES_SHOWN = 6
 _LINKS_SHOWN = 4
@@ -55,7 +56,8 @@ class Subject:
 
 def find_subjects(store: Store) -> tuple[dict[str, Subject], dict[str, Atom]]:
     stored = sorted(
-        store.atoms.get(store.knowledge.every_record()).values(), key=lambda a: (a.valid_from, a.seq)
+        store.atoms.get(store.knowledge.with_latest_commits(_COMMITS_READ)).values(),
+        key=lambda a: (a.valid_from, a.seq),
     )
     atoms = {atom.id: atom for atom in with_sources(store, stored) if atom.sources}
     return _Survey(store.knowledge.taken(), list(atoms.values())).subjects(), atoms

@@ -67,6 +67,12 @@ class Knowledge:
     def every_record(self) -> list[str]:
         return self.db.column("SELECT atom FROM standings")
 
+    def with_latest_commits(self, count: int) -> list[str]:
+        """Every record and passage, but only so many commits."""
+        sql = "SELECT a.id FROM standings s JOIN atoms a ON a.id = s.atom WHERE a.type"
+        commits = self.db.column(f"{sql} = 'event' ORDER BY a.said_us DESC, a.seq DESC LIMIT ?", count)
+        return [*self.db.column(f"{sql} != 'event'"), *commits]
+
     def settled_by(self, atoms: Iterable[str], known_at: datetime) -> dict[str, str]:
         sql = f"""SELECT atom, action FROM changes WHERE atom {IN_LIST} AND action {IN_LIST} AND at_us <= ?
             ORDER BY seq"""

@@ -43,7 +43,7 @@ def survey(root: Path) -> tuple[list[tuple[str, Place]], dict[str, list[tuple[Pa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("package", help="an installed package, such as pyramid or click")
-    parser.add_argument("--sample", type=int, default=100)
+    parser.add_argument("--sample", type=int, default=60)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     spec = importlib.util.find_spec(options.package)

@@ -29,6 +29,7 @@ def test_only_changes_are_taken_and_a_record_keeps_its_atom(memory, project, adr
 def test_ignored_files_stay_out(memory, project, in_git):
     files = {".gitignore": "build/\n*.txt\n", "a/.gitignore": "!keep.txt\n"}
     project.write(files | dict.fromkeys(["build/x.md", "no.txt", "a/keep.txt"], GUIDE))
+    project.write({"synced/user.md": f"<!-- pyramid d-1abc v3 -->\n{GUIDE}"})
     if in_git:
         project.git("init", "-q")
     memory.ingest(project.path)
