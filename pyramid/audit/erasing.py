@@ -16,16 +16,15 @@ from pyramid.audit.copies import copies_of, documents_copied_as, erase_copies, n
 from pyramid.audit.forgetting import Consequences, Plan, consequences, preview, with_rewordings
 from pyramid.audit.leftovers import leftovers, words_to_look_for
 from pyramid.audit.names import black_out_names
+from pyramid.audit.renaming import ERASURE, named_after_erased_words, rename, retitle
 from pyramid.distill.reconcile import read_edits
 from pyramid.distill.refresh import refresh
 from pyramid.distill.timeline import Timeline
 from pyramid.documents import files, markup
-from pyramid.documents.folder import folder_of
 from pyramid.documents.patching import without
 from pyramid.documents.sections import SUMMARY
 from pyramid.documents.wording import INFERRED, says
 from pyramid.documents.writing import discard
-from pyramid.home import FOLDERS
 from pyramid.knowledge.wiki import write_wiki
 from pyramid.offload import projections
 from pyramid.offload.skills import drop_unfounded, resting_on
@@ -33,7 +32,7 @@ from pyramid.offload.summaries import with_dependents
 from pyramid.recall.indexing import drop_erased
 from pyramid.records import Erasure
 from pyramid.store.messages import Cut
-from pyramid.store.rows import Cause, Document, Line, Stale, StoredAtom, StoredVersion
+from pyramid.store.rows import Document, Line, Stale, StoredAtom, StoredVersion
 from pyramid.store.space import Store
 from pyramid.store.steps import orphaned_summaries
 from pyramid.text.names import slug
@@ -41,9 +40,7 @@ from pyramid.text.names import slug
 if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
 
-_CAUSE = Cause("erasure")
 _OUT_OF_REACH = "PostgreSQL's dead rows, log and backups, and working copies that have not synced since"
-_UNNAMED = "Notes"
 
 
 def erase(
@@ -97,6 +94,7 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
         projections.rebuild(store, cut)
         outcome = consequences(store, cuts, owed["atoms"])
         erase_copies(store, copies_of(store, [*cut, *outcome.gone, *owed["documents"]], owed["names"]))
+        cut_pages = [each.id for each in store.documents.every("wiki") if _cites(store, each, cut)]
         with store.transaction():
             skills = resting_on(store, cut)
             _sweep(store, outcome, [*owed["documents"], *documents_copied_as(store, cut)], cut)
@@ -109,12 +107,20 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
             store.memory_db.set("swept", last)
         files.remove_drafts(store.layout.root)
         refresh(store, embedder)
-        write_wiki(store)
+        for page in write_wiki(store):
+            if page.id in cut_pages:
+                rename(store, page)
+        refresh(store, embedder)
         clean = {"index.db": drop_erased(store), "memory.db": store.memory_db.scrub()}
         clean["messages.db"] = store.messages_db.scrub()
         if all(clean.values()):
             store.end_erasure()
         return [f"{store.layout.db / name}-wal" for name, done in clean.items() if not done]
+
+
+def _cites(store: Store, document: Document, messages: set[str]) -> bool:
+    versions = store.documents.versions(document.id)
+    return any(messages.intersection(line.cites.split()) for each in versions for line in each.lines)
 
 
 def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[str]) -> None:
@@ -137,9 +143,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
     store.llm_jobs.forget_errors()
     retitled = _erase_proposals(store, [*cut, *gone, *shaken])
     summaries = store.proposals.texts_in_use()
-    nameless = [
-        each for each in store.documents.get(homes).values() if _named_after_erased_words(store, each)
-    ]
+    nameless = [each for each in store.documents.get(homes).values() if named_after_erased_words(store, each)]
     dropped = [
         *store.documents.get(doomed).values(),
         *(each for each in nameless if not store.documents.ever_edited(each.id)),
@@ -172,7 +176,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
         store.documents.mark_linking_to(document.id)
         discard(store, document)
     for document in store.documents.get(each.id for each in renamed).values():
-        _rename(store, document)
+        rename(store, document)
 
 
 def _erase_proposals(store: Store, ids: list[str]) -> set[str]:
@@ -181,7 +185,7 @@ def _erase_proposals(store: Store, ids: list[str]) -> set[str]:
     titles = [each for each in erased if each.kind == "title"]
     for each in titles:
         if scenario := store.documents.one(each.document):
-            _retitle(store, scenario, each.text, each.plain_title)
+            retitle(store, scenario, each.text, each.plain_title)
     store.documents.mark((each.document for each in erased), Stale.NOW)
     return {each.document for each in titles}
 
@@ -204,7 +208,7 @@ def _fall_back(store: Store, atom: StoredAtom) -> bool:
             typed_in=typed_in,
             valid_from=first,
         )
-    Timeline(store).index(store.atoms.save(atom, "lost a source", _CAUSE))
+    Timeline(store).index(store.atoms.save(atom, "lost a source", ERASURE))
     return changed
 
 
@@ -224,13 +228,7 @@ def _outlive_successor(store: Store, atom: StoredAtom, gone: Mapping[str, Stored
         # What a person corrected by hand stays out, even when the correction goes.
         status = "retracted" if rejected else "current"
         atom = replace(atom, status=status, superseded_by=None, valid_until=atom.stated_until)
-    store.atoms.save(atom, "retracted" if atom.status == "retracted" else "lost its successor", _CAUSE)
-
-
-def _named_after_erased_words(store: Store, scenario: Document) -> bool:
-    parts = scenario.key.partition("@")[0].split("/")
-    wording = ("-".join(map(slug, atom.text.split())) for atom in store.atoms.in_scenario(scenario.id))
-    return len(parts) == 3 and not any(parts[2] in each for each in wording)
+    store.atoms.save(atom, "retracted" if atom.status == "retracted" else "lost its successor", ERASURE)
 
 
 def _scrub_versions(
@@ -255,24 +253,3 @@ def _replaced(version: StoredVersion, old: str, new: str) -> StoredVersion:
         for line in version.lines
     ]
     return replace(version, text=version.text.replace(old, new), lines=tuple(lines))
-
-
-def _rename(store: Store, scenario: Document) -> None:
-    """A person has written in it, so the file stays, under a name that gives nothing away."""
-    path = f"{FOLDERS['scenario']}/{scenario.id}.md"
-    folder_of(store).move(scenario.path, path)
-    _retitle(store, scenario, scenario.title, _UNNAMED)
-    key = f"{scenario.key.partition('/')[0]}/~{scenario.id}"
-    store.documents.put(replace(scenario, path=path, key=key, title=_UNNAMED, stale=Stale.NOW))
-    store.documents.mark_linking_to(scenario.id)
-
-
-def _retitle(store: Store, scenario: Document, old: str, new: str) -> None:
-    for version in store.documents.versions(scenario.id):
-        text = version.text.replace(f"# {markup.escape(old)}", f"# {markup.escape(new)}")
-        lines = [replace(line, section=line.section.replace(old, new)) for line in version.lines]
-        store.documents.put_version(replace(version, text=text, lines=tuple(lines)))
-    for atom in store.atoms.in_scenario(scenario.id) + store.atoms.typed_in(scenario.id):
-        if atom.section:
-            store.atoms.save(replace(atom, section=None), "moved", _CAUSE)
-    store.documents.put(replace(scenario, title=scenario.title.replace(old, new)))

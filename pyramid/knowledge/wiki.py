@@ -21,11 +21,12 @@ def follow_records(store: Store) -> None:
         write_wiki(store)
 
 
-def write_wiki(store: Store) -> None:
+def write_wiki(store: Store) -> list[Document]:
+    """Returns the pages that have lost their subject, and stay only for what a person wrote in them."""
     with store.write_lock.held():
         existing = {each.id: each for each in store.documents.every("wiki")}
         if not (existing or store.knowledge.changed_after(0) or store.knowledge.taken()):
-            return
+            return []
         from pyramid.knowledge.pages import wiki_pages
 
         last = store.atoms.last_change()
@@ -38,6 +39,7 @@ def write_wiki(store: Store) -> None:
         for document in existing.values():
             _retire(store, document)
         store.memory_db.set(_CURSOR, last)
+        return [each for each in store.documents.get(existing).values() if not each.key.startswith("wiki:~")]
 
 
 def _summary(lines: Sequence[Line], wanted: Sequence[Wanted]) -> list[Wanted]:

@@ -158,3 +158,13 @@ def test_a_forgotten_person_stays_out_of_records(memory, project, adr, files_hol
     memory.ingest(project.write({"0001-a.md": text + "More.\n"}))
     assert files_holding("Quentin") == memory.check() == []
     assert len(memory.atoms(lifecycle="accepted")) == 1
+
+
+def test_page_that_a_person_edited_loses_its_name_with_its_source(memory, project, page, home, files_holding):
+    memory.ingest(project.write({"zorblax.md": "# Zorblax plan\n\nWe will buy the rival firm in spring.\n"}))
+    edited = page("wiki/zorblax-plan.md")
+    edited.write(edited.text + "\n- Ask legal first.\n")
+    memory.forget(memory.log()[0].id)
+    assert files_holding("Zorblax") == []
+    assert any("Ask legal first." in path.read_text() for path in home.glob("wiki/*.md"))
+    assert memory.check() == []
