@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from importlib import metadata
 from importlib.util import find_spec
 
-from pyramid.store.llm_status import llm_failures, llm_status
 from pyramid.documents.state import changed_paths, problems
 from pyramid.errors import PyramidError
 from pyramid.home import find_layout
 from pyramid.models.catalog import NO_MODEL, load_embedder
+from pyramid.store.llm_status import llm_failures, llm_status
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SQLITE_VERSION
 from pyramid.store.troubles import recent_troubles, trouble_log

@@ -11,8 +11,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from pyramid.knowledge.recording import settle
-from pyramid.store.knowledge import Standing
 from pyramid.audit.copies import SHARED, conversation_from
 from pyramid.audit.tracing import find_atom
 from pyramid.distill.timeline import Timeline
@@ -24,7 +22,9 @@ from pyramid.documents.patching import located
 from pyramid.documents.state import find_document
 from pyramid.documents.writing import discard
 from pyramid.errors import PyramidError
+from pyramid.knowledge.recording import settle
 from pyramid.records import Message, Source
+from pyramid.store.knowledge import Standing
 from pyramid.store.rows import PRODUCT, Cause, Citation, Document, Line, StoredAtom, StoredVersion
 from pyramid.store.shares import Shares, Tie
 from pyramid.store.space import Store

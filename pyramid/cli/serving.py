@@ -113,7 +113,7 @@ def serve(options: Namespace) -> None:
         show(options, {"url": url}, [])
         sys.stdout.flush()
         if not layout.settings.json_logs:
-            warn(f"Serving {layout.root} at {url}. The API is described at {url}/docs. Ctrl-C stops.")
+            warn(f"Open {url} to see {layout.root}. The API is described at {url}/docs. Ctrl-C stops.")
 
     running.serve(layout, options.space, options.host, options.port, not options.no_worker, ready)
 

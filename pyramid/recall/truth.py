@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 
 from pyramid.recall.cues import Cues
 from pyramid.recall.priority import priority
@@ -31,6 +32,9 @@ AIMED_SHARE = 0.6
 # A lone atom that quotes this share of its message is that message, and matches whatever the message does.
 WHOLE_SHARE = 0.8
 _STEP = 1e-4
+
+# Past this many changes of one fact, the rest are passed over in one query.
+_SINGLE_STEPS = 3
 
 
 class Standings:
@@ -131,8 +135,14 @@ class Standings:
         """For each atom whose line of successors reaches one that holds, that one."""
         found: dict[int, int] = {}
         reached, seen = {seq: seq for seq in outdated}, {(seq, seq) for seq in outdated}
-        while reached:
+        is_of_now = self._query.as_of is None and self._query.known_at is None
+        for step in count():
+            if not reached:
+                break
             ids = {old: self.stored[seq].superseded_by for old, seq in reached.items()}
+            if step == _SINGLE_STEPS and is_of_now:
+                ends = self._store.atoms.last_successors(ids.values())
+                ids = {old: ends.get(id) for old, id in ids.items()}
             seqs = {id: atom.seq or 0 for id, atom in self._store.atoms.get(ids.values()).items()}
             self._read(seqs.values())
             steps = {

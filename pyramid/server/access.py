@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -30,6 +30,7 @@ from pyramid.text.times import now
 log = logging.getLogger("pyramid")
 
 _ID = re.compile(r"[amc]-[0-9][0-9a-z]{6,20}")
+_PLACES = ("path", "id", "id_or_location")
 # While the database is down, the proxy goes on forwarding for a token that was good this recently.
 _VOUCHED_SECONDS = 3_600
 
@@ -115,13 +116,16 @@ class Access:
 
 
 def reach(
-    request: HTTPConnection, right: Right, space: object = None, about: Iterable[object] = ()
+    request: HTTPConnection, right: Right, space: object = None, about: Mapping[str, object] | None = None
 ) -> Opener:
     """The one check between a request and a space: the one named in its body, its address or its header.
 
-    The ids among `about` go into the audit log.
+    `about` is its arguments. The ids among them go into the audit log.
     """
-    return _reach(request, right, named_space(request, space), about)
+    given = about or {}
+    # A skill's file and its versions hold drafts, which no agent may read before a person has.
+    is_of_drafts = given.get("drafts") or any("skill.md" in str(given.get(each)).lower() for each in _PLACES)
+    return _reach(request, "admin" if is_of_drafts else right, named_space(request, space), given.values())
 
 
 def reach_also(request: HTTPConnection, right: Right, space: object) -> Opener:

@@ -75,12 +75,12 @@ def _endpoint(
     async def endpoint(request: Request) -> Response:
         body = read_body(await request.body()) | dict(zip(known, request.path_params.values(), strict=False))
         given = bind(known, request.query_params.multi_items(), body)
-        space, right = given.pop("space", None), "admin" if given.get("drafts") else route.right
+        space = given.pop("space", None)
         if route.method == "recall" and (
             spaces := given.pop("spaces", None) or (space == EVERY_SPACE and [space])
         ):
             return await run_in_threadpool(_recall_across, request, spaces, given)
-        return await run_in_threadpool(call, reach(request, right, space, given.values()), given)
+        return await run_in_threadpool(call, reach(request, route.right, space, given), given)
 
     return endpoint
 

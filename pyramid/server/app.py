@@ -96,7 +96,7 @@ def _reach_by_mcp(ctx: ServerRequestContext[Any, Any], space: Named, right: Righ
     try:
         if isinstance(space, list):
             return reach_all(ctx.request, space)
-        return [reach(ctx.request, right, space or None, (params.get("arguments") or {}).values())]
+        return [reach(ctx.request, right, space or None, params.get("arguments"))]
     except HTTPException as refusal:
         raise PyramidError(refusal.detail) from None
 

@@ -61,6 +61,7 @@ ROUTES = (
     Route("forget", "admin"),
     Route("prune", "admin"),
     Route("check", "read"),
+    Route("report", "read", without=("path",)),
     Route("reindex", "admin"),
 )
 

@@ -42,7 +42,7 @@ def _spaces(request: Request) -> Response:
 async def _share(request: Request) -> Response:
     """It needs the right to write in both spaces."""
     given: dict[str, Any] = bind(_SHARE, request.query_params.multi_items(), read_body(await request.body()))
-    source = reach(request, "write", given.pop("space", None), given.values())
+    source = reach(request, "write", given.pop("space", None), given)
     target = reach_also(request, "write", given["to"])
 
     def share() -> Shared:

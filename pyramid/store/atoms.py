@@ -180,6 +180,20 @@ class Atoms:
     def replaced_by(self, ids: Iterable[str]) -> list[StoredAtom]:
         return self._where(f"superseded_by {IN_LIST}", as_list(ids))
 
+    def last_successors(self, ids: Iterable[str | None]) -> dict[str | None, str]:
+        """For each atom, the one at the end of its line of successors: itself, if it has none."""
+        sql = f"""WITH RECURSIVE line(id, following) AS (SELECT id, superseded_by FROM atoms WHERE id {IN_LIST}
+            UNION SELECT a.id, a.superseded_by FROM line CROSS JOIN atoms a ON a.id = line.following)
+            SELECT id, following FROM line"""
+        following = {row[0]: row[1] for row in self.db.rows(sql, as_list(ids))}
+        ends: dict[str | None, str] = {}
+        for id in following:
+            passed = {}
+            while id not in ends and id not in passed and following[id] in following:
+                passed[id], id = None, following[id]
+            ends |= dict.fromkeys([*passed, id], ends.get(id, id))
+        return ends
+
     def counts(self) -> dict[str, int]:
         return {row[0]: row[1] for row in self.db.rows("SELECT status, count(*) FROM atoms GROUP BY 1")}
 

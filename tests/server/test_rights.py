@@ -125,6 +125,7 @@ def test_rights_rise_from_read_through_write_to_admin(team, upstream, pyramid):
         with team.client(team.token(f"--{right}", "Ana")) as api:
             api.headers["X-Pyramid-Space"] = "Ana"
             calls = [("recall", {"query": "x"}), ("messages", {"text": "Hi"}), ("skills", {"drafts": True})]
+            assert (api.get("/v1/versions?path=skills/a/SKILL.md").status_code == 403) == (right != "admin")
             found = [api.post(f"/v1/{path}", json=body).status_code for path, body in calls]
             return [*found, api.post("/v1/forget", json={"id": team.atom, "dry_run": True}).status_code]
 

@@ -55,7 +55,7 @@ def _endpoint(right: Right, view: View) -> Callable[[Request], Awaitable[Respons
 
     async def endpoint(request: Request) -> Response:
         given = {**request.query_params, **read_body(await request.body())}
-        opener = reach(request, right, about=given.values())
+        opener = reach(request, right, about={name: each for name, each in given.items() if name != "path"})
         if view is oversight.pulse:
             # It holds no words and comes every second, so it would only bury the rest of the audit log.
             opener = request.state.caller.access.spaces.opener(named_space(request))
