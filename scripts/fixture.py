@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pyramid import Memory
+from pyramid.cli import main
 from pyramid.store.backend import FORMAT
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,8 +33,13 @@ def live_in(memory: Memory) -> None:
     memory.append("I moved to Madrid.")
     memory.process()
     memory.merge_entity("Jonas", into="Mira")
+    memory.offload("1 failed\r\n", task="build", command="pytest", exit_code=1)
+    old = memory.remember("Use MySQL.", type="decision", concerns="billing", because="The team knows it.")
+    memory.remember("Use Postgres.", type="decision", supersedes=old.id)
+    memory.digest("2026-03-09")
     memory.forget(erased.id)
     memory.append("I speak Welsh.")
+    main(["--home", str(memory.path), "token", "create", "reader", "--read", "default"])
 
 
 target = ROOT / f"tests/fixtures/format-{FORMAT}"

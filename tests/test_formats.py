@@ -22,12 +22,15 @@ def within(old, new):
     return old == new
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("source", ["home.zip", "backup.zip"])
 @pytest.mark.parametrize("format", range(1, FORMAT + 1))
-def test_released_format_opens_whole_and_goes_on_working(home, persona, format, source):
+def test_released_format_opens_whole_and_goes_on_working(home, persona, pyramid, store, format, source):
     fixture = FIXTURES / f"format-{format}"
     if source == "home.zip":
         shutil.unpack_archive(fixture / source, home)
+        if store == "postgres":
+            pyramid("move", "--to", "postgres")
     with Memory(home, background=False) as memory:
         if source == "backup.zip":
             memory.restore(fixture / source)
@@ -49,3 +52,10 @@ def test_released_format_opens_whole_and_goes_on_working(home, persona, format, 
         assert "Welsh" in context and "almonds" in context
         assert "Rex" not in context and "tea to coffee" not in context
         assert "quince" in memory.recall("quince")[0].text and memory.check() == []
+        if format >= 2:
+            assert memory.drill(memory.steps("build")[0].id) == "1 failed\r\n"
+            assert [each.why for each in memory.atoms(lifecycle="superseded", concerns="billing")] == [
+                "The team knows it."
+            ]
+    if format >= 2 and source == "home.zip":
+        assert pyramid("token", "--json")[0]["rights"] == {"default": "read"}

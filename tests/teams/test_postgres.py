@@ -191,7 +191,9 @@ def test_change_made_in_the_database_is_found(home, database_url, sql, fault):
         assert any(fault in each for each in memory.check())
 
 
-def test_second_folder_is_no_new_memory_and_closing_leaves_no_connection(tmp_path, pyramid, database_url, eventually):
+def test_second_folder_is_no_new_memory_and_closing_leaves_no_connection(
+    tmp_path, pyramid, database_url, eventually
+):
     with Memory(tmp_path / "first", background=False, settings={"database_url": database_url}) as memory:
         memory.append("Hello")
     with psycopg.connect(database_url, autocommit=True) as connection:
