@@ -27,7 +27,9 @@ def rename(store: Store, document: Document) -> None:
     folder_of(store).move(document.path, path)
     retitle(store, document, document.title, _UNNAMED)
     owner = f"{document.key.partition('/')[0]}/" if document.kind == "scenario" else f"{document.kind}:"
-    store.documents.put(replace(document, path=path, key=f"{owner}~{document.id}", title=_UNNAMED, stale=Stale.NOW))
+    store.documents.put(
+        replace(document, path=path, key=f"{owner}~{document.id}", title=_UNNAMED, stale=Stale.NOW)
+    )
     store.documents.mark_linking_to(document.id)
 
 
