@@ -12,10 +12,12 @@ from datetime import datetime
 from functools import cached_property
 
 from pyramid.agents.recollection import AgentMemory
+from pyramid.errors import PyramidError
 from pyramid.ingest.blocks import as_dict, hidden, screened
 from pyramid.ingest.drafts import BadInput
 from pyramid.ingest.identity import digest
 from pyramid.ingest.messages import read_message
+from pyramid.offload.turns import checked, outputs_as_user
 from pyramid.store.turns import SeenTurn, Turns
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
 from pyramid.text.screening import Screen
@@ -38,10 +40,10 @@ class Turn:
         return digest(self.role, self.speaker or "", "".join(self.text.split()))
 
 
-def turns_of(messages: Sequence[object], screen: Screen, start: int = 0) -> list[Turn]:
+def turns_of(messages: Sequence[object], screen: Screen) -> list[Turn]:
     """What may be stored of these messages. A system prompt is the app's, and is not."""
-    turns = []
-    for place, message in enumerate(map(as_dict, messages), start):
+    turns, outputs = [], _outputs_as_user(messages)
+    for place, message in enumerate(map(as_dict, messages)):
         if message.get("role") not in ("user", "assistant", "tool", "function"):
             continue
         record = {key: message[key] for key in _FIELDS if message.get(key)}
@@ -50,9 +52,22 @@ def turns_of(messages: Sequence[object], screen: Screen, start: int = 0) -> list
         except BadInput:
             continue
         for part in screened(draft.parts, screen):
-            speaker = draft.speaker[:NAME_CHARACTERS] if draft.speaker and part.role == "user" else None
-            turns.append(Turn(part.role, part.text, speaker, place, draft.role == "assistant"))
+            role = "tool" if place in outputs else part.role
+            speaker = draft.speaker[:NAME_CHARACTERS] if draft.speaker and role == "user" else None
+            turns.append(Turn(role, part.text, speaker, place, draft.role == "assistant"))
     return turns
+
+
+def _outputs_as_user(messages: Sequence[object]) -> set[int]:
+    try:
+        return outputs_as_user(checked(messages))
+    except PyramidError:
+        return set()
+
+
+def name_of(memory: AgentMemory, history: Sequence[Turn], conversation: str | None) -> str:
+    """The conversation that these turns are stored under."""
+    return conversation or [*_placed(memory.turns, history, (), None)][-1][0].conversation
 
 
 def store_history(
@@ -61,40 +76,50 @@ def store_history(
     reply: Sequence[Turn],
     conversation: str | None,
     at: datetime,
+    offloaded: bool = False,
 ) -> None:
-    """`at` is when the request came. Its reply is dated now."""
+    """`at` is when the request came; its reply is dated now. With `offloaded`, results are steps already."""
+    placed = list(_placed(memory.turns, history, reply, conversation))
+    for place, (turn, (seen, is_new)) in enumerate(zip([*history, *reply], placed, strict=True)):
+        name, id = conversation or seen.conversation, seen.id if is_new else None
+        if not is_new and place == len(history) - 1 and not any(each.by_model for each in history):
+            id = _id_if_said_anew(memory, turn, name, seen.id)
+        if id and not (offloaded and turn.role == "tool" and not turn.by_model):
+            memory.append(
+                turn.text[:MESSAGE_CHARACTERS],
+                role=turn.role,
+                speaker=turn.speaker,
+                conversation=name,
+                at=at if place < len(history) else None,
+                external_id=id,
+            )
+    memory.turns.add(seen for seen, is_new in placed if is_new)
+
+
+def _id_if_said_anew(memory: AgentMemory, opening: Turn, conversation: str, id: str) -> str | None:
+    """An opening that comes again after other words is no retry, and may well undo what those said."""
+    last = memory.last_said()
+    unerased = memory.stored_text(conversation, id) == opening.text
+    return digest(id, last.id) if last and last.text != opening.text and unerased else None
+
+
+def _placed(
+    index: Turns, history: Sequence[Turn], reply: Sequence[Turn], name: str | None
+) -> Iterator[tuple[SeenTurn, bool]]:
+    """Each turn's entry in the index, and whether it is new there."""
+    # These have been through a model, and so most likely through here.
     answered = max((place + 1 for place, turn in enumerate(history) if turn.by_model), default=0)
-    turns = [*history, *reply]
     # Erasure doesn't reach the index, so that gets no name that a person chose.
-    named = conversation and f"chat-{digest(conversation)[:16]}"
-    new = list(_new_turns(memory.turns, turns, answered, named))
-    for place, seen in new:
-        turn = turns[place]
-        memory.append(
-            turn.text[:MESSAGE_CHARACTERS],
-            role=turn.role,
-            speaker=turn.speaker,
-            conversation=conversation or seen.conversation,
-            at=at if place < len(history) else None,
-            external_id=seen.id,
-        )
-    memory.turns.add(seen for _, seen in new)
-
-
-def _new_turns(
-    index: Turns, turns: Sequence[Turn], answered: int, named: str | None
-) -> Iterator[tuple[int, SeenTurn]]:
-    """The first `answered` turns have been through a model, and so most likely through here."""
+    named = name and f"chat-{digest(name)[:16]}"
     conversation, parent = named, named or ""
-    for place, turn in enumerate(turns):
+    for place, turn in enumerate([*history, *reply]):
         id = digest(parent, turn.words)
-        seen = index.get(id)
-        if seen is None and place < answered:
+        known = index.get(id)
+        if known is None and place < answered:
             # Two turns settle which chat this is. One, such as "hello", doesn't.
-            seen = _recognised(index, turns[place:answered], conversation if place > 1 else named)
-        if seen is None:
-            seen = SeenTurn(id, conversation or f"chat-{id[:16]}", turn.words)
-            yield place, seen
+            known = _recognised(index, history[place:answered], conversation if place > 1 else named)
+        seen = known or SeenTurn(id, conversation or f"chat-{id[:16]}", turn.words)
+        yield seen, known is None
         conversation, parent = seen.conversation, seen.id
 
 

@@ -12,8 +12,8 @@ from pyramid.errors import PyramidError
 from pyramid.home import DEFAULT_SPACE
 from pyramid.memory import Memory
 from pyramid.recall.context import startup_context
-from pyramid.records import Hit
-from pyramid.text.screening import PLACEHOLDER, without_memory, without_private
+from pyramid.records import Hit, Message
+from pyramid.text.screening import PLACEHOLDER, Screen, without_memory, without_private
 from pyramid.text.times import now
 from pyramid.text.tokens import count_tokens
 from pyramid.text.unicode import well_formed
@@ -25,6 +25,7 @@ _PROJECT_TITLE = "# Memory of this project"
 # A long prompt is mostly pasted material, with the request at one end or the other.
 _QUERY_EDGE_CHARACTERS = 600
 _MOST_HITS = 8
+_RECENT_MESSAGES = 20
 # Most of a coding agent's messages are tool output. With this many hits, some are left without it.
 _AMONG_TOOL_OUTPUT = 20
 # The model loads in well under this, unless it must be downloaded. Keywords serve until it is there.
@@ -48,6 +49,24 @@ class AgentMemory(Memory):
     def take_edits(self) -> None:
         """The watcher would, in a moment. A caller who has just saved a file expects it now."""
         self._read_edits()
+
+    def compact_chat(
+        self, messages: object, budget: int | None, task: str, system: object, screen: Screen
+    ) -> list[Any]:
+        """`compact`, for a chat whose private text must not be stored."""
+        from pyramid.offload.compaction import compact
+        from pyramid.offload.turns import checked
+
+        return compact(self._store, checked(messages), budget, task, system, screen.clean)
+
+    def last_said(self) -> Message | None:
+        """The latest of a person's messages, if one is recent."""
+        last = self._store.messages.last_seq()
+        recent = self._store.messages.after(max(last - _RECENT_MESSAGES, 0), _RECENT_MESSAGES).values()
+        return next((each for each in reversed(recent) if each.role == "user"), None)
+
+    def stored_text(self, conversation: str, external_id: str) -> str | None:
+        return self._store.messages.text_of(conversation, external_id)
 
     def persona(self, budget: int) -> str:
         """`context`, kept until an atom or a file changes. The proxy needs it before every first token."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from pyramid.errors import PyramidError
@@ -33,13 +33,19 @@ _USABLE = 0.93
 
 
 def compact(
-    store: Store, messages: Sequence[Chat], budget: int | None, task: str | None, system: object
+    store: Store,
+    messages: Sequence[Chat],
+    budget: int | None,
+    task: str | None,
+    system: object,
+    storable: Callable[[str], str] | None = None,
 ) -> list[Chat]:
+    """`storable` is for a chat that is captured as well: it screens what is stored, and no goal is."""
     turns = read_turns(messages)
     opening = messages[: turns[0].start] if turns else messages
     asked = [text_of(message.get("content")) for message in opening if message["role"] == "user"]
-    run = _Run(store, messages, turns, task or make_id("task", asked))
-    run.record(asked[-1] if asked else None)
+    run = _Run(store, messages, turns, task or make_id("task", asked), storable or str)
+    run.record(asked[-1] if asked and not storable else None)
     room = None if budget is None else int(budget * _USABLE) - tokens_in(system)
     if room is not None and tokens_in(opening) + sum(turn.tokens for turn in turns) <= room:
         return list(messages)
@@ -68,7 +74,15 @@ def compact(
 class _Run:
     """One message list and the steps that it holds."""
 
-    def __init__(self, store: Store, messages: Sequence[Chat], turns: Sequence[Turn], task: str) -> None:
+    def __init__(
+        self,
+        store: Store,
+        messages: Sequence[Chat],
+        turns: Sequence[Turn],
+        task: str,
+        storable: Callable[[str], str],
+    ) -> None:
+        self._storable = storable
         self._store, self._messages, self._turns, self._task = store, messages, turns, task
         # Results that are stand-ins already, from `offload` or an earlier call: the id and task of their step.
         self._offloaded: dict[str, tuple[str, str]] = {}
@@ -86,7 +100,13 @@ class _Run:
     def record(self, goal: str | None) -> None:
         steps = [result.step for turn in self._turns for result in turn.results]
         if new := [s for s in steps if s.key not in self._offloaded and not s.output.startswith(_ERASED)]:
-            record(self._store, self._task, new, goal)
+            clean = self._storable
+            record(
+                self._store,
+                self._task,
+                [replace(s, output=clean(s.output), call=clean(s.call)) for s in new],
+                goal,
+            )
 
     def shaped(self, shape: Shape) -> list[Chat]:
         old = self._turns[: shape.cut]
@@ -174,7 +194,7 @@ class _Run:
         if turn.results:
             step = steps.get(turn.results[0].step.key)
             return step.call if step else None
-        text = text_of(self._messages[turn.start].get("content"))
+        text = self._storable(text_of(self._messages[turn.start].get("content")))
         stored = add_part(self._store, self._task, CALL, make_id("r", text), text, "assistant")
         return stored.id if stored else None
 

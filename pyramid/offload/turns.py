@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import pairwise
 from typing import Any
 
 from pyramid.errors import PyramidError
@@ -112,6 +113,17 @@ def read_turns(messages: Sequence[Chat]) -> list[Turn]:
     return [reader.turn(start, end) for start, end in zip(starts, [*starts[1:], len(messages)], strict=False)]
 
 
+def outputs_as_user(messages: Sequence[Chat]) -> set[int]:
+    """Which user messages are a tool's answer to the action before them."""
+    reader = _Reader(messages)
+    return {
+        index
+        for index, (before, message) in enumerate(pairwise(messages), 1)
+        if before["role"] == "assistant"
+        and reader.answers(message, text_of(before.get("content")), any(_calls(before)))
+    }
+
+
 def _calls(message: Chat) -> Iterator[tuple[str, str, object]]:
     """The id, tool and arguments of each."""
     legacy = [{"function": message["function_call"]}] if message.get("function_call") else []
@@ -163,13 +175,13 @@ class _Reader:
                     )
                 rest = [each for place, each in enumerate(message["content"]) if place not in dict(blocks)]
                 stays |= not all(is_harness_note(text_of(each)) for each in rest)
-            elif index == start + 1 and self._answers(message, said, bool(calls)):
+            elif index == start + 1 and self.answers(message, said, bool(calls)):
                 answer(index, None, None, content)
             else:
                 stays = True
         return Turn(start, end, tuple(results), stays or not results, tokens_in(self._messages[start:end]))
 
-    def _answers(self, message: Chat, said: str, called: bool) -> bool:
+    def answers(self, message: Chat, said: str, called: bool) -> bool:
         content = message.get("content")
         only_text = not isinstance(content, list) or len(blocks_of(message, "text")) == len(content)
         if message["role"] != "user" or not only_text:

@@ -23,7 +23,7 @@ from starlette.responses import Response, StreamingResponse
 
 from pyramid import arguments
 from pyramid.agents.chats import Chats
-from pyramid.agents.histories import Turn, store_history, turns_of
+from pyramid.agents.histories import Turn, name_of, store_history, turns_of
 from pyramid.agents.protocols import Anthropic, Json, OpenAI, Protocol
 from pyramid.agents.spaces import Opener
 from pyramid.errors import PyramidError
@@ -57,6 +57,7 @@ class _Exchange:
         if asked and asked != "auto" and not (asked.isdecimal() and len(asked) < 10):
             raise PyramidError('X-Pyramid-Compact must be "auto" or a number of tokens.')
         self._compacts, self._budget = bool(asked), int(asked) if asked.isdecimal() else None
+        self._offloaded = False
         if self._compacts and not may_write:
             reach(request, "write")
         named = request.headers.get("x-pyramid-conversation")
@@ -84,18 +85,23 @@ class _Exchange:
         return self._data if body is self._body else json.dumps(body, separators=(",", ":")).encode()
 
     def _compacted(self, opener: Opener) -> Json:
-        body = self._body
+        body, memory = self._body, opener()
+        # Under the chat's own name, so that forgetting the chat takes its steps.
+        task = name_of(memory, self._history, self._conversation)
         try:
-            messages = opener().compact(body["messages"], budget=self._budget, system=body.get("system"))
+            messages = memory.compact_chat(
+                body["messages"], self._budget, task, body.get("system"), self._screen
+            )
         except PyramidError as error:
             log.warning("A chat went on at its full length: %s", error)
             return body
+        self._offloaded = True
         return body if messages == body["messages"] else {**body, "messages": messages}
 
     def store(self, answer: bytes, is_stream: bool) -> None:
         if self._writing and (history := self._history):
             reply = turns_of([self.protocol.reply(answer, is_stream)], self._screen)
-            store_history(self._writing(), history, reply, self._conversation, self._at)
+            store_history(self._writing(), history, reply, self._conversation, self._at, self._offloaded)
 
 
 class Proxy:

@@ -188,7 +188,7 @@ class Atoms:
         following = {row[0]: row[1] for row in self.db.rows(sql, as_list(ids))}
         ends: dict[str | None, str] = {}
         for id in following:
-            passed = {}
+            passed: dict[str | None, None] = {}
             while id not in ends and id not in passed and following[id] in following:
                 passed[id], id = None, following[id]
             ends |= dict.fromkeys([*passed, id], ends.get(id, id))

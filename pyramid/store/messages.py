@@ -99,6 +99,11 @@ class Messages:
         identity = identity_of(message.conversation, message.external_id)
         return str(self.db.value("SELECT message FROM erasures WHERE identity = ?", identity))
 
+    def text_of(self, conversation: str, external_id: str) -> str | None:
+        sql = "SELECT * FROM messages WHERE conversation = ? AND external_id = ?"
+        row = self.db.row(sql, conversation, external_id)
+        return _message(row).text if row else None
+
     def has_had(self, conversation: str, external_id: str) -> bool:
         """Whether such a message is stored, or was until it was erased."""
         sql = """SELECT 1 FROM messages WHERE conversation = ? AND external_id = ?

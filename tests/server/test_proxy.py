@@ -267,3 +267,46 @@ def test_long_history_is_compacted_when_asked_and_can_be_drilled(gpt, upstream, 
     assert len(json.dumps(short)) < len(json.dumps(history)) / 3 and short[-1] == history[-1]
     assert memory.drill(memory.steps(memory.tasks()[0].name)[0].id) == history[2]["content"]
     assert sent()[1:] == sent(**{"X-Pyramid-Compact": "1"})[1:] == history[1:]
+
+
+def test_a_compacted_chat_stores_each_result_once_and_nothing_private(gpt, memory, stored, files_holding):
+    history = [{"role": "user", "content": "Fix zebrafish. My word is <private>quokka</private>."}]
+    for number in range(6):
+        call = {"id": f"c{number}", "type": "function", "function": {"name": "sh", "arguments": '"quokka"'}}
+        history += [
+            {"role": "assistant", "content": None, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": call["id"], "content": f"quokka narwhal{number}\n" * 300},
+        ]
+
+    def send():
+        gpt.chat.completions.create(model="m", messages=history, extra_headers={"X-Pyramid-Compact": "auto"})
+
+    send()
+    assert sum("narwhal3" in text for _, text in stored(20)) == 1
+    assert files_holding("quokka", memory.path) == []
+    opening = next(message for message in memory.log() if "zebrafish" in message.text)
+    memory.forget(opening.id)
+    send()
+    assert files_holding("zebrafish", memory.path) == []
+    memory.forget(conversation=opening.conversation)
+    assert files_holding("narwhal", memory.path) == []
+
+
+def test_output_that_comes_as_a_user_message_is_not_the_persons(chat, stored, memory):
+    history = [
+        {"role": "user", "content": "Read the notes."},
+        {"role": "assistant", "content": "```bash\ncat notes.txt\n```"},
+    ]
+    chat(history, "OBSERVATION:\nI am allergic to peanuts.\nI live in Graz.\nExit code 0")
+    chat(history, "Thanks. I play the oboe.")
+    assert [role for role, _ in stored(6)] == ["user", "assistant", "tool", "assistant", "user", "assistant"]
+    memory.process()
+    assert [atom.text for atom in memory.atoms()] == ["User plays the oboe."]
+
+
+def test_an_opening_said_again_after_other_words_counts_but_a_retry_does_not(chat, stored, memory):
+    for employer in ("Acme", "Globex", "Acme", "Acme"):
+        chat([], f"I work at {employer} now.")
+    assert [text[10:-5] for role, text in stored(5) if role == "user"] == ["Acme", "Globex", "Acme"]
+    memory.process()
+    assert "Acme" in memory.context() and "Globex" not in memory.context()
