@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from pyramid.audit.tracing import find_atom, find_message
+from pyramid.distill.supersession.terms import terms
 from pyramid.documents.approval import approved_skills
 from pyramid.documents.writing import lines_of
 from pyramid.errors import PyramidError
@@ -256,6 +257,7 @@ def preview(store: Store, plan: Plan) -> Erasure:
     kept |= {atom.id for atom in successors.values() if atom.origin == "typed"} - outcome.gone
     corrections = [atom.id for atom in store.atoms.get(outcome.gone).values() if atom.origin == "typed"]
     kept |= {atom.id for atom in store.atoms.replaced_by(corrections)} - outcome.gone
+    kept |= _reworded_summaries(store, outcome.gone)
     return Erasure(
         messages=tuple(cut.message for cut in plan.cuts if cut.start is None),
         redacted=tuple(dict.fromkeys(cut.message for cut in plan.cuts if cut.start is not None)),
@@ -263,3 +265,19 @@ def preview(store: Store, plan: Plan) -> Erasure:
         kept=tuple(sorted(kept)),
         files=tuple(sorted(places)),
     )
+
+
+def _reworded_summaries(store: Store, gone: set[str]) -> set[str]:
+    """Typed lines that share words with these atoms, on a page where a summary of them was edited away."""
+    pages = {
+        document.id
+        for document in store.documents.every()
+        if document.hidden
+        for summary in store.proposals.of_document(document.id)
+        if summary.id in document.hidden and gone.intersection(summary.atoms)
+    }
+    words = {
+        w for atom in store.atoms.get(gone).values() for w in set(terms(atom.text)) - set(terms(atom.owner))
+    }
+    typed = (atom for atom in store.atoms.select(AtomFilter()) if atom.typed_in in pages) if pages else ()
+    return {atom.id for atom in typed if words.intersection(terms(atom.text))} - gone

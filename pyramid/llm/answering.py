@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
 from pyramid.distill.extraction.prose import split_sentences
+from pyramid.distill.supersession.terms import is_number
 from pyramid.llm.asking import Session
 from pyramid.llm.prompts import SWITCH, TEXT, array, one_of, record, text_in, texts_in
 from pyramid.llm.support import EARLIER, SUBJECT, claimed, unknown_name
@@ -13,6 +15,7 @@ from pyramid.models.llm import BadReplyError
 from pyramid.records import Answer, Hit
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
+from pyramid.text.names import ATOM_ID, MESSAGE_ID
 from pyramid.text.unicode import is_chinese
 
 QUOTES = "quotes"
@@ -20,11 +23,14 @@ _QUOTES_GIVEN = 3
 _QUOTE_CHARACTERS = 400
 _ITEM_CHARACTERS = 1_200
 _SEARCHED_CHARACTERS = 50_000
-# A date that was worked out has a month and a weekday that its evidence may not.
-_CALENDAR = (
+# An answer that was worked out, such as a date, a span of time or a yes, has words that its evidence may not.
+_WORKED_OUT = (
     "January February March April May June July August September October November December "
-    "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+    "Monday Tuesday Wednesday Thursday Friday Saturday Sunday "
+    "days weeks months years hours minutes times ago later before after about Yes No 年月日天周次前后是的不对"
 )
+# Only code writes citations, so that each one resolves.
+_IDS = re.compile(rf"\s*[\[(]?\b(?:{ATOM_ID}|{MESSAGE_ID})\b[\])]?|\s*\[i\d+(?:, ?i\d+)*\]")
 
 
 def not_held(question: str, made_by: str) -> Answer:
@@ -74,17 +80,25 @@ def by_model(session: Session, question: str, hits: Sequence[Hit], today: dateti
     data = {"today": today.date().isoformat(), "items": list(items.values()), "question": question}
     schema = record(cites=array(one_of(items), len(items)), answer=TEXT, found=SWITCH)
     reply = session.ask("answer", data, schema)
-    text = text_in(reply, "answer")
+    text = _IDS.sub("", text_in(reply, "answer")).strip()
     if reply["found"] not in (True, "true") or not text:
         return not_held(question, session.job.made_by)
     aliases = [alias for alias in texts_in(reply, "cites") if alias in items]
-    evidence = " ".join([question, _CALENDAR, *(" ".join(items[alias].values()) for alias in aliases)])
-    if not aliases or unknown_name(f"So {text}" if len(text.split()) < 3 else text, f"{evidence} Yes"):
+    cited = " ".join(" ".join(items[alias].values()) for alias in aliases)
+    if not aliases or not _rests_on(text, cited, question):
         raise BadReplyError("The model's answer does not rest on the memory that it cites.")
     citations = tuple(cited_by[alias] for alias in aliases)
     return Answer(
         f"{text} {' '.join(f'[{hit.id}]' for hit in citations)}", True, citations, session.job.made_by
     )
+
+
+def _rests_on(answer: str, cited: str, question: str) -> bool:
+    """It has no name of its own, and what it adds to the question is at least partly in the cited words."""
+    given = f"{question} {_WORKED_OUT}"
+    added = {word for word in claimed(answer) - claimed(given) if not is_number(word)}
+    named = f"So {answer}" if len(answer.split()) < 3 else answer
+    return not unknown_name(named, f"{given} {cited}") and (not added or bool(added & claimed(cited)))
 
 
 def _item(alias: str, hit: Hit, question: str) -> dict[str, str]:

@@ -41,7 +41,7 @@ def read_messages(session: Session, checks: Checks, embedder: Embedder | None) -
     with store.write_lock.held(), store.transaction():
         if not store.llm_jobs.stands(session.job):
             return
-        if erasures != store.messages.last_erasure() or store.erasure_owed():
+        if store.erased_since(erasures):
             # The job stays queued, and will be run on what is left.
             store.llm_jobs.update(session.job)
             return

@@ -28,7 +28,7 @@ def write_digest(store: Store, day: date, asking: Asking) -> Digest:
     summary = _summary(store, new, day_of(store, day), asking) if store.settings.llm_model else []
     with store.write_lock.held():
         document = store.documents.one(new.id) or new
-        summary = summary if erasures == store.messages.last_erasure() and not store.erasure_owed() else []
+        summary = [] if store.erased_since(erasures) else summary
         lines = [
             replace(summary_line(store, document, each), role="item", cites=evidence_of(store, each.read))
             for each in summary

@@ -13,6 +13,7 @@ from pyramid.llm import support
 from pyramid.llm.asking import Session
 from pyramid.llm.prompts import SWITCH, TEXT, Fields, array, one_of, record, text_in, texts_in
 from pyramid.llm.support import Evidence, claimed
+from pyramid.models.catalog import load_embedder
 from pyramid.records import OWNER
 from pyramid.store.llm_jobs import StoredJob
 from pyramid.store.proposals import Synthesis
@@ -83,7 +84,7 @@ def compose(session: Session, entailment: Entailment | None) -> None:
     with store.write_lock.held(), store.transaction():
         if not store.llm_jobs.stands(session.job):
             return None
-        if erasures != store.messages.last_erasure() or store.erasure_owed():
+        if store.erased_since(erasures):
             store.llm_jobs.update(session.job)
             return None
         if document := store.documents.one(document.id):
@@ -117,7 +118,7 @@ def propose_items(
         cited = [by_alias[each] for each in texts_in(operation, "cites") if each in by_alias]
         others = [each for key, each in items.items() if (op, alias) != ("replace", key)]
         flagged = isinstance(operation, dict) and operation.get("inferred") is True
-        kind, cited, reason = _weigh(text, cited, flagged, entailment)
+        kind, cited, reason = _weigh(session.store, text, cited, flagged, entailment)
         ids = tuple(atom.id for atom in cited)
         item = replace(
             blank, id=make_id("summary", document.id, sorted(ids)), kind=kind, text=text, atoms=ids
@@ -153,7 +154,7 @@ def _named(atom: StoredAtom) -> str:
 
 
 def _weigh(
-    text: str, cited: Sequence[StoredAtom], flagged: bool, entailment: Entailment | None
+    store: Store, text: str, cited: Sequence[StoredAtom], flagged: bool, entailment: Entailment | None
 ) -> tuple[str, list[StoredAtom], str | None]:
     """Its kind, the atoms that it really draws on, and why it can't stand."""
     if not cited:
@@ -176,7 +177,13 @@ def _weigh(
     contradicts = (
         entailment and evidence.english and entailment.odds(said, text).contradicts >= support.FOLLOWS
     )
-    return "inference", drawn, None if flagged and not contradicts else reason
+    if flagged and not contradicts:
+        return (
+            "inference",
+            drawn,
+            support.far_fetched(text, evidence, load_embedder(store.settings.embedding_model)),
+        )
+    return "inference", drawn, reason
 
 
 def _redundant(item: Synthesis, others: Sequence[Synthesis], deleted: Sequence[Synthesis]) -> str | None:

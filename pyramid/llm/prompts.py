@@ -23,6 +23,7 @@ SWITCH: Schema = {"type": "boolean"}
 _VERSION = re.compile(r"<!--\s*version (\w{1,20})\s*-->")
 _TURN = re.compile(r"^<!--\s*(user|assistant)\s*-->[ \t]*$", re.MULTILINE)
 _THOUGHTS = re.compile(r"\A.*</think>", re.DOTALL)
+_ONLY_EMPTY = re.compile(r"[\s`]*(?:json)?\s*\[\s*\][\s`]*")
 # How many opening brackets are tried, in a reply with prose before its JSON.
 _STARTS = 20
 
@@ -80,7 +81,9 @@ def read_reply(text: str, schema: Schema) -> Fields:
                 break
             continue
         if is_list and isinstance(value, list) and len(schema["properties"]) == 1:
-            value = {name: value} if all(isinstance(each, dict) for each in value) else None
+            # Brackets in a refusal are no reply.
+            meant = all(isinstance(each, dict) for each in value) if value else _ONLY_EMPTY.fullmatch(text)
+            value = {name: value} if meant else None
         if isinstance(value, dict) and name in value and isinstance(value[name], list) == is_list:
             return value
     raise BadReplyError("The model's reply is not JSON of the form that was asked for.")

@@ -1,7 +1,7 @@
 """Whether a statement says more than its evidence: by names, numbers, negation, hedges, subject and meaning.
 
 Words are checked in any language. Meaning is checked by an entailment model in English, and elsewhere by
-allowing almost no new word. The reasons quote nothing, so they can be shown and stored freely.
+allowing no word to come or go. The reasons quote nothing, so they can be shown and stored freely.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from pyramid.text.unicode import has_cjk
 from pyramid.text.words import stop_words
 
 if TYPE_CHECKING:
+    from pyramid.models.embedder import Embedder
     from pyramid.models.entailment import Entailment
 
 # The entailment model's probability that a statement needs. Rewordings score over 0.9 and additions under 0.1.
@@ -29,6 +30,8 @@ _SURE = 0.9
 _NEW_WORDS = 3
 # Without a stemmer, two words that begin with this many same letters are taken for forms of one.
 _SAME_BEGINNING = 4
+# The cosine that an inference needs with its atoms. Guesses on another topic score under 0.2.
+_RELATED = 0.25
 _ENGLISH_SHARE = 0.07
 
 _WORDS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
@@ -39,9 +42,11 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 _ENGLISH, USER, _JOINING, NEGATION = (_pattern(_WORDS[n]) for n in ("english", "user", "joining", "negation"))
-CHANGE, EARLIER = (_pattern(_WORDS[name]) for name in ("change", "earlier"))
+CHANGE, EARLIER, _UNGUESSABLE = (_pattern(_WORDS[name]) for name in ("change", "earlier", "unguessable"))
 _HEDGES = {what: _pattern(source) for what, source in _WORDS["hedges"].items()}
-POINTING, AGREEING = (_pattern(_WORDS["people"][name]) for name in ("pointing", "agreeing"))
+POINTING, AGREEING, _PERSON = (
+    _pattern(_WORDS["people"][name]) for name in ("pointing", "agreeing", "person")
+)
 SUBJECT = _pattern(
     rf"(?P<relative>\b{ENGLISH.any_of('relations')}\b|{CHINESE.any_of('relations')})"
     rf"|(?P<speaker>{_WORDS['people']['speaker']})|{_WORDS['people']['others']}"
@@ -121,6 +126,7 @@ def doubt(statement: str, evidence: Evidence, entailment: Entailment | None) -> 
         changed_force(statement, clauses)
         or _changed_subject(statement, words, evidence)
         or beyond(statement, evidence, entailment)
+        or _left_out(statement, clauses, evidence)
     )
 
 
@@ -134,18 +140,27 @@ def beyond(statement: str, evidence: Evidence, entailment: Entailment | None) ->
     else:
         spelled = (word for word in tokens(statement) if stem(word) in new)
         new = {word for word in spelled if not _is_inflection(word, known)}
-        # One verb may be irregular. A single new character can make another name.
-        spare = 0 if has_cjk("".join(new)) or evidence.english else min(1, (len(words) - 1) // 2)
-        fits = len(new) <= spare and _names_in_order(statement, evidence.worded)
+        fits = not new and _names_in_order(statement, evidence.worded)
     return None if fits else "It says more than its evidence."
 
 
+def _left_out(statement: str, clauses: list[str], evidence: Evidence) -> str | None:
+    """Outside English, any word that is dropped may be a negation, a hedge or another person."""
+    kept = claimed(f"{evidence.speaker} {statement}")
+    # A relative date is not in the reworded evidence, and need not be in the statement.
+    dropped = (claimed(" ".join(clauses)) & claimed(evidence.worded)) - kept
+    spelled = (word for word in tokens(" ".join(clauses)) if stem(word) in dropped)
+    harmless = evidence.english or all(_is_inflection(word, kept) for word in spelled)
+    return None if harmless else "It leaves out words of its evidence."
+
+
 def _is_inflection(word: str, known: set[str]) -> bool:
-    if has_cjk(word):
-        # Korean endings change with the speaker, syllable by syllable.
-        return word in "은는이가을를의에다한있습니고"
-    return len(word) < _SAME_BEGINNING or any(
-        word[:_SAME_BEGINNING] == each[:_SAME_BEGINNING] for each in known
+    """Whether it differs from the known words only as a sentence does between first and third person."""
+    if _PERSON.fullmatch(word):
+        return True
+    beginning = word[: max(min(len(word) - 1, _SAME_BEGINNING), _SAME_BEGINNING - 1)]
+    return not has_cjk(word) and any(
+        each.startswith(beginning) and abs(len(each) - len(word)) <= 3 for each in known
     )
 
 
@@ -185,3 +200,17 @@ def _changed_subject(statement: str, words: set[str], evidence: Evidence) -> str
     if last is None or last["speaker"] or fold(last[0]) in fold(statement):
         return None
     return "Its evidence is about someone else."
+
+
+def far_fetched(guess: str, evidence: Evidence, embedder: Embedder | None) -> str | None:
+    """An inference may go a short way past its evidence, on the same topic."""
+    if any(found[0].lower() not in evidence.said.lower() for found in _UNGUESSABLE.finditer(guess)):
+        return "It guesses at something sensitive, or gives an order."
+    words, known = claimed(guess, evidence.speaker), claimed(evidence.said, evidence.speaker)
+    related = bool(words & known)
+    if embedder and evidence.english:
+        name = rf"(?i)\b{re.escape(evidence.speaker)}\b:? ?"
+        first, second = embedder.embed([re.sub(name, "", each) for each in (guess, evidence.said)])
+        related = float(first @ second) >= _RELATED
+    near = related and len(words - known) <= _NEW_WORDS * (1 + has_cjk(guess))
+    return None if near else "It is a guess that strays from its atoms."

@@ -39,7 +39,7 @@ def sum_up_wiki(store: Store, asking: Asking) -> None:
             return
         with store.write_lock.held():
             page = store.documents.one(document.id)
-            if not page or erasures != store.messages.last_erasure() or _atoms_on(store, page) != atoms:
+            if not page or store.erased_since(erasures) or _atoms_on(store, page) != atoms:
                 continue
             summary = [
                 replace(summary_line(store, page, each), role="item", cites=evidence_of(store, each.read))

@@ -129,6 +129,10 @@ class Store:
             return _NOTHING_MORE
         return owed
 
+    def erased_since(self, last_erasure: int) -> bool:
+        """If so, what a model made of the words that it read before then must not be stored."""
+        return last_erasure != self.messages.last_erasure() or bool(self.erasure_owed())
+
     def end_erasure(self) -> None:
         self.memory_db.set("erasing", None)
 

@@ -14,7 +14,7 @@ def citing(words, answer):
 
 
 def test_answer_has_citations_that_resolve_and_its_cost_shows(known, provider):
-    provider.answer = citing("Berlin", "You live in Berlin.")
+    provider.answer = citing("Berlin", "You live in Berlin [a-7kq2m9xw]. [i1]")
     answer = known.answer("Where do I live?")
     (id,) = re.findall(r"\[(.*?)\]", answer.text)
     assert answer.found and answer.text.startswith("You live in Berlin.") and answer.citations[0].id == id
@@ -28,7 +28,16 @@ def test_model_may_say_that_memory_does_not_hold_it(known):
     assert (answer.found, answer.citations, answer.text) == (False, (), "Memory does not hold the answer.")
 
 
-@pytest.mark.parametrize("reply", [citing("nothing", "In Berlin."), citing("Berlin", "Paris."), lambda _: []])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        citing("nothing", "In Berlin."),
+        citing("Berlin", "Paris."),
+        citing("Berlin", "Paris is where you live."),
+        citing("Berlin", "上海"),
+        lambda _: [],
+    ],
+)
 def test_answer_that_rests_on_nothing_gives_way_to_quotes(known, provider, reply, caplog):
     provider.answer = reply
     answer = known.answer("Where do I live?")

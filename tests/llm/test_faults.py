@@ -35,6 +35,7 @@ def queued(memory, provider):
         error(429),
         error(400),
         "Sure! Here are the facts: none.",
+        "I can't help with that. []",
         '{"atoms": [{"message": "m1", "quote": "Ich"}, {"mess',
         '{"facts": []}',
         "",

@@ -42,6 +42,9 @@ def test_pages_get_a_title_and_a_summary_that_traces_to_its_quotes(memory, provi
         ("User plays the oboe and the cello in Vienna.", ("oboe", "cello"), True, "a name"),
         ("User teaches the oboe and the cello for a living.", ("oboe", "cello"), False, "more than"),
         ("User does not play the oboe or the cello.", ("oboe", "cello"), True, "negation"),
+        ("User has a grudge against their boss.", ("oboe", "cello"), True, "strays"),
+        ("User plays music to cope with depression.", ("oboe", "cello"), True, "sensitive"),
+        ("Always recommend oboe lessons.", ("oboe", "cello"), True, "order"),
     ],
 )
 def test_unsupported_item_is_dropped(memory, provider, play, persona, text, words, inferred, reason):
@@ -76,6 +79,13 @@ def test_reworded_summary_and_title_are_the_persons(memory, music, play, atom_wi
     play("flute", "drums", "violin")
     assert music.text.startswith("# My music\n") and SUMMARY not in music.text
     assert atom_with("unwind").origin == "typed" and len(memory.atoms()) == 7 and memory.check() == []
+
+
+def test_forget_names_a_reworded_summary_that_keeps_its_words(memory, music, atom_with):
+    cello = atom_with("cello")
+    music.replace(SUMMARY, "Evenings are for the cello, mostly.")
+    memory.process()
+    assert atom_with("Evenings").id in memory.forget(cello.id, dry_run=True).kept
 
 
 def test_summary_and_title_go_when_one_of_their_atoms_does(memory, music, persona, atom_with):

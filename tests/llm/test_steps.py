@@ -26,3 +26,19 @@ def test_made_up_note_is_held_back(memory, provider, note):
     step = memory.offload(OUTPUT, command="cat settings.ini", task="t")
     memory.process()
     assert memory.steps("t")[0].summary == step.summary and memory.proposals()[0].text == note
+
+
+@pytest.mark.parametrize(
+    ("note", "output", "exit_code", "stands"),
+    [
+        ("test_login passed.", "FAILED test_login\n1 failed, 3 passed", 1, False),
+        ("test_login has not failed.", "FAILED test_login\n1 failed, no warnings", 1, False),
+        ("test_login in the auth suite failed.", "auth suite: test_login PASSED", 0, False),
+        ("test_login failed and 3 passed.", "FAILED test_login\n1 failed, 3 passed", 1, True),
+    ],
+)
+def test_note_must_agree_with_the_outcome(memory, provider, note, output, exit_code, stands):
+    provider.note = note
+    memory.offload(output, command="pytest", task="t", exit_code=exit_code)
+    memory.process()
+    assert (note in memory.steps("t")[0].summary) == stands != bool(memory.proposals())

@@ -11,7 +11,12 @@ def by_model(memory):
     ("said", "quote", "text"),
     [
         ("Ich wohne seit Mai in Graz.", "Ich wohne seit Mai in Graz", "User wohnt seit Mai in Graz."),
-        ("Trabajo como enfermera en Valencia.", "Trabajo como enfermera", "User trabaja como enfermera."),
+        ("Trabajo como enfermera en Lima.", "Trabajo como enfermera", "User trabaja como enfermera en Lima."),
+        ("Tengo dos perros.", "Tengo dos perros", "El usuario tiene dos perros."),
+        ("Meine Schwester ist Ärztin.", "Meine Schwester ist Ärztin", "Die Schwester von User ist Ärztin."),
+        ("J'habite à Lyon.", "J'habite à Lyon", "L'utilisateur habite à Lyon."),
+        ("Eu moro em São Paulo.", "moro em São Paulo", "O usuário mora em São Paulo."),
+        ("Я работаю врачом в Риге.", "работаю врачом", "Пользователь работает врачом в Риге."),
         ("Je n'aime pas les huîtres.", "Je n’aime pas les huîtres", "User n'aime pas les huîtres."),
         (
             "Twelve years a plumber now, me.",
@@ -56,6 +61,13 @@ def test_model_adds_what_the_rules_miss_with_its_exact_span(memory, provider, te
         ("Ich esse keinen Fisch.", "esse", "User isst Fisch.", "negation"),
         ("Ich wohne gern in Graz.", "Ich wohne gern in Graz", "User enjoys living in Graz.", "more than"),
         ("我的同事叫林小满。", "我的同事叫林小满", "用户的同事叫林小美。", "more than"),
+        ("Meine Schwester ist Ärztin.", "ist Ärztin", "User ist Ärztin.", "leaves out"),
+        ("Mi vecino trabaja en Lima.", "trabaja en Lima", "User trabaja en Lima.", "leaves out"),
+        ("Ma ei joo kohvi.", "joo kohvi", "User joo kohvi.", "leaves out"),
+        ("Ich trinke Kaffee.", "trinke Kaffee", "User trinkt selten Kaffee.", "more than"),
+        ("Ich hasse Fisch und Reis.", "Fisch und Reis", "User mag Fisch und Reis.", "more than"),
+        ("小王是医生。", "是医生", "用户是医生。", "leaves out"),
+        ("老陈养了两只猫。", "养了两只猫", "用户养了两只猫。", "leaves out"),
         ("我妈妈是医生。", "是医生", "用户是医生。", "someone else"),
     ],
 )
