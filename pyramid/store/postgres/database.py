@@ -12,7 +12,7 @@ import psycopg
 from pyramid.errors import PyramidError
 from pyramid.store.database import Database, Row
 from pyramid.store.locks import WAIT_SECONDS, Lock, LockBusyError
-from pyramid.store.postgres.connections import Pool, Session
+from pyramid.store.postgres.connections import HOME, Pool, Session
 from pyramid.store.postgres.dialect import translate
 from pyramid.store.postgres.schema import Schema
 
@@ -104,6 +104,10 @@ class PostgresDatabase(Database):
                 return
             with _open(session, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"):
                 yield
+
+    def home_lock(self, name: str) -> Lock:
+        """One lock for all spaces."""
+        return PostgresLock(self._pool, HOME, name)
 
     def close(self) -> None:
         self._closed = True

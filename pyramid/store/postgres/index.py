@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 from pyramid.store import entries
 from pyramid.store.database import IN_LIST, as_list
 from pyramid.store.index import INDEXED_LAYERS, LAYOUT, Index
+from pyramid.store.locks import LockBusyError
 from pyramid.store.postgres.database import PostgresDatabase
 from pyramid.store.postgres.dialect import array
 from pyramid.store.reader import Layer, Reader, Seqs, Shortlist
@@ -163,16 +165,21 @@ class PostgresIndex(Index):
             name = f"vectors_{self.db.space}_{layer}"
             if name in self._graphs or entries.count(self.db, layer) <= self._graphs_above:
                 continue
-            sql = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(?)"
-            if not self.db.value(sql, f"pyramid_data.{name}"):
-                # Concurrently, so that other spaces go on writing. A build that was cut off leaves an invalid one.
-                self.db.run(f"DROP INDEX CONCURRENTLY IF EXISTS pyramid_data.{name}")
-                self.db.run(
-                    f"""CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON pyramid_data.vectors
-                    USING hnsw ((embedding::halfvec({size})) halfvec_cosine_ops)
-                    WHERE space = {self.db.space} AND layer = '{layer}'"""
-                )
-            self._graphs.add(name)
+            # Two builds on one table deadlock, and an unfinished one looks broken. The next write tries again.
+            with suppress(LockBusyError), self.db.home_lock("graph").held(0):
+                self._build_graph(name, layer, size)
+                self._graphs.add(name)
+
+    def _build_graph(self, name: str, layer: str, size: int) -> None:
+        sql = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(?)"
+        if not self.db.value(sql, f"pyramid_data.{name}"):
+            # Concurrently, so that other spaces go on writing. A build that was cut off leaves an invalid one.
+            self.db.run(f"DROP INDEX CONCURRENTLY IF EXISTS pyramid_data.{name}")
+            self.db.run(
+                f"""CREATE INDEX CONCURRENTLY {name} ON pyramid_data.vectors
+                USING hnsw ((embedding::halfvec({size})) halfvec_cosine_ops)
+                WHERE space = {self.db.space} AND layer = '{layer}'"""
+            )
 
     def _drop_graphs(self) -> None:
         self._graphs = set()
