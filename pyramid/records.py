@@ -163,6 +163,8 @@ class Hit:
     # For a hit that was reached through shared entities: the atoms on the way, ending with its own.
     path: tuple[str, ...] = ()
     space: str | None = None
+    # For a project's record. A proposal is current too, but has not been decided.
+    lifecycle: str | None = None
 
 
 @dataclass(frozen=True)

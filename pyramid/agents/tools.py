@@ -130,7 +130,7 @@ class Tools:
     ) -> Hits:
         """Search earlier conversations and known facts, by words and meaning. Use it before asking the user
         for something they may have said already. Hits come best first, with the words they rest on; a status
-        other than "current" means that one no longer holds."""
+        other than "current" means that one no longer holds, and a lifecycle of "proposed" that it is not decided."""
         found = [
             memory.recall(
                 query,

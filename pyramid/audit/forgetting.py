@@ -19,13 +19,14 @@ from pyramid.records import OWNER, Erasure
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.messages import Cut, black_out
 from pyramid.store.people import People
-from pyramid.store.rows import Citation
+from pyramid.store.rows import Citation, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.times import now
-from pyramid.text.words import naming
+from pyramid.text.words import naming, similarity
 
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
+_SAME_PASSAGE = 0.6
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,26 @@ def plan_for_id(store: Store, id: str) -> Plan:
         # Its file, commit or entry is about nothing else, and neither are those that amended it.
         amendments = [each["message"] for each in store.atoms.history(id) if each["action"] == "amended"]
         return Plan(_every_version(store, [*(cut.message for cut in spans), *amendments]), [id])
-    return Plan(_tidied(store, [*spans, *_in_other_versions(store, spans)]), [id])
+    ids = [id, *_other_wordings(store, atom, spans)]
+    spans = _spans_of(store, ids)
+    return Plan(_tidied(store, [*spans, *_in_other_versions(store, spans)]), ids)
+
+
+def _other_wordings(store: Store, atom: StoredAtom, spans: Sequence[Cut]) -> list[str]:
+    """An edited passage of an ingested file is a new atom, and the old one says much the same."""
+    if atom.origin != "ingested":
+        return []
+    versions = {cut.message for cut in _every_version(store, [span.message for span in spans])}
+    cited = store.atoms.citing(versions - {span.message for span in spans})
+    others = store.atoms.get(each.atom for each in cited).values()
+    return [each.id for each in others if similarity(each.text, atom.text) >= _SAME_PASSAGE]
 
 
 def _every_version(store: Store, ids: Sequence[str]) -> list[Cut]:
     """Other versions of an ingested file hold the same words, under its present name or an earlier one."""
     revised = {each.atom for each in store.atoms.citing(ids)}
-    earlier = [c["message"] for id in revised for c in store.atoms.history(id) if c["action"] == "ingested"]
+    steps = (each for id in revised for each in store.atoms.history(id))
+    earlier = [each["message"] for each in steps if each["action"] in ("ingested", "revised")]
     files = {
         m.conversation
         for m in store.messages.get([*ids, *earlier]).values()

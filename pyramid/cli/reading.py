@@ -43,7 +43,8 @@ def recall(memory: Memory, options: Namespace) -> None:
 
 
 def _hit_lines(hit: Hit, with_space: bool) -> Iterator[str]:
-    status = "" if hit.status == "current" else f"  ({hit.status})"
+    state = hit.lifecycle if hit.lifecycle in ("proposed", "rejected") else hit.status
+    status = "" if state == "current" else f"  ({state})"
     space = f"[{hit.space}]  " * with_space
     yield f"{space}{hit.id}  {hit.location or hit.type or hit.layer}  {brief(hit.text)}{status}"
     for source in hit.sources[-2:]:

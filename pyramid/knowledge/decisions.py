@@ -28,7 +28,9 @@ _WHY_CHARACTERS = 600
 _LABEL = re.compile(r"[\W_]{0,6}([^\W\d_][^:：\n*_]{1,30})[*_]{0,2}\s?[:：](?:[*_]{1,2}(?=\s|$))?")
 _TITLE_NUMBER = re.compile(r"(?i)^\[?(?:m?adr[\W_]{0,2}\d+\]?[\s.:)–—-]*|\d+(?:\]|\s?[.:)–—-])\s+|0\d+\s+)")
 _PLACEHOLDER = re.compile(r"(?i)(?:adr\W*\w*\W+|number\. )?(?:\$?[\[{<][^\]}>]*[\]}>]+|(?:short )?title)")
-_BECAUSE = re.compile(r"(?i)\b(?:because|due to|in order to|so that)\b[\s:,]*")
+_BECAUSE = re.compile(
+    r"(?i)\b(?:because|due to|in order to|so that|the (?:\w+ )?reasons? (?:for|is|are|was))\b[\s:,]*"
+)
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,9 @@ def read_decision(path: str, outline: Outline) -> Decision | None:
     number = number_in(file.stem) or (number_in(name) if _TITLE_NUMBER.match(name) else None)
     text = _TITLE_NUMBER.sub("", name) or name
     text += f"{'' if text[-1:] in '.?!。' else '.'} {_flowing(decision)}" if decision else ""
-    marks = [*[f"ADR {number}"] * bool(number), *[lifecycle] * (lifecycle in ("proposed", "rejected"))]
     evidence = (title, *status[:1], *decision, why)
     return Decision(
-        text=f"{', '.join(marks) if number else lifecycle.capitalize()}: {text}" if marks else text,
+        text=f"ADR {number}: {text}" if number else text,
         number=number,
         lifecycle=lifecycle,
         date=_date([*parts.get("date", ()), *status]),
@@ -223,7 +224,7 @@ def _why(parts: Mapping[str, list[Span]], status: list[Span], lifecycle: str) ->
     """The most direct reason that the record gives. In adr-tools' layout that is often only the context."""
     reasons = []
     for span in [*status, *_statement(parts)]:
-        if (found := _BECAUSE.search(span.text)) and span.text[found.end() :].strip(". "):
+        if (found := _BECAUSE.search(span.text)) and span.text[found.end() :].strip(". ")[-1:] not in ":":
             reasons.append(span.part(found.start()))
         elif found and span in (decision := parts.get("decision", [])):
             reasons += decision[decision.index(span) + 1 :][:1]

@@ -76,6 +76,12 @@ class Repository:
             commits.append(Commit(id, at, tuple(filter(None, parents)), text.strip(), names))
         return commits
 
+    def renames(self) -> list[tuple[str, str]]:
+        """Each path that was renamed, and its next name. Oldest first."""
+        options = ("--find-renames", "--diff-filter=R", "--name-status", "-z", "--format=", "--reverse")
+        output = self._ask(*_LOG, *options, f"-{MOST_COMMITS}", self.head, "--")
+        return re.findall(r"R\d+\0([^\0]+)\0([^\0]+)\0", output)
+
     def _ask(self, *words: str, may_fail: bool = False) -> str:
         if (program := shutil.which("git")) is None or not Path(program).is_absolute():
             raise PyramidError("git is not installed")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -14,12 +13,13 @@ from pathlib import PurePosixPath
 from pyramid.errors import PyramidError
 from pyramid.knowledge.git import Commit, is_blob
 from pyramid.knowledge.history import commit_atom, take_history
+from pyramid.knowledge.moves import Forgotten, Missing
 from pyramid.knowledge.reading import Reading, is_memory, is_readable, read_file
 from pyramid.knowledge.recording import settle
 from pyramid.knowledge.sources import READER, link_decisions, restate, withdraw
 from pyramid.knowledge.tree import Tree, bytes_of, text_of
 from pyramid.records import Ingested, Message, Problem
-from pyramid.store.knowledge import FORGOTTEN, WITHDRAWN, Taken
+from pyramid.store.knowledge import FORGOTTEN, REDACTED, WITHDRAWN, Taken
 from pyramid.store.messages import BLACKOUT
 from pyramid.store.rows import Cause
 from pyramid.store.space import Store
@@ -49,9 +49,11 @@ class Ingestion:
         self._project = self._name()
         self._problems = list(tree.problems)
         self._counts: Counter[str] = Counter()
-        self._forgotten = {each.fingerprint for each in self._known if each.kind == FORGOTTEN}
+        self._forgotten = Forgotten(tree, self._known)
+        # Further names and texts by which forgotten files are now known.
+        self._barred: list[Taken] = []
         present = {path for path in tree.files if os.path.lexists(f"{tree.root}/{path}")}
-        self._missing = [
+        missing = [
             each
             for each in self._known
             if each.project == self._project
@@ -59,6 +61,7 @@ class Ingestion:
             and tree.covers(each.path)
             and each.path not in present
         ]
+        self._missing = Missing(store, missing)
 
     def run(self, progress: Callable[[int, int | None], None] | None) -> Ingested:
         store, files = self._store, [path for path in self._tree.files if is_readable(path)]
@@ -71,7 +74,9 @@ class Ingestion:
         with store.write_lock.held():
             commits = self._take_history()
             with store.transaction():
-                for each in self._missing:
+                for each in self._barred:
+                    store.knowledge.take(each)
+                for each in self._missing.files:
                     self._withdraw(each)
                 settle(store, link_decisions(store, self._project), Cause(READER))
         self._count_as_distilled()
@@ -82,7 +87,7 @@ class Ingestion:
             documents=counts["document"],
             code_files=counts["code"],
             commits=commits,
-            removed=len(self._missing),
+            removed=len(self._missing.files),
             unchanged=counts["unchanged"],
             forgotten=counts[FORGOTTEN],
             problems=tuple(self._problems),
@@ -126,7 +131,7 @@ class Ingestion:
         tree, text = self._tree, text_of(data)
         key, fingerprint = make_id("f", tree.id, path), hashlib.sha256(text.encode()).hexdigest()[:32]
         before = self._by_key.get(key) or self._by_key.get(self._spot(path))
-        if (before and before.kind == FORGOTTEN) or (not before and fingerprint in self._forgotten):
+        if self._stays_out(path, before, fingerprint if text.strip() else ""):
             self._counts[FORGOTTEN] += 1
             return None
         if before and before.kind != WITHDRAWN and (before.key, before.fingerprint) == (key, fingerprint):
@@ -141,22 +146,38 @@ class Ingestion:
         if reading.doubt:
             self._problems.append(Problem(path, None, reading.doubt))
         new = Taken(key, self._spot(path), self._project, path, reading.kind, fingerprint, "")
+        before = before or self._missing.claim(new, reading)
+        if before and before.is_redacted:
+            if reading.kind != "code":
+                return self._leave(before, new)
+            # The graph has none of the erased words, or the file would be forgotten whole.
+            reading = replace(reading, text=path, facts={**reading.facts, **REDACTED})
         is_committed = path in self._blobs and is_blob(data, self._blobs[path])
-        return _Change(
-            new, before or self._moved(new, reading), reading, self._last_commit(path), is_committed
-        )
+        return _Change(new, before, reading, self._last_commit(path), is_committed)
 
-    def _moved(self, new: Taken, reading: Reading) -> Taken | None:
-        """A missing file with the same text, or a missing record with the same number in the same folder."""
-        for each in self._missing:
-            renamed = (
-                each.kind == new.kind == "decision"
-                and PurePosixPath(each.path).parent == PurePosixPath(new.path).parent
-                and json.loads(each.facts)["number"] == (reading.facts["number"] or "")
+    def _stays_out(self, path: str, before: Taken | None, fingerprint: str) -> bool:
+        known = self._forgotten
+        has_text = fingerprint in known.fingerprints
+        if not (before.kind == FORGOTTEN if before else has_text or known.has_path(path)):
+            return False
+        if fingerprint and not (before and has_text):
+            key = make_id("f", self._tree.id, path, *[fingerprint] * bool(before))
+            self._barred.append(Taken(key, key, self._project, "", FORGOTTEN, fingerprint, ""))
+        return True
+
+    def _leave(self, redacted: Taken, new: Taken) -> _Change | None:
+        """It keeps the text that it had, under its present name."""
+        if redacted.fingerprint != new.fingerprint:
+            advice = " `pyramid amend` changes its lifecycle." * (redacted.kind == "decision")
+            self._problems.append(
+                Problem(new.path, None, f"not updated, since part of it was erased.{advice}")
             )
-            if renamed or each.fingerprint == new.fingerprint:
-                self._missing.remove(each)
-                return each
+        store = self._store
+        with store.write_lock.held(), store.transaction():
+            if redacted.key != new.key and redacted in store.knowledge.taken():
+                store.knowledge.drop(redacted.key)
+                store.knowledge.take(replace(redacted, key=new.key, spot=new.spot, path=new.path))
+        self._counts["unchanged"] += 1
         return None
 
     def _store_changes(self, changes: Sequence[_Change]) -> None:
@@ -164,8 +185,8 @@ class Ingestion:
         if not changes:
             return
         # `forget` may have run while the files were read.
-        erased = {each.key for each in store.knowledge.taken() if each.kind == FORGOTTEN}
-        changes = [each for each in changes if not (each.before and each.before.key in erased)]
+        standing = set(store.knowledge.taken())
+        changes = [each for each in changes if not each.before or each.before in standing]
         with store.messages_db.transaction():
             messages = [self._entry(each) for each in changes]
         store.messages_db.flush()
@@ -213,7 +234,7 @@ class Ingestion:
         head = tree.repository.head if tree.repository else ""
         if (known := self._by_key.get(key)) and known.fingerprint == head:
             return 0
-        added = take_history(self._store, self._project, self._history, self._is_forgotten)
+        added = take_history(self._store, self._project, self._history, self._forgotten.has_path)
         self._store.knowledge.take(Taken(key, key, self._project, "", "history", head, ""))
         return added
 
@@ -245,9 +266,5 @@ class Ingestion:
         tree = self._tree
         files = tree.repository.files("") if tree.repository and tree.scope else tree.files
         folders = map(PurePosixPath, {path.rpartition("/")[0] for path in files})
-        kept = (path for path in files if not self._is_forgotten(path))
+        kept = (path for path in files if not self._forgotten.has_path(path))
         return {*kept, *(str(each) for folder in folders for each in (folder, *folder.parents))} - {"."}
-
-    def _is_forgotten(self, path: str) -> bool:
-        known = self._by_key.get(make_id("f", self._tree.id, path)) if self._forgotten else None
-        return known is not None and known.kind == FORGOTTEN

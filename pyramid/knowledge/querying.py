@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from pyramid.errors import PyramidError
 from pyramid.records import Atom
+from pyramid.store.knowledge import WITHDRAWN
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
-from pyramid.text.names import ATOM_ID, fold, slug
+from pyramid.text.names import ATOM_ID, fold, make_id, slug
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ def narrowed(store: Store, atoms: list[Atom], wanted: RecordFilter) -> list[Atom
         atoms = [
             by_id[id] for id in successors(store, find_record(store, wanted.successors_of).id) if id in by_id
         ]
+    if wanted.concerns is not None:
+        wanted = replace(wanted, concerns=from_root(store, wanted.concerns))
     return [atom for atom in atoms if _passes(atom, wanted)]
 
 
@@ -53,9 +57,23 @@ def _passes(atom: Atom, wanted: RecordFilter) -> bool:
     return is_subject or any(bears_on(each, wanted.concerns) for each in atom.concerns)
 
 
+def from_root(store: Store, path: str) -> str:
+    """An absolute path within an ingested project, counted from its root. Anything else stays as it is."""
+    if Path(path).is_absolute():
+        file, taken = Path(path).resolve(), store.knowledge.taken()
+        for root in file.parents:
+            if any(each.spot == make_id("f", str(root / each.path)) for each in taken):
+                return file.relative_to(root).as_posix()
+    return path
+
+
 def bears_on(concern: str, asked: str) -> bool:
     """What concerns a folder concerns its files, and the reverse. A component is also a folder of its name."""
     concern, asked = fold(concern), fold(asked)
+    if absolute := re.match(r"(?:[a-z]:)?/+", asked):
+        # Its root is not known, so it may be any of its folders.
+        parts = asked[absolute.end() :].split("/")
+        return concern == asked or any(bears_on(concern, "/".join(parts[i:])) for i in range(len(parts)))
     if "*" in concern:
         return fnmatchcase(asked, concern) or fnmatchcase(asked, concern.replace("**/", ""))
     if "/" not in concern + asked:
@@ -85,14 +103,14 @@ def find_record(store: Store, name: str) -> StoredAtom:
     ids = [name]
     if not re.fullmatch(ATOM_ID, name):
         number = re.fullmatch(r"(?i)(?:adr\W?)?0*(\d+)", name)
-        decisions = [
-            (each.path, json.loads(each.facts)) for each in store.knowledge.taken() if each.kind == "decision"
+        named = [
+            (each.kind, facts["atom"])
+            for each in store.knowledge.taken()
+            if each.kind in ("decision", WITHDRAWN) and "atom" in (facts := json.loads(each.facts))
+            if f"/{each.path}".endswith(f"/{name}") or (number and facts["number"] == number[1])
         ]
-        ids = [
-            facts["atom"]
-            for path, facts in decisions
-            if f"/{path}".endswith(f"/{name}") or (number and facts["number"] == number[1])
-        ]
+        # One whose file is gone counts only if no other has taken its number.
+        ids = [id for kind, id in named if kind == "decision"] or [id for _, id in named]
     if len(ids) > 1:
         raise PyramidError(f'"{name}" could be any of {", ".join(ids)}. Name one by its id.')
     if ids and (atom := store.atoms.one(ids[0])):

@@ -50,6 +50,8 @@ def is_readable(path: str) -> bool:
     file = PurePosixPath(path.lower())
     if file.suffix in LANGUAGES:
         return not file.stem.endswith(".min")
+    if re.fullmatch(r"(?:cmakelists|robots|.*requirements.*|constraints)\.txt", file.name):
+        return False
     return file.suffix in _DOCUMENTS or file.name in ("readme", "go.mod")
 
 
@@ -72,9 +74,14 @@ def read_file(path: str, text: str, root: str, paths: Container[str]) -> Reading
         return Reading("code", f"{path}\n{summary}".strip(), facts=graph)
     # AsciiDoc's headings become Markdown's, at the same places.
     marked = re.sub(r"(?m)^=+(?= )", lambda found: "#" * len(found[0]), text) if suffix == ".adoc" else text
+    # An underlined title that starts with a number would be a list.
+    marked = re.sub(r"(?m)^(\d+)\.(?= .*\r?\n={3,}\s*$)", r"\1:", marked)
     outline = outline_of(marked)
     if decision := read_decision(f"{root}/{path}", outline):
-        concerns = (*decision.components, *_paths_in(text, path, paths))
+        # A link to the record beside it is a reference, and not what it is about.
+        beside = re.escape(path[: path.rfind("/") + 1]) + r"[^/]*\d[^/]*" + re.escape(suffix)
+        named = (each for each in _paths_in(text, path, paths) if not re.fullmatch(beside, each))
+        concerns = (*decision.components, *named)
         claim = Claim(
             decision.text,
             "decision",
@@ -121,4 +128,10 @@ def _paths_in(text: str, origin: str, paths: Container[str]) -> list[str]:
     named = [posixpath.normpath(posixpath.join(folder, each)).lstrip("/") for each in linked if each]
     named += map(concern_named, re.findall(r"`([^`\s]{2,200})`", text))
     named += (concern_named(word.rstrip(".")) for word in re.findall(r"[\w./-]+", text) if "/" in word)
-    return [each for each in dict.fromkeys(named) if each in paths and each != origin][:_MOST_CONCERNS]
+    # In a repository of several projects, paths count from the nearest one's folder.
+    bases = [str(each) for each in PurePosixPath(origin).parents][:-1]
+    placed = (
+        next((p for p in (n, *(f"{base}/{n}" for base in bases if "/" in n)) if p in paths), origin)
+        for n in named
+    )
+    return [each for each in dict.fromkeys(placed) if each != origin][:_MOST_CONCERNS]

@@ -14,7 +14,7 @@ from datetime import datetime
 from pyramid.distill.deliberate import REMEMBERED
 from pyramid.distill.timeline import Timeline
 from pyramid.errors import PyramidError
-from pyramid.knowledge.querying import find_record, successors
+from pyramid.knowledge.querying import find_record, from_root, successors
 from pyramid.records import OWNER, RECORD_TYPES, Message
 from pyramid.store.knowledge import WITHDRAWN, Link, Standing
 from pyramid.store.rows import PERSON, Cause, Citation, StoredAtom
@@ -83,7 +83,8 @@ def _checked(store: Store, terms: Terms) -> Terms:
         raise PyramidError(f"{other.id} is a {other.type}, and a record supersedes only records.")
     for each in filter(_is_id, terms.because):
         find_record(store, each)
-    return replace(terms, supersedes=tuple(each.id for each in older))
+    concerns = tuple(from_root(store, each) for each in terms.concerns)
+    return replace(terms, supersedes=tuple(each.id for each in older), concerns=concerns)
 
 
 def _is_id(text: str) -> bool:

@@ -14,6 +14,8 @@ from pyramid.store.rows import Cause, StoredAtom
 from pyramid.store.space import Store
 
 READER = "ingest"
+# What is still known of a file that is gone.
+_OUTLASTING = ("atom", "number", "redacted")
 
 
 def restate(store: Store, new: Taken, before: Taken | None, reading: Reading, message: Message) -> None:
@@ -74,7 +76,8 @@ def withdraw(store: Store, source: Taken, revert: str | None) -> None:
         store.knowledge.link(Link(revert, "supersedes", atom.id, source.message, INGESTED) for atom in atoms)
     older = [link for link in store.knowledge.links_from(a.id for a in atoms) if link.kind == "supersedes"]
     store.knowledge.unlink(older)
-    store.knowledge.take(replace(source, kind=WITHDRAWN, facts="{}"))
+    facts = {key: value for key, value in json.loads(source.facts).items() if key in _OUTLASTING}
+    store.knowledge.take(replace(source, kind=WITHDRAWN, facts=json.dumps(facts)))
     settle(store, [*(atom.id for atom in atoms), *(link.target for link in older)], Cause(READER))
 
 

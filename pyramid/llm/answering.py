@@ -46,7 +46,9 @@ def by_quotes(question: str, hits: Sequence[Hit]) -> Answer:
         quote = " ".join(_excerpt(source.quote, question, _QUOTE_CHARACTERS).split())
         # A bare "Lisbon." or "He does." means little without the atom that was made of it.
         meaning = f"{hit.text} " if hit.layer != "message" and claimed(hit.text) - claimed(quote) else ""
-        marks = ", no longer holds" * (hit.status != "current")
+        marks = ", no longer holds" * (hit.status != "current") + ", only proposed" * (
+            hit.lifecycle == "proposed"
+        )
         lines.setdefault(f'{meaning}"{quote}" ({source.speaker}, {source.at.date()}{marks})', hit)
     best = list(lines.items())[:_QUOTES_GIVEN]
     if not best:
@@ -106,6 +108,7 @@ def _item(alias: str, hit: Hit, question: str) -> dict[str, str]:
     item = {"id": alias, "said": source.at.date().isoformat(), "by": source.speaker}
     item |= {"role": source.role} if source.role not in ("user", source.speaker) else {}
     item |= {"status": "outdated"} if hit.status != "current" else {}
+    item |= {"status": "only proposed"} if hit.lifecycle == "proposed" else {}
     return item | {"text": _excerpt(hit.text, question, _ITEM_CHARACTERS)}
 
 

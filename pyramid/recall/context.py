@@ -159,6 +159,7 @@ def _relevant(hit: Hit, place: int) -> _Entry:
         )
         reporter = f"reported by {one_line(source.speaker)}, " if source.role != "user" else ""
         text = f"{about}{_cut(text, _LINE_CHARACTERS)} ({reporter}{source.at.date()})"
+    text += " (only proposed)" * (hit.lifecycle == "proposed")
     text += " (no longer holds)" * (hit.status == "superseded")
     return _Entry("# Relevant to the query", "", text, hit.id, place / _HITS_PER_ROUND - 1.25)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pyramid.recall.entities import Node, Resolver
-from pyramid.recall.hits import cost_of
+from pyramid.recall.hits import cost_of, with_lifecycles
 from pyramid.recall.query import Query
 from pyramid.records import Hit
 from pyramid.store.atoms import AtomFilter
@@ -44,6 +44,10 @@ class _Step:
 
 def diffuse(store: Store, query: Query, hits: list[Hit]) -> list[Hit]:
     """The hits, with their own scores, joined by the statements that they lead to."""
+    return with_lifecycles(store, query, _joined(store, query, hits))
+
+
+def _joined(store: Store, query: Query, hits: list[Hit]) -> list[Hit]:
     if query.layer in ("scenario", "persona") or not hits or query.limit < 2:
         return hits
     steps = list(_Walk(store, query).steps(hits))

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pyramid.recall.query import Query
 from pyramid.recall.ranking import Candidate
 from pyramid.recall.truth import Standings
-from pyramid.records import Hit
+from pyramid.records import RECORD_TYPES, Hit
 from pyramid.store.space import Store
 from pyramid.store.steps import OUTPUT
-from pyramid.store.views import source_of, sources_of
+from pyramid.store.views import source_of, sources_of, with_sources
 from pyramid.text.tokens import count_tokens
 
 
@@ -33,6 +33,25 @@ def atom_hits(store: Store, query: Query, standings: Standings, chosen: Mapping[
         if line.kind == query.layer and line.role not in ("index", "summary")
     }
     return list(lines.values())
+
+
+def with_lifecycles(store: Store, query: Query, hits: list[Hit]) -> list[Hit]:
+    """A reason names its record too: alone, "No transactions" would read as a rule."""
+    ids = [hit.id for hit in hits if hit.type in RECORD_TYPES]
+    if not ids:
+        return hits
+    links = store.knowledge.explained_by(hit.id for hit in hits if hit.type == "rationale")
+    stored = store.atoms.get([*ids, *(link.atom for link in links)]).values()
+    atoms = {atom.id: atom for atom in with_sources(store, stored, query.known_at)}
+    records = {link.target: atoms[link.atom] for link in links if link.atom in atoms}
+
+    def completed(hit: Hit) -> Hit:
+        if record := records.get(hit.id):
+            about = f"the {record.lifecycle or record.status} {record.type}"
+            hit = replace(hit, text=f'{hit.text} (the reason for {about} "{record.text}")')
+        return replace(hit, lifecycle=atoms[hit.id].lifecycle) if hit.id in atoms else hit
+
+    return [completed(hit) for hit in hits]
 
 
 def message_hits(

@@ -26,10 +26,12 @@ class Saved(NamedTuple):
 
 
 def conversations(store: Store, containing: str, limit: int, offset: int) -> list[Conversation]:
-    """The one with the latest message first."""
-    sql = """SELECT conversation, count(*), max(at_us) FROM messages GROUP BY conversation
-        HAVING instr(lower(conversation), lower(?)) > 0 ORDER BY 3 DESC, 1 LIMIT ? OFFSET ?"""
-    rows = store.messages_db.rows(sql, containing, limit, offset)
+    """The one with the latest message first, and the files of projects after all that people said."""
+    projects = [f"{name}/" for name in store.memory_db.column("SELECT DISTINCT project FROM ingested")]
+    files = "".join("instr(conversation, ?) = 1, " for _ in projects)
+    sql = f"""SELECT conversation, count(*), max(at_us) FROM messages GROUP BY conversation
+        HAVING instr(lower(conversation), lower(?)) > 0 ORDER BY {files}3 DESC, 1 LIMIT ? OFFSET ?"""
+    rows = store.messages_db.rows(sql, containing, *projects, limit, offset)
     return [Conversation(row[0], row[1], from_micros(row[2])) for row in rows]
 
 
@@ -80,6 +82,7 @@ def version_text(store: Store, document: str, number: int) -> str | None:
 
 
 def most_named(store: Store, containing: str) -> list[tuple[str, int]]:
-    """The keys of names, with how many atoms have ever had each."""
-    sql = "SELECT key, count(*) FROM mentions GROUP BY key HAVING instr(key, ?) > 0 ORDER BY 2 DESC, 1"
+    """The keys of names, with how many atoms have ever had each. A project's have their wiki, unless asked for."""
+    own = "" if containing else "WHERE atom NOT IN (SELECT atom FROM standings)"
+    sql = f"SELECT key, count(*) FROM mentions {own} GROUP BY key HAVING instr(key, ?) > 0 ORDER BY 2 DESC, 1"
     return [(row[0], row[1]) for row in store.memory_db.rows(sql, containing)]

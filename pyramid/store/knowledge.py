@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 
 from pyramid.records import LIFECYCLES
@@ -14,6 +15,8 @@ from pyramid.text.times import micros
 WITHDRAWN = "withdrawn"
 # The fingerprint of a source that must not be taken again is kept; this is its kind.
 FORGOTTEN = "forgotten"
+# What becomes of the facts of a source that lost some words. Of code, `about` is the opening comment.
+REDACTED = {"redacted": True, "about": ""}
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,11 @@ class Taken:
     # JSON: a record's references, or a file's definitions, imports and calls.
     facts: str = "{}"
 
+    @property
+    def is_redacted(self) -> bool:
+        """Some of its words were erased, and its next version would bring them back."""
+        return bool(json.loads(self.facts).get("redacted"))
+
 
 class Knowledge:
     def __init__(self, db: Database) -> None:
@@ -92,6 +100,9 @@ class Knowledge:
     def superseding(self, atoms: Iterable[str]) -> list[Link]:
         return self._links(f"kind = 'supersedes' AND target {IN_LIST}", as_list(atoms))
 
+    def explained_by(self, atoms: Iterable[str]) -> list[Link]:
+        return self._links(f"kind = 'because' AND target {IN_LIST}", as_list(atoms))
+
     def _links(self, condition: str, *values: object) -> list[Link]:
         sql = f"SELECT atom, kind, target, message, origin FROM links WHERE {condition} ORDER BY rowid"
         return [Link(*row) for row in self.db.rows(sql, *values)]
@@ -115,15 +126,26 @@ class Knowledge:
         self.db.run("DELETE FROM ingested WHERE key = ?", key)
 
     def erase(self, messages: Iterable[str], whole: Iterable[str]) -> None:
-        """A source that lost any words is not read again, since its next version would bring them back."""
         whole = list(whole)
         # Commits and documents that name the file must not keep its name.
         paths = f"SELECT path FROM ingested WHERE message {IN_LIST}"
         self.db.run(f"DELETE FROM links WHERE origin = 'ingested' AND target IN ({paths})", as_list(whole))
+        self._forget(whole)
+        cut = set(messages)
+        for each in self.taken():
+            if each.message in cut and each.kind != FORGOTTEN:
+                self.take(
+                    replace(
+                        each,
+                        facts=json.dumps({**json.loads(each.facts), **REDACTED}, ensure_ascii=False),
+                    )
+                )
+        self.db.run(f"DELETE FROM links WHERE message {IN_LIST}", as_list(whole))
+
+    def _forget(self, messages: Iterable[str]) -> None:
         sql = f"UPDATE ingested SET kind = ?, path = '', facts = '{{}}' WHERE message {IN_LIST}"
         self.db.run(sql, FORGOTTEN, as_list(messages))
-        self.db.run(f"DELETE FROM links WHERE message {IN_LIST}", as_list(whole))
 
     def erase_naming(self, names: Callable[[str], bool]) -> None:
         self.unlink(link for link in self._links("kind = 'concerns'") if names(link.target))
-        self.erase((each.message for each in self.taken() if names(f"{each.path} {each.facts}")), ())
+        self._forget(each.message for each in self.taken() if names(f"{each.path} {each.facts}"))

@@ -66,14 +66,21 @@ function section(document, { heading, top, rows }, isMarked) {
 function rowView(document, row, isMarked) {
   if (row.kind === "code") return h("li.plain", {}, h("pre", {}, row.spans[0].text));
   const marked = Boolean(isMarked?.(document, row));
-  const words = row.is_traceable ? tracingLink(document, row, marked) : h("span.words", {}, row.spans.map(linked));
+  // A link can't hold links, so a line that leads to other pages is traced from its end.
+  const leadsOn = document.kind === "wiki" && !isMarked && row.spans.some((span) => span.to?.file);
+  const isLink = row.is_traceable && !leadsOn;
+  const source = row.is_traceable && [" ", h("a.source", {
+    href: address({ file: document.path, line: row.number }), "data-step": true, "aria-label": `Source of ${row.text}`,
+  }, "source")];
+  const words = isLink ? tracingLink(document, row, marked)
+    : h("span.words", {}, row.spans.filter((span) => !(leadsOn && span.to?.message)).map(linked), source);
   const isEditable = mayEdit(document) && !document.is_unreadable && row.role !== "index" && row.kind !== "footnote";
   const edit = isEditable && !isMarked && h("button.quiet.edit", {
     type: "button", title: row.text, onclick: () => editRow(document, row, words, [words, edit]),
   }, "Edit");
   const ordinal = row.lead.match(/\d+[.)]/);
   const classes = [row.kind, row.role, marked && "marked", /^(\s{2}|\t)/.test(row.lead) && "nested"];
-  const outward = row.is_traceable && row.spans.filter((span) => span.url).map((span) => linked({ ...span, text: "↗" }));
+  const outward = isLink && row.spans.filter((span) => span.url).map((span) => linked({ ...span, text: "↗" }));
   return h("li", { class: classes.filter(Boolean).join(" ") },
     ordinal && h("span.ordinal", {}, ordinal[0]), words, outward, edit);
 }

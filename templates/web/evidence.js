@@ -51,18 +51,24 @@ export function atomCard(atom, layers, line) {
     forgetButton("Forget", { id: atom.id }));
   return h("article.card", { class: atom.status, "aria-label": `Atom ${atom.id}` },
     h("p.tags", {}, tag(atom.type), atom.lifecycle && atom.lifecycle !== atom.status && tag(atom.lifecycle),
-      statusTag(atom.status), atom.pinned && tag("pinned", "good"),
+      atom.lifecycle !== "rejected" && statusTag(atom.status), atom.pinned && tag("pinned", "good"),
       layers.disputed.includes(atom.id) && link({ view: "review" }, tag("in conflict", "warn"))),
     text,
     h("dl", {}, facts.filter(Boolean).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)])),
     actions);
 }
 
-function corrections({ id, status, pinned }) {
+function corrections({ id, status, pinned, lifecycle }) {
   const undoable = (label, path, undo, done) => action(label, async () => {
     await post(path, { id, undo });
     notify(done, { undo: () => post(path, { id, undo: !undo }) });
   });
+  const decide = (label, to) => action(label, async () => {
+    await post("v1/amend", { id, lifecycle: to });
+    notify(`${capital(to)}.`, { undo: () => post("v1/amend", { id, lifecycle }) });
+  });
+  if (lifecycle === "rejected") return decide("Accept", "accepted");
+  if (lifecycle === "proposed") return [decide("Accept", "accepted"), decide("Reject", "rejected")];
   if (status === "retracted") return undoable("Restore", "v1/retract", true, "Restored.");
   return [
     status === "current" && (pinned

@@ -78,3 +78,15 @@ def test_damaged_code_still_gives_lines_within_the_file(file, start, length):
     path, text = file[0], file[1][:start] + file[1][start + length :]
     facts = read_file(path, text, "shop", ()).facts
     assert all(1 <= line <= text.count("\n") + 1 for _, line, _ in facts.get("calls", ()))
+
+
+def test_wrapped_components_and_generic_functions_have_callers(memory, project):
+    files = {
+        "b.tsx": "const Button = memo(forwardRef((p) => <b/>));\nconst n = xs.reduce(() => 1);\n"
+        "function App() { return <Button/> }\n",
+        "m.go": "package m\nfunc Map[T any](x ...T) {}\nfunc A() { Map[int](1) }\nfunc B() { Map[int](1, 2) }\n",
+    }
+    memory.ingest(project.write(files))
+    assert [each.name for each in memory.code("Button").callers] == ["App"]
+    assert [each.name for each in memory.code("Map").callers] == ["A", "B"]
+    assert memory.code("n").definitions[0].kind == "variable"

@@ -113,7 +113,7 @@ def test_a_file_reads_the_same_however_it_was_saved(memory, project, adr):
     files = {f"adr/{'abcde'[n]}.md": data for n, data in enumerate(forms)}
     result = memory.ingest(project.write({**files, "big.txt": "x" * 4_000_001}))
     assert [each.file for each in result.problems] == ["big.txt"]
-    assert [a.text for a in memory.atoms(lifecycle="rejected")] == ["Rejected: Café. We will do so."] * 5
+    assert [a.text for a in memory.atoms(lifecycle="rejected")] == ["Café. We will do so."] * 5
 
 
 PIECES = [
@@ -136,3 +136,21 @@ def test_evidence_is_always_within_the_text(lines):
     text = "\n".join(lines).replace("\r", "")
     for claim in read_file("adr/0001-x.md", text, "shop", ()).claims:
         assert all(0 <= span.start < span.end <= len(text) for span in claim.evidence)
+
+
+@pytest.mark.parametrize(
+    ("decision", "why"),
+    [
+        ("We drop it. The main reason for this is its cost.", "The main reason for this is its cost."),
+        ("We use it due to the following:\n- it is free", "it is free"),
+    ],
+)
+def test_why_is_the_reason_and_not_the_words_that_announce_it(memory, project, adr, decision, why):
+    memory.ingest(project.write({"0001-a.md": adr("1. A", decision=decision)}))
+    assert memory.atoms(types="decision")[0].why == why
+
+
+def test_numbered_title_may_be_underlined(memory, project):
+    text = "14. Use Sphinx\n==============\n\nStatus\n------\n\nAccepted\n\nDecision\n--------\n\nWe do.\n"
+    memory.ingest(project.write({"0014-docs.rst": text}))
+    assert memory.atoms(types="decision")[0].text == "ADR 14: Use Sphinx. We do."

@@ -168,3 +168,88 @@ def test_page_that_a_person_edited_loses_its_name_with_its_source(memory, projec
     assert files_holding("Zorblax") == []
     assert any("Ask legal first." in path.read_text() for path in home.glob("wiki/*.md"))
     assert memory.check() == []
+
+
+RUNBOOK = (
+    "# Runbook\n\nWhen card payments fail you should call Quokkapay at once.\n\n## Then\n\nWrite it down.\n"
+)
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_files_that_are_moved_and_edited_keep_their_ids_and_can_be_erased(
+    memory, project, adr, atom_with, files_holding, in_git
+):
+    files = {"0001-a.md": adr("1. Host in Zanzibar"), "0002-b.md": adr("2. Use Go"), "run.md": RUNBOOK}
+    project.write({f"old/{name}": text for name, text in files.items()})
+    if in_git:
+        project.commit("Start", {})
+    memory.ingest(project.path)
+    hosting, retracted = atom_with("Zanzibar"), memory.retract(atom_with("Use Go").id)
+    (project.path / "old").rename(project.path / "new")
+    memory.ingest(project.write({f"new/{name}": f"{text}\nMore.\n" for name, text in files.items()}))
+    assert (atom_with("Zanzibar").id, atom_with("Use Go", "retracted").id) == (hosting.id, retracted.id)
+    memory.forget(hosting.id)
+    memory.forget(atom_with("Quokkapay").id)
+    assert files_holding("Zanzibar") == files_holding("Quokkapay") == memory.check() == []
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_a_forgotten_file_stays_out_through_edits_and_renames(memory, project, files_holding, in_git):
+    def save(files):
+        project.commit("Work", files) if in_git else project.write(files)
+        # Without git, a file is followed only from one step to the next.
+        return in_git or memory.ingest(project.path)
+
+    save({"run.md": RUNBOOK, "other.md": GUIDE})
+    memory.ingest(project.path)
+    memory.forget(conversation="my shop/run.md")
+    save({"run.md": f"{RUNBOOK}One.\n"})
+    (project.path / "run.md").rename(project.path / "r2.md")
+    save({})
+    save({"r2.md": f"{RUNBOOK}One.\nTwo.\n"})
+    assert memory.ingest(project.path).forgotten == 1 and files_holding("Quokkapay") == []
+
+
+def test_forgetting_a_passage_takes_its_earlier_wording(memory, project, atom_with, files_holding):
+    memory.ingest(project.write({"run.md": RUNBOOK}))
+    memory.ingest(project.write({"run.md": RUNBOOK.replace("at once", "right away")}))
+    memory.forget(atom_with("Quokkapay").id)
+    assert files_holding("Quokkapay") == memory.check() == []
+
+
+@pytest.mark.both_stores
+def test_files_that_lost_a_name_keep_their_graph_and_can_still_go(memory, project, adr, files_holding):
+    code, record = (
+        '"""By Priya Raman."""\ndef charge(): pass\n',
+        adr("1. A", decision="Go.\n\nAsk Priya Raman."),
+    )
+    memory.ingest(project.write({"pay.py": code, "adr/0001-a.md": record}))
+    memory.forget(subject="Priya Raman")
+    for more in ("def pay(): charge()\n", "def refund(): charge()\n"):
+        result = memory.ingest(
+            project.write({"pay.py": (code := code + more), "adr/0001-a.md": record + more})
+        )
+    assert [each.name for each in memory.code("charge").callers] == ["pay", "refund"]
+    assert "amend" in str(result.problems) and len(memory.atoms(lifecycle="accepted")) == 1
+    (project.path / "adr/0001-a.md").unlink()
+    memory.ingest(project.path)
+    assert memory.atoms(lifecycle="accepted") == []
+    memory.ingest(project.write({"adr/0001-a.md": record}))
+    assert files_holding("Priya") == memory.check() == []
+
+
+def test_paths_may_be_absolute_or_count_from_a_project_within_the_repository(memory, project, adr):
+    files = {
+        "svc/src/db.py": "def save(): pass\n",
+        "svc/adr/0001-a.md": adr("1. A"),
+        "svc/adr/0002-b.md": adr("2. B", "Accepted\n\nSupersedes [1](0001-a.md)", "Change `src/db.py`."),
+    }
+    memory.ingest(project.write(files))
+    file = str(project.path / "svc/src/db.py")
+    (record,) = memory.atoms(types="decision", concerns=file)
+    assert record.concerns == ("svc/src/db.py",) == memory.remember("Use WAL.", concerns=file).concerns
+    assert memory.code(file).definitions[0].path == "svc/src/db.py"
+    assert record in memory.atoms(concerns="/another/clone/svc/src/db.py")
+    (project.path / "svc/adr/0002-b.md").unlink()
+    memory.ingest(project.path)
+    assert memory.atoms(successors_of="2") == []

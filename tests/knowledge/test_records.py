@@ -92,5 +92,19 @@ def test_recall_tells_of_a_rejected_idea_but_not_of_a_retracted_record(memory, p
     wrong = memory.retract(memory.remember("Kafka is required.", type="constraint").id)
     memory.process()
     hits = memory.recall("Should we use Kafka?")
-    assert "rejected: Use Kafka" in hits[0].text and hits[0].status == "retracted"
+    assert hits[0].lifecycle == "rejected" and hits[0].status == "retracted"
     assert wrong.id not in [hit.id for hit in hits]
+
+
+def test_hits_tell_a_proposal_from_a_decision_and_a_reason_from_a_rule(memory):
+    kafka = memory.remember("Use Kafka for billing events.", lifecycle="proposed")
+    memory.remember("Use MongoDB for billing.", lifecycle="rejected", because="No transactions")
+    memory.process()
+    question = "What do we use for billing events?"
+    assert {hit.lifecycle for hit in memory.recall(question, types="decision")} >= {"proposed"}
+    assert (
+        "only proposed" in memory.context(query=question) and "only proposed" in memory.answer(question).text
+    )
+    assert 'for the rejected decision "Use MongoDB' in memory.context(query="transactions")
+    memory.amend(kafka.id, lifecycle="accepted")
+    assert "proposed" not in memory.context(query=question)

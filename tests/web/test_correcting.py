@@ -120,3 +120,15 @@ def test_earlier_version_is_compared_and_restored(known, tab, visit, click, pers
     click("Restore version 1")
     expect(tab.locator("ins strong")).to_have_text("Berlin")
     assert "Berlin" in believed() and "Oslo" not in believed()
+
+
+def test_project_opens_on_its_wiki_which_leads_to_a_record_that_can_be_accepted(memory, tab, visit, click):
+    memory.remember("Use Kafka.", lifecycle="rejected", concerns="billing")
+    memory.process()
+    visit()
+    tab.get_by_role("article").get_by_role("link", name="Decisions", exact=True).click()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("Decisions")
+    click("Use Kafka", "link")
+    click("Accept")
+    expect(tab.get_by_role("button", name="Retract")).to_be_visible()
+    assert memory.atoms()[0].lifecycle == "accepted"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pyramid.errors import PyramidError
 from pyramid.knowledge.code.graph import Graph, Symbol
 from pyramid.knowledge.code.modules import File, Modules
-from pyramid.knowledge.querying import bears_on
+from pyramid.knowledge.querying import bears_on, from_root
 from pyramid.records import RECORD_TYPES, Atom, Code, Definition, Use
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.knowledge import Taken
@@ -31,7 +31,7 @@ def answer(store: Store, asked: str, depth: int) -> Code:
     affected: list[Use] = []
     callers: list[Use] = []
     names: set[str] = set()
-    asked = asked.replace("\\", "/").removeprefix("./").removesuffix("()")
+    asked = from_root(store, asked).replace("\\", "/").removeprefix("./").removesuffix("()")
     for project, sources in projects.items():
         modules = Modules(sources)
         files = [file for file in modules.files.values() if _is_at(project, file, asked)]

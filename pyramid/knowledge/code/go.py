@@ -33,6 +33,16 @@ class Go(Walker):
         is_typed = node.type in ("composite_literal", "type_assertion_expression")
         return _typed(child(node, "type")) if is_typed else w.UNKNOWN
 
+    def call(self, callee: Node | None, scope: Scope) -> None:
+        is_generic = callee and callee.type == "index_expression"
+        super().call(child(callee, "operand") if is_generic else callee, scope)
+
+    def on_type_conversion_expression(self, node: Node, scope: Scope) -> Iterable[Step]:
+        """By syntax alone, `Map[int](x)` is a conversion."""
+        if name := words(child(child(node, "type"), "type")):
+            self.made[scope.name, node.start_point[0] + 1, name] = None
+        return [(child(node, "operand"), scope)]
+
     def on_function_declaration(self, node: Node, scope: Scope) -> Iterable[Step]:
         receiver, name = children(child(node, "receiver")), words(child(node, "name"))
         if receiver:

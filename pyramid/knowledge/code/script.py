@@ -12,6 +12,7 @@ from pyramid.knowledge.code import walking as w
 from pyramid.knowledge.code.walking import Scope, Step, Walker, child, children, then, words
 
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
+_WRAPPER = re.compile(r"\b(?:useCallback|debounce|throttle|memoize|memo|cache|once)$")
 _TYPE = re.compile(
     r"[:\s]*(?:readonly )?(?:Promise<)?(?:(Array|Set|ReadonlyArray)<)?([\w$.]+)(?:<.*>)?(\[\])?"
 )
@@ -29,6 +30,17 @@ def _required(node: Node | None) -> str | None:
         node = next(iter(children(node)), None)
     if node and node.type == "call_expression" and words(child(node, "function")) in ("require", "import"):
         return words(child(node, "arguments")).strip("()\"'` \n")
+    return None
+
+
+def _wrapped(name: str, node: Node | None) -> Node | None:
+    """The function in `const Button = memo(() => …)`. Most calls that take a function don't return one."""
+    returns_one = re.match(r"[A-Z][a-z]|use[A-Z]", name) or _WRAPPER.search(
+        words(child(node, "function"))[:200]
+    )
+    while returns_one and node and node.type == "call_expression":
+        if (node := next(iter(children(child(node, "arguments"))), None)) and node.type in _FUNCTIONS:
+            return node
     return None
 
 
@@ -105,6 +117,8 @@ class Script(Walker):
             return ()
         if value and value.type in _FUNCTIONS:
             return self._function(words(target), value, node, scope)
+        if wrapped := _wrapped(words(target), value):
+            return self._function(words(target), wrapped, node, scope)
         if (
             value
             and value.type == "object"

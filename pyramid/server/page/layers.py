@@ -47,6 +47,8 @@ def pyramid(visit: Visit) -> Json:
     scenarios = list({each.id: each for each in showing if each.kind == "scenario"}.values())
     top = opened if opened and opened.kind != "scenario" else None
     top = top or next((each for each in showing if each.kind == "persona"), None)
+    if any(atom.is_record for atom in stored.values()):
+        top = top or next((each for each in showing if each.kind == "wiki"), None)
     top = top or _persona_of(store, next((atom.owner for atom in stored.values()), OWNER))
     return {
         "top": top and _document(store, top),
@@ -64,8 +66,10 @@ def pyramid(visit: Visit) -> Json:
 
 
 def _first_document(store: Store) -> Document | None:
-    return _persona_of(store, OWNER) or next(
-        (each for kind in ("persona", "scenario") for each in store.documents.every(kind)), None
+    return (
+        _persona_of(store, OWNER)
+        or next((each for kind in ("persona", "scenario") for each in store.documents.every(kind)), None)
+        or store.documents.at(f"{FOLDERS['wiki']}/index.md")
     )
 
 

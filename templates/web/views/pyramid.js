@@ -59,7 +59,7 @@ function layers(data, at) {
   return h("div.layers", { class: at.message && "upward" },
     h("h1.unseen", {}, at.message ? "What rests on this message" : "Where this comes from"),
     layer(kind === "persona" && "L3", capital(kind), data.top?.path,
-      data.top ? documentView(data.top, isMarked) : empty("There is no persona yet.")),
+      data.top ? documentView(data.top, isMarked) : empty("No persona shows this.")),
     layer("L2", "Scenario", data.scenarios[0]?.path,
       data.scenarios.length ? data.scenarios.map((each) => documentView(each, isMarked)) : empty("No scenario shows this.")),
     layer("L1", "Atoms", null, atoms(data, at)),

@@ -70,7 +70,7 @@ function hitView(hit, query) {
   const to = /^[am]-\d/.test(hit.id) ? { file, ...toItem(hit.id) } : { file: file ?? hit.id };
   return h("li", {},
     h("a.statement", { href: address(to), "data-step": true }, emphasised(hit.text, query)),
-    meta([tag(hit.layer, "good")], hit.type, statusTag(hit.status), source?.speaker,
+    meta([tag(hit.layer, "good")], hit.type, statusTag(["proposed", "rejected"].includes(hit.lifecycle) ? hit.lifecycle : hit.status), source?.speaker,
       source && ownDay(source.at), hit.location ?? source?.conversation),
     h("details.why", {}, h("summary", {}, "Why it ranked"), reasons(hit)));
 }
