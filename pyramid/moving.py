@@ -7,7 +7,7 @@ loses nothing, and running it again finishes it.
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 from pyramid.documents.folder import folder_of
@@ -17,10 +17,11 @@ from pyramid.home import Layout
 from pyramid.offload.projections import restore_missing
 from pyramid.pipeline import Pipeline
 from pyramid.store import copying
-from pyramid.store.backend import MOVED, Backend, SqliteBackend, open_backend, write_key
+from pyramid.store.backend import MOVED, Backend, SqliteBackend, open_backend
 from pyramid.store.database import Database
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
+from pyramid.text.limits import KEY_LIMIT
 
 
 def move(layout: Layout, to_postgres: bool, on_space: Callable[[str], None]) -> list[str]:
@@ -35,15 +36,48 @@ def move(layout: Layout, to_postgres: bool, on_space: Callable[[str], None]) -> 
     if not spaces:
         raise PyramidError(f"This home has nothing in {'SQLite' if to_postgres else 'PostgreSQL'} to move.")
     layout.create()
-    with closing(source.database("home")) as old, closing(target.database("home")) as new:
-        _copy(old, new, "home", "The home's tokens and records")
     for space in spaces:
-        _move_space(*_backends(layout.of(space), to_postgres))
-        on_space(space)
+        _check(*_backends(layout.of(space), to_postgres))
+    # Once a space has left, SQLite is closed, and the tokens in PostgreSQL are the ones that count.
+    has_left = (layout.db / MOVED).exists
+    if not (to_postgres and has_left()):
+        with closing(source.database("home")) as old, closing(target.database("home")) as new:
+            _copy(old, new, "home", "The home's tokens and records")
+    try:
+        for space in spaces:
+            _move_space(*_backends(layout.of(space), to_postgres))
+            on_space(space)
+    except BaseException:
+        # A copy that is left behind would not hear of a token's revocation.
+        if not (to_postgres and has_left()):
+            with suppress(PyramidError):
+                target.remove_home()
+        raise
+    target.set_moved(False)
+    source.set_moved(True)
     source.remove_home()
-    if not to_postgres:
-        (layout.db / MOVED).unlink(missing_ok=True)
     return spaces
+
+
+def _check(old: Backend, new: Backend) -> None:
+    """Before anything moves, while the old store can still be put right."""
+    space = old.layout.space
+    with closing(old.database("messages")) as source:
+        if isinstance(source, SqliteDatabase) and (id := copying.too_long_for_postgres(source)):
+            raise PyramidError(
+                f'The message {id} in "{space}" can\'t be moved. {KEY_LIMIT} Nothing was changed.'
+            )
+        if new.exists():
+            with closing(new.database("messages")) as target:
+                if copying.fingerprint(target, ["messages"]) not in (
+                    None,
+                    copying.fingerprint(source, ["messages"]),
+                ):
+                    raise _taken(f'The space "{space}"')
+
+
+def _taken(what: str) -> PyramidError:
+    return PyramidError(f"{what} can't be moved: the other store holds other data for it already.")
 
 
 def _backends(layout: Layout, to_postgres: bool) -> tuple[Backend, Backend]:
@@ -71,7 +105,8 @@ def _move_space(old: Backend, new: Backend) -> None:
             new.set_seal_key(old.seal_key())
             if isinstance(source.messages_db, SqliteDatabase):
                 _send_files(Store(new.layout, new))
-                write_key(layout.default.db / MOVED, b"")
+                old.set_moved(True)
+                new.set_moved(False)
                 copying.refuse_messages(source.messages_db, "this home was moved to PostgreSQL")
             else:
                 old.remove_space()
@@ -91,7 +126,7 @@ def _copy(source: Database, target: Database, name: str, what: str) -> None:
         if copying.fingerprint(target, tables) is None:
             copying.copy(source, target, tables)
         if copying.fingerprint(source, tables) not in (None, copying.fingerprint(target, tables)):
-            raise PyramidError(f"{what} can't be moved: the other store holds other data for it already.")
+            raise _taken(what)
 
 
 def _send_files(target: Store) -> None:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,9 @@ def load_settings(home: Path, arguments: Mapping[str, object]) -> Settings:
     for name in names:
         if text := os.environ.get(variable := f"PYRAMID_{name.upper()}"):
             given.append((name, text, variable))
+    for variable in os.environ:
+        if variable.startswith("PYRAMID_") and variable[8:].lower() not in (*names, "home"):
+            _warn_if_mistyped(variable, (*names, "home"))
     given += [(name, value, "settings") for name, value in _flat(arguments)]
     values: dict[str, Any] = {}
     for name, value, where in given:
@@ -62,6 +66,17 @@ def load_settings(home: Path, arguments: Mapping[str, object]) -> Settings:
             raise PyramidError(f'{where}: there is no setting "{name}". The settings are {", ".join(names)}.')
         values[name] = _convert(name, value, where)
     return Settings(**values)
+
+
+@cache
+def _warn_if_mistyped(variable: str, names: tuple[str, ...]) -> None:
+    import difflib
+    import logging
+
+    for name in difflib.get_close_matches(variable[8:].lower(), names, 1, 0.85):
+        logging.getLogger("pyramid").warning(
+            "%s is no setting. Did you mean PYRAMID_%s?", variable, name.upper()
+        )
 
 
 def _flat(values: Mapping[str, object]) -> Iterator[tuple[str, object]]:

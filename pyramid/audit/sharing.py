@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 
 from pyramid.audit.copies import SHARED, conversation_from
 from pyramid.audit.tracing import find_atom
-from pyramid.distill.timeline import Timeline
+from pyramid.distill.timeline import Timeline, supersede
 from pyramid.documents import markup
 from pyramid.documents.approval import APPROVED, DRAFT, status_of, with_status
 from pyramid.documents.folder import folder_of
@@ -22,19 +22,23 @@ from pyramid.documents.patching import located
 from pyramid.documents.state import find_document
 from pyramid.documents.writing import discard
 from pyramid.errors import PyramidError
-from pyramid.knowledge.recording import settle
-from pyramid.records import Message, Source
-from pyramid.store.knowledge import Standing
+from pyramid.home import DEFAULT_SPACE, Layout
+from pyramid.knowledge.outline import plain
+from pyramid.knowledge.recording import create, new_atom, settle
+from pyramid.records import OWNER, Message, Source
+from pyramid.store.knowledge import Link, Standing
 from pyramid.store.rows import PRODUCT, Cause, Citation, Document, Line, StoredAtom, StoredVersion
 from pyramid.store.shares import Shares, Tie
 from pyramid.store.space import Store
 from pyramid.store.views import source_of, sources_of, with_sources
+from pyramid.text.limits import STATEMENT_CHARACTERS
 from pyramid.text.names import ATOM_ID, MESSAGE_ID, fold, make_id
 from pyramid.text.times import now
 
 _KINDS = ("skill", "wiki")
 # A link into the home would lead nowhere in another space, and its file name may say too much.
 _INNER_LINK = re.compile(r"(?<!\\)\[((?:[^\[\]\\]|\\.){0,300})\]\((?![a-z]+:)[^()\n]{0,1000}\)")
+_USER = re.compile(r"^(?:[Uu]ser\b|用户)")
 _ID = re.compile(rf" ?(?:{MESSAGE_ID}|{ATOM_ID})")
 
 
@@ -46,6 +50,8 @@ class Parcel:
     # All that lent it words, whether or not it goes along.
     originals: tuple[str, ...]
     lifecycle: str | None = None
+    # For what this atom replaced, the messages that went to other spaces.
+    outdated: tuple[Tie, ...] = ()
 
 
 def pack(store: Store, item: str, with_evidence: bool) -> Parcel:
@@ -54,7 +60,9 @@ def pack(store: Store, item: str, with_evidence: bool) -> Parcel:
         (shown,) = with_sources(store, [atom])
         if not atom.is_current and not shown.lifecycle:
             raise PyramidError(f"{item} is {atom.status}, so it is not shared.")
-        return Parcel(atom, atom.text, shown.sources, _behind(store, [item]), shown.lifecycle)
+        outdated = tuple(Shares(store.memory_db).of(_replaced(store, item)))
+        atom = _named(atom, store.layout)
+        return Parcel(atom, atom.text, shown.sources, _behind(store, [item]), shown.lifecycle, outdated)
     document = find_document(store, item if "/" in item or "\\" in item else f"skills/{item}/SKILL.md")
     if document.kind not in _KINDS or not (version := store.documents.current(document)):
         raise PyramidError("Only a skill, a wiki page or a record (by its id) can be shared.")
@@ -72,6 +80,22 @@ def pack(store: Store, item: str, with_evidence: bool) -> Parcel:
     return Parcel(
         document, text, tuple(dict.fromkeys(evidence)), (document.id, *cited, *_behind(store, atoms))
     )
+
+
+def _named(atom: StoredAtom, origin: Layout) -> StoredAtom:
+    """In a team, "User" could be anyone."""
+    if atom.is_record or atom.owner != OWNER or origin.space == DEFAULT_SPACE:
+        return atom
+    name = origin.name[0].upper() + origin.name[1:]
+    text, subject = (_USER.sub(lambda _: name, each) for each in (atom.text, atom.subject))
+    return replace(atom, text=text, subject=subject, owner=name)
+
+
+def _replaced(store: Store, id: str) -> set[str]:
+    found, step = {id}, {id}
+    while step := {atom.id for atom in store.atoms.replaced_by(step)} - found:
+        found |= step
+    return found - {id}
 
 
 def _label(link: re.Match[str]) -> str:
@@ -118,8 +142,34 @@ def deliver(target: Store, parcel: Parcel, messages: Sequence[Message], origin: 
                 standing = target.knowledge.standings([id]).get(id) or Standing(id, "")
                 target.knowledge.put(replace(standing, stated=parcel.lifecycle))
                 settle(target, [id], Cause(origin, messages[0].id))
+            _retire(target, parcel, id, messages[0])
             return id
     return _page(target, parcel.item, messages, origin)
+
+
+def _retire(target: Store, parcel: Parcel, id: str, message: Message) -> None:
+    """Earlier copies of what the original has replaced."""
+    cited = target.atoms.citing(tie.copy for tie in parcel.outdated if tie.target == target.layout.space)
+    new, cause = target.atoms.get([id])[id], Cause(SHARED, message.id)
+    for old in target.atoms.get(each.atom for each in cited).values():
+        if target.knowledge.standings([old.id]):
+            target.knowledge.link([Link(id, "supersedes", old.id, message.id, "stated")])
+            settle(target, [old.id], cause)
+        # The lines of a shared page are tied to every atom on it.
+        elif old.is_current and old.id != id and old.type != "artifact":
+            supersede(target, old, new, cause)
+
+
+def _statements(target: Store, page: Message, title: str, origin: str) -> None:
+    """Each line of a wiki page becomes an atom, which is how recall finds it."""
+    heading = ""
+    for line in re.finditer(r"(?m)^(?:(#+)|[-*]) +(\S.*)", page.text):
+        if line[1]:
+            heading = f"{plain(line[2])}: " * (line[1] != "#")
+        elif words := plain(re.sub(r"<a id=.*?</a>", "", line[2]))[:STATEMENT_CHARACTERS]:
+            id = target.atoms.free_id(page.id, line.start())
+            atom = new_atom(id, heading + words, "artifact", page, title)
+            create(target, replace(atom, origin="reported", made_by=origin), page, [line.span(2)])
 
 
 def _atom(target: Store, atom: StoredAtom, messages: Sequence[Message], origin: str) -> str:
@@ -179,6 +229,14 @@ def _page(target: Store, original: Document, messages: Sequence[Message], origin
     document = Document(id, original.kind, place, key, original.title, original.language, version=1)
     version = StoredVersion(id, 1, 1, PRODUCT, now(), text, lines)
     with target.transaction():
+        for each in target.atoms.citing([earlier.key.rpartition(" ")[2]]) if earlier else ():
+            target.atoms.save(
+                replace(target.atoms.get([each.atom])[each.atom], status="retracted"),
+                "retracted",
+                Cause(origin, messages[0].id),
+            )
+        if original.kind == "wiki" and not target.atoms.citing([messages[0].id]):
+            _statements(target, messages[0], original.title, origin)
         target.documents.put(document)
         target.documents.put_version(version)
         if not (hash := folder_of(target).write(place, text.encode(), None)):

@@ -59,7 +59,8 @@ def _agrees(question: str) -> bool:
 
 def _extent(erasure: Erasure) -> str:
     parts = f", words from {counted(len(erasure.redacted), 'other message')}" if erasure.redacted else ""
-    return f"{counted(len(erasure.messages), 'message')}{parts} and {counted(len(erasure.atoms), 'atom')}"
+    copies = f", and what was shared of them into {', '.join(erasure.spaces)}" if erasure.spaces else ""
+    return f"{counted(len(erasure.messages), 'message')}{parts} and {counted(len(erasure.atoms), 'atom')}{copies}"
 
 
 def _preview(memory: Memory, plan: Erasure) -> Iterator[str]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import signal
 from argparse import Namespace
+from contextlib import suppress
 
 from pyramid.cli.flags import Add
 from pyramid.cli.output import counted, show, warn
-from pyramid.errors import PyramidError
+from pyramid.errors import PyramidError, UnavailableError
 from pyramid.home import find_layout
 
 
@@ -56,7 +57,9 @@ def worker(options: Namespace) -> None:
         raise PyramidError(
             "`worker` is for a home in PostgreSQL. Set PYRAMID_DATABASE_URL, or run `pyramid watch`."
         )
-    open_backend(layout)
+    # A wrong setting stops it here. For a database that is down, it waits.
+    with suppress(UnavailableError):
+        open_backend(layout)
     from pyramid.fleet import Fleet
 
     start_logging(layout.settings)

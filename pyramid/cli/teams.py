@@ -69,7 +69,7 @@ def declare(add: Add) -> None:
     confirmation(command)
 
     command = add("audit", audit, "show what each token read and changed, newest first", opens_home=False)
-    command.add_argument("--token", metavar="ID", help="only this token")
+    command.add_argument("--token", metavar="ID", help="only this token, by its id or name")
     command.add_argument("--since", metavar="TIME")
     command.add_argument("--limit", type=whole_number, default=100, metavar="N", help="default: 100")
     command.add_argument("--offset", type=whole_number, default=0, metavar="N", help="skip the first N")
@@ -200,6 +200,7 @@ def _parcel_lines(shared: Shared) -> Iterator[str]:
 
 def audit(options: Namespace) -> None:
     from pyramid.store.accesses import Accesses
+    from pyramid.store.tokens import Tokens
 
     within = options.within or (None if options.space == "default" else options.space)
     with _home(options) as (_, db):
@@ -207,7 +208,15 @@ def audit(options: Namespace) -> None:
             dropped = Accesses(db).drop_before(parse_time(options.drop_before, "--drop-before"))
             return show(options, {"dropped": dropped}, f"Removed {dropped:,} from the audit log.")
         since = arguments.optional_time(options.since, "--since")
-        found = Accesses(db).latest(options.token, within, since, options.limit, options.offset)
+        named = [each.id for each in Tokens(db).every() if options.token in (each.id, each.name)]
+        if options.token and len(named) != 1:
+            raise PyramidError(
+                f'{len(named)} tokens have the name or id "{options.token}". `pyramid token list` shows them.'
+            )
+        token = named[0] if options.token else None
+        found = Accesses(db).latest(token, within, since, options.limit, options.offset)
+    if not found and not options.json:
+        warn(f"The log has nothing that fits{f' in the space {within}' * bool(within)}.")
     lines = (
         f"{moment(e.at)}  {e.token}  {'ok' if e.allowed else 'refused':<7} {e.action}  {e.space}  {' '.join(e.ids)}"
         for e in found

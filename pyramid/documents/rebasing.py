@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from pyramid.documents import markup
 from pyramid.documents.wording import comparable
@@ -12,6 +13,10 @@ from pyramid.documents.wording import comparable
 def rebase(base: str, mine: str, theirs: str) -> tuple[str, bool]:
     """Their text with my changes, and whether every line that I changed was still there to change."""
     old, own, other = (_lines(text) for text in (base, mine, theirs))
+    # Two files that were started apart have no base, but may well open alike.
+    old = old or [
+        line for line, _ in takewhile(lambda pair: pair[0] == pair[1], zip(own, other, strict=False))
+    ]
     places = _places(old, other)
     added_there = set(other) - set(old)
     dropped, inserted, whole = set(), dict[int, list[str]](), True

@@ -15,6 +15,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
+from pyramid import arguments
 from pyramid.agents.recollection import AgentMemory
 from pyramid.agents.spaces import Opener, Spaces
 from pyramid.errors import PyramidError
@@ -31,7 +32,7 @@ log = logging.getLogger("pyramid")
 
 _ID = re.compile(r"[amc]-[0-9][0-9a-z]{6,20}")
 _PLACES = ("path", "id", "id_or_location")
-# While the database is down, the proxy goes on forwarding for a token that was good this recently.
+# While the database is down, the proxy and the metrics go on for a token that was good this recently.
 _VOUCHED_SECONDS = 3_600
 
 
@@ -77,7 +78,9 @@ class Access:
             is_remote = bool(self.spaces.layout.settings.database_url)
             found = await run_in_threadpool(self._look_up, secret) if is_remote else self._look_up(secret)
         except PyramidError as error:
-            return self._without_database(error, secret, is_local, is_proxied)
+            return self._without_database(
+                error, secret, is_local, is_proxied or request.url.path == "/metrics"
+            )
         if found is None and is_local and not self._has_had_tokens:
             return Caller(None, self)
         if found and not found.revoked_at:
@@ -99,10 +102,10 @@ class Access:
         self._has_had_tokens = bool(found) or self._has_had_tokens or tokens.exist()
         return found
 
-    def _without_database(self, error: PyramidError, secret: str, is_local: bool, is_proxied: bool) -> Caller:
+    def _without_database(self, error: PyramidError, secret: str, is_local: bool, goes_on: bool) -> Caller:
         at, token = self._vouched.get(hash(secret), (0.0, None))
         vouched = token is not None and time.monotonic() - at < _VOUCHED_SECONDS
-        if is_proxied and (vouched or (is_local and not self._has_had_tokens)):
+        if goes_on and (vouched or (is_local and not self._has_had_tokens)):
             return Caller(token, self, reaches_memory=False)
         log.warning("A token could not be checked: %s", error)
         raise HTTPException(503, "The server can't reach its database.", {"retry-after": "1"}) from None
@@ -138,8 +141,20 @@ def reach_also(request: HTTPConnection, right: Right, space: object) -> Opener:
 def reach_all(request: HTTPConnection, spaces: object) -> list[Opener]:
     """To read several spaces; "*" is all that the caller may. It asks the database, so call it in a thread."""
     asked = list(spaces) if isinstance(spaces, list | tuple) else [spaces]
-    names = [each.name for each in readable(request)] if EVERY_SPACE in asked else asked
-    return [reach_also(request, "read", name) for name in checked(map(str, names))]
+    names = [each.name for each in readable(request)]
+    wanted = names if EVERY_SPACE in asked else [arguments.name(each, "spaces") for each in asked]
+    openers = [reach_also(request, "read", name) for name in checked(wanted)]
+    if missing := set(wanted) - {*names, named_space(request)}:
+        raise PyramidError(f'There is no space "{min(missing)}". GET /v1/spaces lists them.')
+    return openers
+
+
+def note_use(request: HTTPConnection) -> None:
+    """For the audit log, where a request opens no space."""
+    caller: Caller = request.state.caller
+    if caller.token:
+        entry = accesses.Access(now(), caller.token.id, action_of(request), "", "read", True)
+        accesses.Accesses(caller.access.home).add(entry)
 
 
 def readable(request: HTTPConnection) -> list[Space]:

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.records import Shared
-from pyramid.server.access import reach, reach_also, readable
+from pyramid.server.access import note_use, reach, reach_also, readable
 from pyramid.server.api import SPACE
 from pyramid.server.replies import json_reply
 from pyramid.server.signatures import arguments_of, bind, described, read_body
@@ -34,6 +34,7 @@ def add_teams(app: FastAPI) -> None:
 
 def _spaces(request: Request) -> Response:
     caller = request.state.caller
+    note_use(request)
     return json_reply(
         [{"name": s.name, "kind": s.kind, "right": caller.right_to(s.name)} for s in readable(request)]
     )

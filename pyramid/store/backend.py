@@ -81,6 +81,10 @@ class Backend(ABC):
     def remove_home(self) -> None:
         """What the spaces share."""
 
+    @abstractmethod
+    def set_moved(self, moved: bool) -> None:
+        """A store that its home has left opens only for a move, or it would pass for an empty home."""
+
 
 class SqliteBackend(Backend):
     def __init__(self, layout: Layout, *, moving: bool = False) -> None:
@@ -88,6 +92,14 @@ class SqliteBackend(Backend):
         self._file: int | None = None
         if not moving and (layout.default.db / MOVED).exists():
             raise PyramidError(f"{layout.home} was moved to PostgreSQL. Set PYRAMID_DATABASE_URL to use it.")
+        if (
+            not moving
+            and not self.exists()
+            and any(e.working_copy.exists() for e in (layout, layout.default))
+        ):
+            raise PyramidError(
+                f"{layout.home} is a working copy of a home in PostgreSQL. Set PYRAMID_DATABASE_URL to use it."
+            )
 
     def database(self, name: str) -> Database:
         layout = self.layout.default if name == "home" else self.layout
@@ -153,6 +165,12 @@ class SqliteBackend(Backend):
 
     def remove_home(self) -> None:
         _remove_files(self.layout.default.db, "home")
+
+    def set_moved(self, moved: bool) -> None:
+        if moved:
+            write_key(self.layout.default.db / MOVED, b"")
+        else:
+            (self.layout.default.db / MOVED).unlink(missing_ok=True)
 
 
 def _remove_files(folder: Path, *names: str) -> None:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from pyramid.store.database import Database
 from pyramid.store.sqlite import SqliteDatabase
+from pyramid.text.limits import KEY_BYTES
 
 _PAGE = 1_000
 # Each store numbers these rows its own way.
@@ -41,6 +42,13 @@ def fingerprint(db: Database, tables: list[str]) -> str | None:
             total += int.from_bytes(hashlib.sha256(repr((table, row)).encode()).digest())
             count += 1
     return f"{count} {total:x}" if count else None
+
+
+def too_long_for_postgres(db: SqliteDatabase) -> str | None:
+    """The id of a message whose names would not fit an index there."""
+    sql = "SELECT id FROM messages WHERE length(CAST(conversation || coalesce(external_id, '') AS BLOB)) > ?"
+    id: str | None = db.value(sql, KEY_BYTES)
+    return id
 
 
 def refuse_messages(db: SqliteDatabase, why: str) -> None:

@@ -15,6 +15,8 @@ from pyramid.store.pages import Draft, editing
 from pyramid.text.names import slug
 
 DAY = 86_400
+# Speakers are listed to be recognised in queries. A longer name is in none, and may not fit PostgreSQL's index.
+_LONGEST_SPEAKER = 200
 # A `length` of 0 marks a number that has no text. So does number 0, which stands for "no turn" in the links.
 ENTRY = np.dtype(
     [
@@ -79,7 +81,8 @@ def write_entries(db: Database, layer: str, entries: Mapping[int, Entry], length
             counted, words = counted + (not was), words + length - was
     db.run_many("DELETE FROM last_turns WHERE conversation = ?", ((each,) for each in last_turns))
     db.run_many("INSERT INTO last_turns VALUES (?, ?)", last_turns.items())
-    db.run_many("INSERT OR IGNORE INTO speakers VALUES (?)", {(each.speaker,) for each in entries.values()})
+    names = {(each.speaker,) for each in entries.values() if len(each.speaker) <= _LONGEST_SPEAKER}
+    db.run_many("INSERT OR IGNORE INTO speakers VALUES (?)", names)
     db.set(f"{layer} size", (counted, words))
 
 

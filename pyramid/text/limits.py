@@ -8,6 +8,8 @@ QUERY_CHARACTERS = 100_000
 NAME_CHARACTERS = 1_000
 DOCUMENT_BYTES = 4_000_000
 NESTING_DEPTH = 100
+KEY_BYTES = 2_600
+KEY_LIMIT = f"On PostgreSQL, a conversation's name and an external id may take {KEY_BYTES:,} bytes together."
 
 
 def check_length(text: str, limit: int, what: str) -> None:

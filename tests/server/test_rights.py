@@ -235,3 +235,12 @@ def test_json_log_has_a_line_for_each_request_and_none_of_its_words(home, servin
         ("GET other", 404),
     ]
     assert "Zorblax" not in server.log.read_text()
+
+
+def test_mistyped_space_is_not_created_and_the_log_knows_tokens_by_name(team, pyramid):
+    with team.client(team.token("owner")) as api:
+        for spaces, status in ((["teem"], 404), ([None], 400)):
+            assert api.post("/v1/recall", json={"query": "ferret", "spaces": spaces}).status_code == status
+        assert {each["name"] for each in api.get("/v1/spaces").json()} <= {"Ana", "ben", "team", "default"}
+    assert pyramid("audit", "--token", "owner", "--json")[0]["action"] == "GET /v1/spaces"
+    assert "token list" in pyramid("audit", "--token", "ownr", status=1).stderr

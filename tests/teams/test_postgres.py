@@ -16,6 +16,7 @@ from pyramid import Memory, PyramidError
 from pyramid.store import backend, migrations
 
 EXAMPLE = Path(__file__).parents[2] / "memory_home/conversation.jsonl"
+LONG = "".join(chr(0x4E00 + 7 * number) for number in range(1_000))
 QUERIES = ["Where do I live?", "my sister", "what can't I eat", "Portuguese lessons in March 2026", "林小满"]
 
 
@@ -65,6 +66,7 @@ def test_home_moves_there_and_back_whole(home, memory, pyramid, persona, databas
 
     pyramid("move", "--to", "sqlite", env=env)
     assert rows_holding("Lisbon", database_url) == []
+    assert "moved to SQLite" in pyramid("--home", home.parent / "other", "log", env=env, status=1).stderr
     with Memory(home, background=False) as back:
         assert held(back) == before and back.check() == []
         assert back.append("I have a dog called Zorblax.", external_id="dog").kind == "erased"
@@ -73,6 +75,8 @@ def test_home_moves_there_and_back_whole(home, memory, pyramid, persona, databas
     assert pyramid("token", "--json")[0]["id"] == token["id"]
     assert {each["name"] for each in pyramid("spaces", "--json")} == {"Ana", "default"}
     assert pyramid("--space", "Ana", "log", "--json")[0]["text"] == "Hello"
+    pyramid("move", "--to", "postgres", env=env)
+    assert pyramid("--space", "Ana", "log", "--json", env=env)[0]["text"] == "Hello"
 
 
 def test_move_onto_other_data_changes_nothing(known, pyramid, database_url, tmp_path):
@@ -81,6 +85,35 @@ def test_move_onto_other_data_changes_nothing(known, pyramid, database_url, tmp_
         done = pyramid("move", "--to", "postgres", env={"PYRAMID_DATABASE_URL": database_url}, status=1)
         assert "other data" in done.stderr and len(other.log()) == 1
     assert len(pyramid("log", "--json")) == 5 and known.append("Still here")
+
+
+def test_move_that_is_refused_leaves_no_tokens_and_can_be_run_again(
+    memory, pyramid, database_url, rows_holding
+):
+    env, message = {"PYRAMID_DATABASE_URL": database_url}, memory.append("Hello", conversation=LONG)
+    token = pyramid("token", "create", "--json")["id"]
+    assert message.id in pyramid("move", "--to", "postgres", env=env, status=1).stderr
+    assert rows_holding(token, database_url) == []
+    memory.forget(message.id)
+    pyramid("token", "revoke", token)
+    pyramid("move", "--to", "postgres", env=env)
+    assert pyramid("token", "--json", env=env)[0]["revoked_at"]
+
+
+def test_longest_names_leave_a_space_working(home, database_url):
+    with Memory(home, background=False, settings={"database_url": database_url}) as memory:
+        first = memory.append("I live in Berlin.", speaker=LONG)
+        memory.remember("I like tea.", subject=LONG, by=LONG)
+        memory.remember("Use Go.", concerns=LONG[:400])
+        memory.process()
+        assert memory.recall("Berlin") and memory.forget(first.id).atoms and memory.check() == []
+
+
+def test_working_copy_is_not_taken_for_a_new_home_when_the_address_is_missing(home, pyramid, database_url):
+    pyramid("remember", "I like tea.", env={"PYRAMID_DATABASE_URL": database_url})
+    refused = pyramid("list", env={"PYRAMID_DATABSE_URL": database_url}, status=1).stderr
+    assert "working copy" in refused and "Did you mean PYRAMID_DATABASE_URL?" in refused
+    assert not list(home.rglob("*.db"))
 
 
 def test_large_space_is_searched_through_hnsw(home, database_url, monkeypatch):
@@ -129,6 +162,8 @@ def test_servers_and_workers_lose_nothing_when_killed_or_when_the_database_crash
         database.stop("immediate")
         assert api.post(f"{addresses[0]}/v1/messages", json={"text": "Lost?"}).status_code == 503
         assert [api.get(f"{addresses[0]}/{each}").status_code for each in ("healthz", "readyz")] == [200, 503]
+        assert "pyramid_database_up 0.0" in api.get(f"{addresses[0]}/metrics").text
+        workers[0] = running(tmp_path / "c", url, "worker")
         database.start()
         say("I moved to Lisbon.")
         servers[1].kill()
@@ -137,7 +172,7 @@ def test_servers_and_workers_lose_nothing_when_killed_or_when_the_database_crash
             atoms = api.get(f"{addresses[0]}/v1/atoms?space=s{number}&status=all").json()
             assert [len(atom["sources"]) for atom in atoms] == [1, 1, 1]
             assert api.get(f"{addresses[0]}/v1/check?space=s{number}").json() == []
-        for process in (workers[1], servers[0]):
+        for process in (*workers, servers[0]):
             process.terminate()
             assert process.wait(30) == 0
     assert not list(tmp_path.glob("*/spaces"))

@@ -120,3 +120,35 @@ def test_wiki_page_takes_its_quotes_only_when_asked(memory, team, files_holding)
     assert shared.evidence[0].quote in [each.quote for each in team.trace(shared.copy).sources]
     memory.forget(record.id)
     assert files_holding("Zorblax") == []
+
+
+def test_shared_fact_names_its_owner_and_gives_way_to_its_successor(home, team, pyramid):
+    with Memory(home, space="ana", background=False) as ana:
+        for text, at in (("I live in Berlin.", "2026-01-01"), ("I moved to Lisbon.", "2026-03-01")):
+            message = ana.append(text, at=at)
+            ana.process()
+            ana.share(ana.atoms()[0].id, to="Core Team")
+    (current,) = team.atoms()
+    assert current.text.startswith("Ana moved to Lisbon") and team.check() == []
+    assert "Core Team" in pyramid("--space", "ana", "forget", message.id, "--dry-run").stdout
+
+
+def test_shared_record_retires_the_copy_of_the_one_that_it_replaced(memory, team):
+    old = memory.remember("Use MySQL.", lifecycle="accepted")
+    memory.share(old.id, to="Core Team")
+    copy = memory.share(memory.remember("Use Postgres.", supersedes=old.id).id, to="Core Team").copy
+    assert [atom.id for atom in team.atoms()] == [copy] and team.check() == []
+
+
+def test_shared_wiki_page_is_recalled_as_last_shared_and_goes_with_its_source(memory, team, files_holding):
+    old = memory.remember("Jobs go through Zorblax.", lifecycle="accepted")
+    memory.process()
+    memory.share("wiki/decisions.md", to="Core Team")
+    assert "Zorblax" in team.answer("What do jobs go through?").text
+    memory.amend(old.id, lifecycle="rejected")
+    memory.process()
+    memory.share("wiki/decisions.md", to="Core Team")
+    (line,) = (atom.text for atom in team.atoms() if "Zorblax" in atom.text)
+    assert line.startswith("Rejected decisions: Jobs") and team.check() == []
+    memory.forget(old.id)
+    assert files_holding("Zorblax") == team.check() == []

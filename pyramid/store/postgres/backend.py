@@ -16,6 +16,8 @@ from pyramid.store.postgres.schema import prepare
 if TYPE_CHECKING:
     from pyramid.store.index import Index
 
+_MOVED = "moved "
+
 
 class PostgresBackend(Backend):
     is_shared = True
@@ -33,7 +35,12 @@ class PostgresBackend(Backend):
         self._pool().users.add(self)
         with self._pool().session() as session:
             self.schema = prepare(session, FORMAT, MIGRATIONS)
-        self.identity = self.schema.identity
+        self.identity = self.schema.identity.removeprefix(_MOVED)
+        if not moving and self.identity != self.schema.identity:
+            raise PyramidError(
+                "The home in this database was moved to SQLite. Unset PYRAMID_DATABASE_URL in the folder that it "
+                "went to, or bring it back from there with `pyramid move --to postgres`."
+            )
 
     @cached_property
     def _space(self) -> tuple[int, str]:
@@ -96,6 +103,11 @@ class PostgresBackend(Backend):
     def remove_home(self) -> None:
         with (home := self.database("home")).transaction():
             self._delete_rows(home)
+
+    def set_moved(self, moved: bool) -> None:
+        self.database("home").run(
+            "UPDATE pyramid_data.about SET identity = ?", _MOVED * moved + self.identity
+        )
 
     def _delete_rows(self, db: PostgresDatabase) -> None:
         for table in (*self.schema.tables, "counters"):

@@ -24,6 +24,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from pyramid.errors import PyramidError, UnavailableError
 from pyramid.store.postgres.dialect import loaded
+from pyramid.text.limits import KEY_LIMIT
 
 # What belongs to the whole home is stored under this space number, which no space has.
 HOME = 0
@@ -168,9 +169,7 @@ class Pool:
         # Only the first line: the details quote stored values.
         said = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
         if isinstance(error, psycopg.errors.ProgramLimitExceeded) and "index row" in said:
-            return PyramidError(
-                "On PostgreSQL, a conversation's name and an external id may take 2,600 bytes together."
-            )
+            return PyramidError(f"A name is too long. {KEY_LIMIT}")
         if isinstance(error, psycopg.errors.ForeignKeyViolation):
             return PyramidError("This space was removed. Open it again to start a new one.")
         kind = UnavailableError if isinstance(error, psycopg.OperationalError) else PyramidError
