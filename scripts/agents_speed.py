@@ -34,23 +34,28 @@ _APPENDS = 2_000
 _CLIENTS, _WRITES_EACH = 32, 100
 # People pause between turns. Without one, this would time the worker's use of the same cores.
 _PAUSE_SECONDS = 0.25
+_REPLY_SECONDS = 0.05
 _PROMPTS = [text for role, text in islice(turns(2), 1_000) if role == "user"]
 
 
 class Model(BaseHTTPRequestHandler):
-    """An upstream that answers at once."""
+    """An upstream whose first token comes at once, and the end of its reply a moment later."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    with_memory = 0
 
     def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["content-length"]))
-        data = b'data: {"choices": [{"index": 0, "delta": {"content": "Noted."}}]}\n\ndata: [DONE]\n\n'
+        Model.with_memory += b"<pyramid-memory>" in self.rfile.read(int(self.headers["content-length"]))
+        data = b'data: {"choices": [{"index": 0, "delta": {"content": "Noted."}}]}\n\n'
+        end = b"data: [DONE]\n\n"
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
-        self.send_header("content-length", str(len(data)))
+        self.send_header("content-length", str(len(data + end)))
         self.end_headers()
         self.wfile.write(data)
+        time.sleep(_REPLY_SECONDS)
+        self.wfile.write(end)
 
     def log_message(self, format: str, *args: object) -> None:
         pass
@@ -136,7 +141,7 @@ def proxy(address: str, upstream: str) -> None:
     direct = first_tokens(upstream, "/v1/chat/completions", 0)
     proxied = first_tokens(address, "/proxy/openai/v1/chat/completions", _PAUSE_SECONDS)
     added = [each - statistics.median(direct) for each in proxied]
-    print(f"added by the proxy before the first token: {spread(added)}")
+    print(f"added by the proxy before the first token: {spread(added)}; {Model.with_memory} had memory")
 
 
 def appends(address: str, conversation: str, count: int) -> list[float]:

@@ -200,6 +200,20 @@ def verify(cluster: Cluster, load: Load) -> int:
     return faults.total()
 
 
+def append_directly(cluster: Cluster) -> None:
+    """From Python, with no server between."""
+    load, random = Load(1), Random(2)
+    settings = {"database_url": cluster.database.url(), "working_copy": False}
+    with Memory(cluster.folder / "owner", space="direct", background=False, settings=settings) as memory:
+        started = time.monotonic()
+        for _ in range(1_000):
+            text, began = random.choice(_STATEMENTS).format(random.choice(_PLACES)), time.perf_counter()
+            memory.append(text)
+            load.seconds["messages"].append(time.perf_counter() - began)
+            time.sleep(0.005)
+    load.report("one client, Memory.append", time.monotonic() - started)
+
+
 def put_under_load(cluster: Cluster, token: str, spaces: int, seconds: float) -> int:
     alone, load, client, random = Load(1), Load(spaces), Client(cluster.ports, token), Random(1)
     for title, count in (("warming up", 100), ("one client, one space", 1_000)):
@@ -208,6 +222,7 @@ def put_under_load(cluster: Cluster, token: str, spaces: int, seconds: float) ->
             alone.send(client, random)
             time.sleep(0.005)
         alone.report(title, time.monotonic() - began)
+    append_directly(cluster)
     drain(cluster)
     load.acknowledged += alone.acknowledged
     with clients(cluster, token, load, f"{_CLIENTS} clients, {spaces:,} spaces", pause=0):
@@ -230,7 +245,7 @@ def put_under_load(cluster: Cluster, token: str, spaces: int, seconds: float) ->
         f"The workers finished the last {backlog:,} messages, in {waiting:,} spaces, in {drain(cluster):.0f} s"
     )
     size = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
-    print(f"Tables and indexes: {number(cluster, size) / len(load.acknowledged) / 1000:.1f} kB a message")
+    print(f"Tables and indexes: {number(cluster, size) / number(cluster, left) / 1000:.1f} kB a message")
     return verify(cluster, load)
 
 

@@ -46,6 +46,14 @@ class AgentMemory(Memory):
             with suppress(PyramidError):
                 self.relevant("warming up")
 
+    def catch_up(self) -> None:
+        """Index the few messages that were just stored, which the next search would otherwise wait for."""
+        from pyramid.recall.indexing import index_few_vectors, index_words
+
+        if self._is_warm:
+            index_words(self._store)
+            index_few_vectors(self._store, self._embedder())
+
     def take_edits(self) -> None:
         """The watcher would, in a moment. A caller who has just saved a file expects it now."""
         self._read_edits()
@@ -77,7 +85,7 @@ class AgentMemory(Memory):
         state = (budget, store.atoms.last_change(), self.last_erasure, store.documents.hashes(), minute)
         held = self._persona
         if held[0] != state:
-            held = self._persona = (state, self.context(budget=budget))
+            held = self._persona = (state, startup_context(store, budget, None, ()))
         return held[1]
 
     def relevant(self, prompt: str, *, limit: int = _MOST_HITS, by_meaning: bool = True) -> list[Hit]:

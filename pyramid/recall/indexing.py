@@ -99,6 +99,12 @@ def index_vectors(store: Store, embedder: Embedder | None) -> int:
     return len(waiting)
 
 
+def index_few_vectors(store: Store, embedder: Embedder | None) -> None:
+    """A short queue is finished now. A long one is the worker's, and its texts are found by their words."""
+    if 0 < len(store.index.unembedded(VECTOR_BATCH + 1)) <= VECTOR_BATCH:
+        index_vectors(store, embedder)
+
+
 def embed_each(embedder: Embedder, texts: list[str]) -> list[Vectors | None]:
     """A text that the model refuses goes without a vector, and is still found by its words."""
     try:

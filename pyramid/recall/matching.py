@@ -44,8 +44,11 @@ class Postings:
 def postings(layer: Layer, stems: Sequence[str]) -> Postings:
     found = [layer.occurrences(stem) for stem in stems]
     each = found[0] if len(found) == 1 else np.sort(np.concatenate([np.zeros(0, np.int64), *found]))
-    starts = np.flatnonzero(np.diff(each, prepend=-1))
-    seqs, counts = each[starts], np.diff(starts, append=len(each))
+    if not len(each):
+        return Postings(each, np.zeros(0))
+    # Several times quicker than `np.diff` on the short arrays that most words have.
+    edges = np.concatenate(([True], each[1:] != each[:-1], [True])).nonzero()[0]
+    seqs, counts = each[edges[:-1]], edges[1:] - edges[:-1]
     lengths = layer.entries["length"][seqs] / max(layer.mean_length, 1)
     damping = SATURATION * (1 - LENGTH_SHARE + LENGTH_SHARE * lengths)
     return Postings(seqs, counts * (SATURATION + 1) / (counts + damping))

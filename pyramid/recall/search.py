@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pyramid.models.catalog import reads
 from pyramid.recall.cues import Cues, read_cues
 from pyramid.recall.hits import atom_hits, message_hits, pack
-from pyramid.recall.indexing import VECTOR_BATCH, embed_each, index_vectors, index_words
+from pyramid.recall.indexing import embed_each, index_few_vectors, index_words
 from pyramid.recall.query import Query
 from pyramid.recall.ranking import Candidate, Evidence, rank
 from pyramid.recall.reranking import rerank
@@ -98,9 +98,7 @@ def _query_vector(store: Store, cues: Cues, embedder: Embedder | None) -> tuple[
     if embedder is None or not store.index.holds_vectors or not cues.topic.strip():
         return None, None
     model = store.index.use_model(embedder.name, embedder.dimensions)
-    # A short queue is finished now. A long one is the worker's, and its texts are found by their words.
-    if 0 < len(store.index.unembedded(VECTOR_BATCH + 1)) <= VECTOR_BATCH:
-        index_vectors(store, embedder)
+    index_few_vectors(store, embedder)
     vector = embed_each(embedder, [cues.topic])[0] if reads(embedder.name, cues.topic) else None
     return (None, None) if vector is None else (vector, model)
 

@@ -25,6 +25,7 @@ from pyramid import arguments
 from pyramid.agents.chats import Chats
 from pyramid.agents.histories import Turn, name_of, store_history, turns_of
 from pyramid.agents.protocols import Anthropic, Json, OpenAI, Protocol
+from pyramid.agents.recollection import AgentMemory
 from pyramid.agents.spaces import Opener
 from pyramid.errors import PyramidError
 from pyramid.server.access import header_text, named_space, reach
@@ -98,10 +99,13 @@ class _Exchange:
         self._offloaded = True
         return body if messages == body["messages"] else {**body, "messages": messages}
 
-    def store(self, answer: bytes, is_stream: bool) -> None:
+    def store(self, answer: bytes, is_stream: bool) -> AgentMemory | None:
         if self._writing and (history := self._history):
             reply = turns_of([self.protocol.reply(answer, is_stream)], self._screen)
-            store_history(self._writing(), history, reply, self._conversation, self._at, self._offloaded)
+            memory = self._writing()
+            store_history(memory, history, reply, self._conversation, self._at, self._offloaded)
+            return memory
+        return None
 
 
 class Proxy:
@@ -113,6 +117,7 @@ class Proxy:
         self._chats = Chats(settings)
         # Apart, so that writes that wait for a lock hold up neither recall nor the API.
         self._recalling, self._storing = ThreadPoolExecutor(_THREADS), ThreadPoolExecutor(_THREADS)
+        self._indexing = ThreadPoolExecutor(1)
 
     async def close(self) -> None:
         for upstream in self._upstreams.values():
@@ -189,9 +194,12 @@ class Proxy:
 
     async def _store(self, exchange: _Exchange | None, answer: bytes, is_stream: bool) -> None:
         if exchange:
-            await _attempt(
+            memory = await _attempt(
                 self._storing, lambda: exchange.store(answer, is_stream), _STORE_SECONDS, finish=True
             )
+            if memory:
+                # If this fails, the next search does the same and reports why.
+                self._indexing.submit(memory.catch_up)
 
 
 async def _unless_abandoned(request: Request, work: Awaitable[Result]) -> Result:

@@ -114,10 +114,7 @@ class Atoms:
     def select(self, wanted: AtomFilter) -> list[StoredAtom]:
         sql, values = _query("a.*, s.status AS s1, s.superseded_by AS s2, s.valid_until AS s3", wanted)
         rows = self.db.rows(f"{sql} ORDER BY a.from_us, a.seq", *values)
-        return [
-            _atom({**dict(row), "status": row["s1"], "superseded_by": row["s2"], "valid_until": row["s3"]})
-            for row in rows
-        ]
+        return [_atom(row, status="s1", superseded_by="s2", valid_until="s3") for row in rows]
 
     def select_seqs(self, wanted: AtomFilter) -> list[int]:
         sql, values = _query("a.seq", wanted)
@@ -311,8 +308,12 @@ def _query(columns: str, wanted: AtomFilter) -> tuple[str, list[object]]:
     return f"SELECT {columns} FROM {tables} WHERE {' AND '.join(conditions)}", values
 
 
-def _atom(row: Row) -> StoredAtom:
-    values: dict[str, Any] = {name: row[name] for name in _FIELDS}
+def _atom(row: Row, **instead: str) -> StoredAtom:
+    """`instead` names other columns to read some fields from."""
+    # SQLite's rows find a column by comparing its name with each of the others'.
+    columns = dict(zip(row.keys(), row, strict=False))
+    columns |= {field: columns[name] for field, name in instead.items()}
+    values: dict[str, Any] = {name: columns[name] for name in _FIELDS}
     for name in _TIMES:
         values[name] = values[name] and datetime.fromisoformat(values[name])
     for name in _SWITCHES:

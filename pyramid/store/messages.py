@@ -30,6 +30,10 @@ _SEALED_MESSAGE = (
     "text",
 )
 _SEALED_ERASURE = ("message", "message_seq", "identity", "start", "end", "at_us")
+_SEEN = """SELECT 1 FROM messages WHERE id = ?1
+    UNION ALL SELECT 1 FROM messages WHERE conversation = ?2 AND external_id = ?3
+    UNION ALL SELECT 1 FROM erasures WHERE message = ?1
+    UNION ALL SELECT 1 FROM erasures WHERE identity = ?4"""
 
 
 @dataclass(frozen=True)
@@ -60,24 +64,21 @@ class Messages:
 
     def add(self, message: Message, recorded_us: int | None = None) -> tuple[Message | None, bool]:
         """The stored message and whether it is new; None if it was erased before. An empty id is assigned."""
+        identity = identity_of(message.conversation, message.external_id)
+        id = message.id or (make_id("m", identity) if identity else make_id("m"))
         with self.db.transaction():
-            known = self.db.row(
-                "SELECT * FROM messages WHERE id = ? OR (conversation = ? AND external_id = ?)",
-                message.id,
-                message.conversation,
-                message.external_id,
-            )
-            if known:
-                return _message(known), False
-            identity = identity_of(message.conversation, message.external_id)
-            cuts = self.db.rows(
-                "SELECT * FROM erasures WHERE message = ? OR identity = ?", message.id, identity
-            )
-            for cut in cuts:
-                if cut["start"] is None:
-                    return None, False
-                message = replace(message, text=black_out(message.text, cut["start"], cut["end"]))
-            message = replace(message, id=message.id or self._free_id(identity))
+            # Nearly every message is new, and one query, which is one trip to a server, shows that.
+            if self.db.value(_SEEN, id, message.conversation, message.external_id, identity):
+                sql = "SELECT * FROM messages WHERE id = ? OR (conversation = ? AND external_id = ?)"
+                if known := self.db.row(sql, message.id, message.conversation, message.external_id):
+                    return _message(known), False
+                sql = "SELECT * FROM erasures WHERE message = ? OR identity = ?"
+                for cut in self.db.rows(sql, message.id, identity):
+                    if cut["start"] is None:
+                        return None, False
+                    message = replace(message, text=black_out(message.text, cut["start"], cut["end"]))
+                id = message.id or self._free_id(identity)
+            message = replace(message, id=id)
             row: dict[str, object] = {
                 **vars(message),
                 "seq": self.last_seq() + 1,
