@@ -72,8 +72,10 @@ def read_file(path: str, text: str, root: str, paths: Container[str]) -> Reading
 
         summary, graph = read_code(suffix, text)
         return Reading("code", f"{path}\n{summary}".strip(), facts=graph)
-    # AsciiDoc's headings become Markdown's, at the same places.
-    marked = re.sub(r"(?m)^=+(?= )", lambda found: "#" * len(found[0]), text) if suffix == ".adoc" else text
+    # What is changed for the parser keeps its place. A no-break space would undo a heading or a list.
+    marked = text.replace("\u00a0", " ")
+    if suffix == ".adoc":
+        marked = re.sub(r"(?m)^=+(?= )", lambda found: "#" * len(found[0]), marked)
     # An underlined title that starts with a number would be a list.
     marked = re.sub(r"(?m)^(\d+)\.(?= .*\r?\n={3,}\s*$)", r"\1:", marked)
     outline = outline_of(marked)

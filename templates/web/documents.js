@@ -73,7 +73,7 @@ function rowView(document, row, isMarked) {
     href: address({ file: document.path, line: row.number }), "data-step": true, "aria-label": `Source of ${row.text}`,
   }, "source")];
   const words = isLink ? tracingLink(document, row, marked)
-    : h("span.words", {}, row.spans.filter((span) => !(leadsOn && span.to?.message)).map(linked), source);
+    : h("span.words", {}, (leadsOn ? withoutId(row.spans) : row.spans).map(linked), source);
   const isEditable = mayEdit(document) && !document.is_unreadable && row.role !== "index" && row.kind !== "footnote";
   const edit = isEditable && !isMarked && h("button.quiet.edit", {
     type: "button", title: row.text, onclick: () => editRow(document, row, words, [words, edit]),
@@ -95,6 +95,9 @@ function tracingLink(document, row, marked) {
     date && [h("time", {}, date), " "], first && styled({ ...first, text }),
     rest.map((span) => (span.to && row.role === "history" ? h("small", {}, span.text) : styled(span))));
 }
+
+const withoutId = (spans) =>
+  spans.map((span) => ({ ...span, text: span.text.replace(/ ?\(m-\w+\)\s*$|, a-\w+(?=\)\s*$)/, "") }));
 
 const styled = ({ text, styles = [] }) => styles.reduce((inner, style) => h(style, {}, inner), text);
 

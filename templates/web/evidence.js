@@ -34,7 +34,7 @@ export function atomCard(atom, layers, line) {
   const successor = layers.successors[atom.superseded_by];
   const facts = [
     ["About", atom.subject],
-    ["Holds", period(atom)],
+    atom.lifecycle === "rejected" ? ["Dated", ownDay(atom.valid_from)] : ["Holds", period(atom)],
     atom.why && ["Why", atom.why],
     atom.because?.length && ["Because", atom.because.map((id) => h("div", {}, link({ atom: id }, id)))],
     atom.concerns?.length && ["Concerns", atom.concerns.join(", ")],

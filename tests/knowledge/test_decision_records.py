@@ -154,3 +154,9 @@ def test_numbered_title_may_be_underlined(memory, project):
     text = "14. Use Sphinx\n==============\n\nStatus\n------\n\nAccepted\n\nDecision\n--------\n\nWe do.\n"
     memory.ingest(project.write({"0014-docs.rst": text}))
     assert memory.atoms(types="decision")[0].text == "ADR 14: Use Sphinx. We do."
+
+
+def test_no_break_spaces_read_as_spaces(memory, project, adr):
+    memory.ingest(project.write({"0001-a.md": adr("1. Use Go", "Rejected").replace(" ", "\u00a0")}))
+    assert memory.atoms(lifecycle="rejected")[0].text == "ADR 1: Use Go. We will do so."
+    assert memory.check() == []
