@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -83,6 +84,10 @@ def version_text(store: Store, document: str, number: int) -> str | None:
 
 def most_named(store: Store, containing: str) -> list[tuple[str, int]]:
     """The keys of names, with how many atoms have ever had each. A project's have their wiki, unless asked for."""
-    own = "" if containing else "WHERE atom NOT IN (SELECT atom FROM standings)"
-    sql = f"SELECT key, count(*) FROM mentions {own} GROUP BY key HAVING instr(key, ?) > 0 ORDER BY 2 DESC, 1"
-    return [(row[0], row[1]) for row in store.memory_db.rows(sql, containing)]
+    sql = "SELECT key, count(*) FROM mentions GROUP BY key HAVING instr(key, ?) > 0 ORDER BY 1"
+    counts = Counter({row[0]: row[1] for row in store.memory_db.rows(sql, containing)})
+    if not containing:
+        counts -= Counter(
+            store.memory_db.column("SELECT key FROM standings s CROSS JOIN mentions m ON m.atom = s.atom")
+        )
+    return counts.most_common()
