@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import date, datetime
+
+from pyramid.frozen import frozen
 
 OWNER = "user"
 ROLES = ("user", "assistant", "tool", "system")
@@ -40,7 +41,7 @@ TYPE_ALIASES = {
 LIFECYCLES = ("proposed", "accepted", "rejected", "superseded")
 
 
-@dataclass(frozen=True)
+@frozen
 class Message:
     """What was said, verbatim. `at` keeps the offset it was given with."""
 
@@ -55,7 +56,7 @@ class Message:
     kind: str = "said"
 
 
-@dataclass(frozen=True)
+@frozen
 class Incoming:
     """A message on its way into L0. With no `at`, it is dated when it is stored."""
 
@@ -67,7 +68,7 @@ class Incoming:
     external_id: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Problem:
     """Input that could not be read. The rest of the input is still used."""
 
@@ -80,7 +81,7 @@ class Problem:
         return f"{place}: {self.reason}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Statement:
     """A proposed atom: `message.text[start:end]`, reworded so that it stands alone."""
 
@@ -102,7 +103,7 @@ class Statement:
     prompted_by: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """The words behind an item: `quote` is the message's `text[start:end]`."""
 
@@ -117,7 +118,7 @@ class Source:
     end: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Atom:
     """One typed statement that stands alone."""
 
@@ -144,7 +145,7 @@ class Atom:
     concerns: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Hit:
     """One result of `recall`. A scenario or persona hit is one line of that file, under its atom's id."""
 
@@ -167,7 +168,7 @@ class Hit:
     lifecycle: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Relation:
     """Another entity, and the atom that names both."""
 
@@ -175,7 +176,7 @@ class Relation:
     atom: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Entity:
     name: str
     # "person", "place", "organisation" or "thing".
@@ -185,7 +186,7 @@ class Entity:
     relations: tuple[Relation, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """One step in an atom's history."""
 
@@ -199,7 +200,7 @@ class Change:
     file: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Conflict:
     """Two current atoms that may not both hold."""
 
@@ -212,7 +213,7 @@ class Conflict:
     note: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Trace:
     """An item, the words below it and what rests on it."""
 
@@ -231,7 +232,7 @@ class Trace:
     history: tuple[Change, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Erasure:
     """What `forget` or `prune` removed or, in a dry run, would remove."""
 
@@ -248,7 +249,7 @@ class Erasure:
     spaces: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Shared:
     """All that `share` copies or, in a dry run, would copy."""
 
@@ -260,14 +261,14 @@ class Shared:
     copy: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Imported:
     added: int
     already_known: int
     problems: tuple[Problem, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Synced:
     """The files whose edits were read, and those that need a person's attention."""
 
@@ -275,7 +276,7 @@ class Synced:
     problems: tuple[Problem, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     """`text` names each citation by its id in brackets."""
 
@@ -287,7 +288,7 @@ class Answer:
     made_by: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Digest:
     day: date
     # Within the space. None if the day holds nothing, and so has no file.
@@ -295,7 +296,7 @@ class Digest:
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Proposal:
     """Something an LLM proposed that verification held back."""
 
@@ -311,7 +312,7 @@ class Proposal:
     at: datetime
 
 
-@dataclass(frozen=True)
+@frozen
 class Estimate:
     messages: int
     input_tokens: int
@@ -320,7 +321,7 @@ class Estimate:
     cost: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class LlmJob:
     id: str
     # "atoms", "page", "steps" or "answer".
@@ -338,7 +339,7 @@ class LlmJob:
     error: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class LlmStatus:
     model: str
     # Messages, steps and pages that the model has yet to read, and why it doesn't now.
@@ -354,7 +355,7 @@ class LlmStatus:
     jobs: tuple[LlmJob, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Status:
     path: str
     messages: int
@@ -373,7 +374,7 @@ class Status:
     llm: LlmStatus | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Version:
     """A file as it once was."""
 
@@ -383,7 +384,7 @@ class Version:
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """One tool result of a task. Its id is that of the L0 message that holds the output."""
 
@@ -410,7 +411,7 @@ class Step:
         return self.stand_in
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     name: str
     goal: str
@@ -419,7 +420,7 @@ class Task:
     at: datetime
 
 
-@dataclass(frozen=True)
+@frozen
 class Skill:
     name: str
     description: str
@@ -434,7 +435,7 @@ class Skill:
     proposed: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Ingested:
     """What one `ingest` took that was new or changed, and how many files it did not take."""
 
@@ -449,7 +450,7 @@ class Ingested:
     problems: tuple[Problem, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Definition:
     # With the names around it, as in "Store.close".
     name: str
@@ -462,7 +463,7 @@ class Definition:
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Use:
     """A call or an import, and the definition that it stands in: "<module>" if none."""
 
@@ -475,7 +476,7 @@ class Use:
     depth: int = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Code:
     definitions: tuple[Definition, ...]
     callers: tuple[Use, ...]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -27,11 +28,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: Sequence[str]) -> int:
+    # Importing makes many objects and no garbage.
+    gc.disable()
     from pyramid.cli.output import warn
     from pyramid.cli.parser import build_parser
     from pyramid.home import find_layout
     from pyramid.memory import Memory
 
+    gc.freeze()
+    gc.enable()
     options = build_parser(None if {"-h", "--help"} & {*words} else words).parse_args(words)
     try:
         if options.opens_home:

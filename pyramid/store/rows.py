@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
+
+from pyramid.frozen import frozen
 
 PERSON = "person"
 PRODUCT = "pyramid"
@@ -14,7 +15,7 @@ PRODUCT = "pyramid"
 _REPEAT_BONUS = 0.15
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredAtom:
     id: str
     text: str
@@ -65,7 +66,7 @@ class StoredAtom:
         return self.is_record and self.status == "retracted" and self.valid_until == self.valid_from
 
 
-@dataclass(frozen=True)
+@frozen
 class Citation:
     """An atom's tie to a span. `wording` is what that span alone supports, should the others be erased."""
 
@@ -79,7 +80,7 @@ class Citation:
     prompted_by: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Cause:
     """Who or what changed an atom, through which L0 entry and in which document."""
 
@@ -88,7 +89,7 @@ class Cause:
     document: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredConflict:
     id: str
     older: str
@@ -105,7 +106,7 @@ class Stale(IntEnum):
     NOW = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     id: str
     kind: str
@@ -127,7 +128,7 @@ class Document:
     unreadable: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     """What one block of a document stands for."""
 
@@ -150,7 +151,7 @@ class Line:
     cites: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredVersion:
     document: str
     number: int
