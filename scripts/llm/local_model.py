@@ -105,6 +105,8 @@ def main() -> None:
     if not weights.exists():
         convert(weights)
     print(f"export PYRAMID_LLM_MODEL=openai/{NAME}")
+    # Without a GPU, one batch of messages can take many minutes.
+    print("export PYRAMID_LLM_TIMEOUT_SECONDS=900")
     print(f"export PYRAMID_LLM_BASE_URL=http://127.0.0.1:{options.port}/v1", flush=True)
     command = [program, "--model", str(weights), "--alias", NAME, "--ctx-size", "8192", "--parallel", "1"]
     command += ["--host", "127.0.0.1", "--port", str(options.port), "--threads", str(os.cpu_count() or 1)]
