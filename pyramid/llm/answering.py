@@ -20,6 +20,7 @@ from pyramid.text.unicode import is_chinese
 
 QUOTES = "quotes"
 _QUOTES_GIVEN = 3
+_FEW_CITATIONS = 3
 _QUOTE_CHARACTERS = 400
 _ITEM_CHARACTERS = 1_200
 _SEARCHED_CHARACTERS = 50_000
@@ -89,7 +90,11 @@ def by_model(session: Session, question: str, hits: Sequence[Hit], today: dateti
     cited = " ".join(" ".join(items[alias].values()) for alias in aliases)
     if not aliases or not _rests_on(text, cited, question):
         raise BadReplyError("The model's answer does not rest on the memory that it cites.")
-    citations = tuple(cited_by[alias] for alias in aliases)
+    # A small model cites all that it was shown.
+    used = [alias for alias in aliases if claimed(text) & claimed(items[alias]["text"]) - claimed(question)]
+    citations = tuple(
+        cited_by[alias] for alias in (used if used and len(aliases) > _FEW_CITATIONS else aliases)
+    )
     return Answer(
         f"{text} {' '.join(f'[{hit.id}]' for hit in citations)}", True, citations, session.job.made_by
     )
