@@ -290,8 +290,10 @@ def _reworded_summaries(store: Store, gone: set[str]) -> set[str]:
         for summary in store.proposals.of_document(document.id)
         if summary.id in document.hidden and gone.intersection(summary.atoms)
     }
+    if not pages:
+        return set()
     words = {
         w for atom in store.atoms.get(gone).values() for w in set(terms(atom.text)) - set(terms(atom.owner))
     }
-    typed = (atom for atom in store.atoms.select(AtomFilter()) if atom.typed_in in pages) if pages else ()
+    typed = (atom for atom in store.atoms.select(AtomFilter()) if atom.typed_in in pages)
     return {atom.id for atom in typed if words.intersection(terms(atom.text))} - gone

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from pyramid.audit.copies import SHARED, conversation_from
-from pyramid.audit.tracing import find_atom
+from pyramid.audit.tracing import find_atom, predecessors
 from pyramid.distill.timeline import Timeline, supersede
 from pyramid.documents import markup
 from pyramid.documents.approval import APPROVED, DRAFT, status_of, with_status
@@ -60,7 +60,8 @@ def pack(store: Store, item: str, with_evidence: bool) -> Parcel:
         (shown,) = with_sources(store, [atom])
         if not atom.is_current and not shown.lifecycle:
             raise PyramidError(f"{item} is {atom.status}, so it is not shared.")
-        outdated = tuple(Shares(store.memory_db).of(_replaced(store, item)))
+        replaced = {each.id for each in predecessors(store, [atom], None)} - {item}
+        outdated = tuple(Shares(store.memory_db).of(replaced))
         atom = _named(atom, store.layout)
         return Parcel(atom, atom.text, shown.sources, _behind(store, [item]), shown.lifecycle, outdated)
     document = find_document(store, item if "/" in item or "\\" in item else f"skills/{item}/SKILL.md")
@@ -89,13 +90,6 @@ def _named(atom: StoredAtom, origin: Layout) -> StoredAtom:
     name = origin.name[0].upper() + origin.name[1:]
     text, subject = (_USER.sub(lambda _: name, each) for each in (atom.text, atom.subject))
     return replace(atom, text=text, subject=subject, owner=name)
-
-
-def _replaced(store: Store, id: str) -> set[str]:
-    found, step = {id}, {id}
-    while step := {atom.id for atom in store.atoms.replaced_by(step)} - found:
-        found |= step
-    return found - {id}
 
 
 def _label(link: re.Match[str]) -> str:
@@ -229,12 +223,9 @@ def _page(target: Store, original: Document, messages: Sequence[Message], origin
     document = Document(id, original.kind, place, key, original.title, original.language, version=1)
     version = StoredVersion(id, 1, 1, PRODUCT, now(), text, lines)
     with target.transaction():
-        for each in target.atoms.citing([earlier.key.rpartition(" ")[2]]) if earlier else ():
-            target.atoms.save(
-                replace(target.atoms.get([each.atom])[each.atom], status="retracted"),
-                "retracted",
-                Cause(origin, messages[0].id),
-            )
+        cited = target.atoms.citing([earlier.key.rpartition(" ")[2]]) if earlier else []
+        for old in target.atoms.get(each.atom for each in cited).values():
+            target.atoms.save(replace(old, status="retracted"), "retracted", Cause(origin, messages[0].id))
         if original.kind == "wiki" and not target.atoms.citing([messages[0].id]):
             _statements(target, messages[0], original.title, origin)
         target.documents.put(document)

@@ -82,7 +82,7 @@ def _of_atoms(store: Store, stored: Sequence[StoredAtom], most_replaced: int | N
         atoms=tuple(atoms),
         locations=_locations(store, stored),
         messages=_with_turns_around(store, [*(source.message for source in sources), *prompts]),
-        replaces=tuple(with_sources(store, _predecessors(store, stored, most_replaced))),
+        replaces=tuple(with_sources(store, predecessors(store, stored, most_replaced))),
         history=_history(store, stored[0].id) if len(stored) == 1 else (),
     )
 
@@ -118,7 +118,7 @@ def _of_location(store: Store, path: str, number: int | None, most_replaced: int
     return replace(traced, id=traced.id if len(atoms) == 1 else place, layer=document.kind, text=text)
 
 
-def _predecessors(store: Store, atoms: Sequence[StoredAtom], most: int | None) -> list[StoredAtom]:
+def predecessors(store: Store, atoms: Sequence[StoredAtom], most: int | None) -> list[StoredAtom]:
     """All that these replaced, back to the start of each chain."""
     found: dict[str, StoredAtom] = {}
     while atoms := [a for a in store.atoms.replaced_by(atom.id for atom in atoms) if a.id not in found]:

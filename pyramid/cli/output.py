@@ -12,7 +12,7 @@ from dataclasses import is_dataclass
 from datetime import date, datetime
 from typing import TypeVar
 
-from pyramid.records import Atom, Problem, Source
+from pyramid.records import Atom, Hit, Problem, Source
 
 Item = TypeVar("Item")
 
@@ -71,8 +71,13 @@ def moment(at: datetime) -> str:
     return at.isoformat(" ", "minutes")
 
 
+def state_of(item: Atom | Hit) -> str:
+    """Its lifecycle, where that says more than its status."""
+    return item.lifecycle if item.lifecycle in ("proposed", "rejected") else item.status
+
+
 def atom_line(atom: Atom) -> str:
-    state = atom.lifecycle if atom.lifecycle in ("proposed", "rejected") else atom.status
+    state = state_of(atom)
     marks = [f"superseded by {atom.superseded_by}" if state == "superseded" and atom.superseded_by else state]
     marks = [*marks * (state != "current"), *["pinned"] * atom.pinned]
     marks += [f"reported by {atom.made_by}"] * (atom.origin == "reported") + ["typed"] * (

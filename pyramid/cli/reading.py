@@ -5,7 +5,18 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterator
 
-from pyramid.cli.output import atom_line, brief, counted, moment, show, show_page, source_line, warn, warn_of
+from pyramid.cli.output import (
+    atom_line,
+    brief,
+    counted,
+    moment,
+    show,
+    show_page,
+    source_line,
+    state_of,
+    warn,
+    warn_of,
+)
 from pyramid.cli.reasoning import status_lines
 from pyramid.memory import Memory
 from pyramid.records import Atom, Hit, Message, Source, Trace
@@ -43,7 +54,7 @@ def recall(memory: Memory, options: Namespace) -> None:
 
 
 def _hit_lines(hit: Hit, with_space: bool) -> Iterator[str]:
-    state = hit.lifecycle if hit.lifecycle in ("proposed", "rejected") else hit.status
+    state = state_of(hit)
     status = "" if state == "current" else f"  ({state})"
     space = f"[{hit.space}]  " * with_space
     yield f"{space}{hit.id}  {hit.location or hit.type or hit.layer}  {brief(hit.text)}{status}"

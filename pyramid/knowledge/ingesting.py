@@ -149,7 +149,8 @@ class Ingestion:
         before = before or self._missing.claim(new, reading)
         if before and before.is_redacted:
             if reading.kind != "code":
-                return self._leave(before, new)
+                self._leave(before, new)
+                return None
             # The graph has none of the erased words, or the file would be forgotten whole.
             reading = replace(reading, text=path, facts={**reading.facts, **REDACTED})
         is_committed = path in self._blobs and is_blob(data, self._blobs[path])
@@ -165,20 +166,21 @@ class Ingestion:
             self._barred.append(Taken(key, key, self._project, "", FORGOTTEN, fingerprint, ""))
         return True
 
-    def _leave(self, redacted: Taken, new: Taken) -> _Change | None:
+    def _leave(self, redacted: Taken, new: Taken) -> None:
         """It keeps the text that it had, under its present name."""
         if redacted.fingerprint != new.fingerprint:
             advice = " `pyramid amend` changes its lifecycle." * (redacted.kind == "decision")
             self._problems.append(
                 Problem(new.path, None, f"not updated, since part of it was erased.{advice}")
             )
+        self._counts["unchanged"] += 1
+        if redacted.key == new.key:
+            return
         store = self._store
         with store.write_lock.held(), store.transaction():
-            if redacted.key != new.key and redacted in store.knowledge.taken():
+            if redacted in store.knowledge.taken():
                 store.knowledge.drop(redacted.key)
                 store.knowledge.take(replace(redacted, key=new.key, spot=new.spot, path=new.path))
-        self._counts["unchanged"] += 1
-        return None
 
     def _store_changes(self, changes: Sequence[_Change]) -> None:
         store = self._store

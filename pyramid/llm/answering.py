@@ -90,11 +90,11 @@ def by_model(session: Session, question: str, hits: Sequence[Hit], today: dateti
     cited = " ".join(" ".join(items[alias].values()) for alias in aliases)
     if not aliases or not _rests_on(text, cited, question):
         raise BadReplyError("The model's answer does not rest on the memory that it cites.")
-    # A small model cites all that it was shown.
-    used = [alias for alias in aliases if claimed(text) & claimed(items[alias]["text"]) - claimed(question)]
-    citations = tuple(
-        cited_by[alias] for alias in (used if used and len(aliases) > _FEW_CITATIONS else aliases)
-    )
+    if len(aliases) > _FEW_CITATIONS:
+        # A small model cites all that it was shown.
+        added = claimed(text) - claimed(question)
+        aliases = [alias for alias in aliases if added & claimed(items[alias]["text"])] or aliases
+    citations = tuple(cited_by[alias] for alias in aliases)
     return Answer(
         f"{text} {' '.join(f'[{hit.id}]' for hit in citations)}", True, citations, session.job.made_by
     )

@@ -146,11 +146,13 @@ def beyond(statement: str, evidence: Evidence, entailment: Entailment | None) ->
 
 def _left_out(statement: str, clauses: list[str], evidence: Evidence) -> str | None:
     """Outside English, any word that is dropped may be a negation, a hedge or another person."""
-    kept = claimed(f"{evidence.speaker} {statement}")
+    if evidence.english:
+        return None
+    said, kept = " ".join(clauses), claimed(f"{evidence.speaker} {statement}")
     # A relative date is not in the reworded evidence, and need not be in the statement.
-    dropped = (claimed(" ".join(clauses)) & claimed(evidence.worded)) - kept
-    spelled = (word for word in tokens(" ".join(clauses)) if stem(word) in dropped)
-    harmless = evidence.english or all(_is_inflection(word, kept) for word in spelled)
+    dropped = (claimed(said) & claimed(evidence.worded)) - kept
+    spelled = (word for word in tokens(said) if stem(word) in dropped)
+    harmless = all(_is_inflection(word, kept) for word in spelled)
     return None if harmless else "It leaves out words of its evidence."
 
 

@@ -116,8 +116,13 @@ class Knowledge:
         self.db.run_many(sql, [(link.atom, link.kind, link.target) for link in links])
 
     def taken(self) -> list[Taken]:
+        return self._taken("TRUE")
+
+    def _taken(self, condition: str, *values: object) -> list[Taken]:
         sql = "SELECT key, spot, project, path, kind, fingerprint, message, facts FROM ingested"
-        return [Taken(*row) for row in self.db.rows(f"{sql} ORDER BY project, path")]
+        return [
+            Taken(*row) for row in self.db.rows(f"{sql} WHERE {condition} ORDER BY project, path", *values)
+        ]
 
     def take(self, source: Taken) -> None:
         self.db.insert("ingested", vars(source), "REPLACE")
@@ -131,15 +136,9 @@ class Knowledge:
         paths = f"SELECT path FROM ingested WHERE message {IN_LIST}"
         self.db.run(f"DELETE FROM links WHERE origin = 'ingested' AND target IN ({paths})", as_list(whole))
         self._forget(whole)
-        cut = set(messages)
-        for each in self.taken():
-            if each.message in cut and each.kind != FORGOTTEN:
-                self.take(
-                    replace(
-                        each,
-                        facts=json.dumps({**json.loads(each.facts), **REDACTED}, ensure_ascii=False),
-                    )
-                )
+        for each in self._taken(f"kind != ? AND message {IN_LIST}", FORGOTTEN, as_list(messages)):
+            facts = {**json.loads(each.facts), **REDACTED}
+            self.take(replace(each, facts=json.dumps(facts, ensure_ascii=False)))
         self.db.run(f"DELETE FROM links WHERE message {IN_LIST}", as_list(whole))
 
     def _forget(self, messages: Iterable[str]) -> None:

@@ -77,7 +77,7 @@ class Messages:
                     if cut["start"] is None:
                         return None, False
                     message = replace(message, text=black_out(message.text, cut["start"], cut["end"]))
-                id = message.id or self._free_id(identity)
+                id = message.id or self._free_id(id)
             message = replace(message, id=id)
             row: dict[str, object] = {
                 **vars(message),
@@ -89,8 +89,7 @@ class Messages:
             self.db.insert("messages", {**row, "seal": self._message_seal(row)})
         return message, True
 
-    def _free_id(self, identity: str | None) -> str:
-        id = make_id("m", identity) if identity else make_id("m")
+    def _free_id(self, id: str) -> str:
         taken = "SELECT 1 FROM messages WHERE id = ?1 UNION ALL SELECT 1 FROM erasures WHERE message = ?1"
         while self.db.value(taken, id):
             id = make_id("m")
@@ -101,9 +100,9 @@ class Messages:
         return str(self.db.value("SELECT message FROM erasures WHERE identity = ?", identity))
 
     def text_of(self, conversation: str, external_id: str) -> str | None:
-        sql = "SELECT * FROM messages WHERE conversation = ? AND external_id = ?"
-        row = self.db.row(sql, conversation, external_id)
-        return _message(row).text if row else None
+        sql = "SELECT text FROM messages WHERE conversation = ? AND external_id = ?"
+        text: str | None = self.db.value(sql, conversation, external_id)
+        return text
 
     def has_had(self, conversation: str, external_id: str) -> bool:
         """Whether such a message is stored, or was until it was erased."""
