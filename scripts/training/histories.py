@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import random
 import re
 import sys
+import tomllib
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,13 +32,16 @@ _SPAN = re.compile(r"\[\[(.+?)\]\](?!\])")
 _HEAD = re.compile(r"([fprgcdiel.])([mow.])([LMD.])(?: ([#=!~?])([\w.-]+))?")
 _SUBJECT = re.compile(r"\{([^{}]+)\}")
 _POINTED_TURNS = 3
+_BLANK = re.compile(r"<([a-z_]+)(\d)(?:\.(\d))?>")
+# How many times each history with blanks is filled in.
+FILLINGS = 32
 
 
 @dataclass(frozen=True)
 class Mark:
     start: int
     end: int
-    type: str | None
+    kind: str | None
     about: str | None
     lasts: str | None
     subject: tuple[int, int] | None
@@ -60,12 +65,45 @@ class History:
     title: str
     conversations: list[list[Turn]] = field(default_factory=list)
 
+    @property
+    def language(self) -> str:
+        return self.file.split("-")[0]
+
+    @property
+    def kind(self) -> str:
+        return self.file.split("-")[1]
+
+    @property
+    def is_fork(self) -> bool:
+        """Its later lines are each set against its first alone."""
+        return self.kind in ("forks", "blanks")
+
+
+def _filled(text: str) -> str:
+    fillers = tomllib.loads(EXAMPLES.with_name("fillers.toml").read_text(encoding="utf-8"))
+    chance = random.Random(1)
+
+    def fields(row: str) -> list[str]:
+        groups = [each.split("|") for each in row.strip().split("/")]
+        return [each for group in groups for each in chance.sample(group, len(group))]
+
+    def once(history: str) -> str:
+        rows = {name: fillers[name].split(",") for name, _, _ in _BLANK.findall(history)}
+        drawn = {name: [fields(row) for row in chance.sample(each, 4)] for name, each in rows.items()}
+        # Two cities of one country would make "I moved to <city2.1>" no change.
+        if any(first[1:2] and first[1:2] == second[1:2] for first, second, *_ in drawn.values()):
+            return once(history)
+        return _BLANK.sub(lambda blank: drawn[blank[1]][int(blank[2]) - 1][int(blank[3] or 0)], history)
+
+    return "".join(once(history) for _ in range(FILLINGS) for history in re.split("(?m)^(?==)", text))
+
 
 def read(file: Path) -> list[History]:
     histories: list[History] = []
     faults = []
     matters: dict[tuple[str, str], Mark] = {}
-    for number, line in enumerate(file.read_text(encoding="utf-8").split("\n"), 1):
+    text = file.read_text(encoding="utf-8")
+    for number, line in enumerate((_filled(text) if "-blanks-" in file.name else text).split("\n"), 1):
         try:
             if line.startswith("="):
                 histories.append(History(file.name, line[1:].strip(), [[]]))
@@ -77,7 +115,7 @@ def read(file: Path) -> list[History]:
             elif line.strip():
                 conversation = histories[-1].conversations[-1]
                 conversation.append(turn := _turn(line.rstrip().replace("\\n", "\n")))
-                _check(turn, conversation, matters)
+                _check(turn, conversation, dict(matters) if matters and histories[-1].is_fork else matters)
         except ValueError as error:
             faults.append(f"{file}, line {number}: {error}")
     if faults:
@@ -116,7 +154,7 @@ def _check(turn: Turn, conversation: list[Turn], matters: dict[tuple[str, str], 
             matters[turn.speaker, mark.matter] = mark
         if mark.link and not older:
             raise ValueError(f'{turn.speaker} has no earlier span on "{mark.matter}"')
-        if mark.link == "replaces" and older and older.type == "event":
+        if mark.link == "replaces" and older and older.kind == "event":
             raise ValueError(f'the latest span on "{mark.matter}" is an event, which nothing replaces')
         if mark.points_at and not any(mark.points_at in each for each in (*before, turn.text[: mark.start])):
             raise ValueError(f'"{mark.points_at}" is not in the words just before')
