@@ -196,6 +196,8 @@ def serve(order: dict[str, Any]) -> None:
     }
     layout = Layout(Path(order["home"]), order["space"], Settings(**values))
     start_logging(layout.settings, logging.ERROR)
+    # A large download must say how to refuse it.
+    logging.getLogger("pyramid.models").setLevel(logging.WARNING)
     if order["fleet"]:
         from pyramid.fleet import Fleet
 

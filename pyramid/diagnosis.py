@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from importlib.util import find_spec
 
+from pyramid.atoms.distiller import Distiller
 from pyramid.documents.state import changed_paths, problems
 from pyramid.errors import PyramidError
 from pyramid.home import find_layout
@@ -91,6 +92,7 @@ def _work(store: Store) -> Iterator[Finding]:
     yield from (
         Finding("fault", "queue", f"{each}. `pyramid process` tries again.") for each in store.failures()
     )
+    yield from (Finding("warning", "reader", notice) for notice in Distiller(store).notices())
     if changed := changed_paths(store):
         yield Finding(
             "warning", "files", f"{len(changed)} changed since they were last read. Run `pyramid sync`."

@@ -27,6 +27,11 @@ class Facade(ABC):
     @abstractmethod
     def _asking(self, kind: str, instead: str) -> AbstractContextManager[Session]: ...
 
+    def _judge_queued(self) -> None:
+        """`remember` waits for no model, so whoever reads next has the judge look at what it stored."""
+        if self._store.matters.queued(limit=1):
+            self._pipeline.distiller.judge_queued()
+
     def _embedder(self) -> Embedder | None:
         from pyramid.models.catalog import load_embedder
 

@@ -110,6 +110,7 @@ class Fleet:
         pipeline.take_edits()
         while store.jobs.waiting(goal) and has_time():
             pipeline.run_job(wait=0)
+        pipeline.upgrade()
         with store.worker_lock.held(wait=0):
             if store.is_behind():
                 pipeline.refresh()

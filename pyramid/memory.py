@@ -197,6 +197,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
 
         budget, subject = arguments.number(budget, "budget"), arguments.optional_name(subject, "subject")
         self._read_edits()
+        self._judge_queued()
         self._warn_of_problems()
         hits = []
         if query is not None and arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True).strip():
@@ -247,6 +248,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
             deep=bool(deep),
             explain=bool(explain),
         )
+        self._judge_queued()
         if spaces is None:
             return self._search(self._store, asked)
         return best_of(
@@ -291,6 +293,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         from pyramid.knowledge.querying import narrowed
         from pyramid.recall.listing import Exclusions, list_atoms
 
+        self._judge_queued()
         records = self._record_filter(lifecycle, not_lifecycle, concerns, has_rationale, successors_of)
         status = None if records.looks_back and status == "current" else status
         wanted = AtomFilter(

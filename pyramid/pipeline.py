@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from pyramid.atoms.distiller import Distiller
 from pyramid.audit.erasing import finish_erasure
-from pyramid.distill.atoms import distil
-from pyramid.distill.extraction import Extractor
 from pyramid.distill.reconcile import read_edits
 from pyramid.distill.refresh import refresh
 from pyramid.errors import PyramidError
@@ -18,7 +18,8 @@ from pyramid.knowledge.wiki import follow_records
 from pyramid.models.catalog import load_embedder
 from pyramid.offload.projections import follow_erasures, restore_missing
 from pyramid.offload.skills import is_due, redraft
-from pyramid.recall.indexing import index_vectors, index_words
+from pyramid.recall.indexing import drop_removed_atoms, index_vectors, index_words
+from pyramid.records import Reread
 from pyramid.store.locks import LockBusyError
 from pyramid.store.rows import Stale
 from pyramid.store.space import Store
@@ -35,19 +36,16 @@ _TURN_SECONDS = 0.5
 class Pipeline:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.distiller = Distiller(store)
 
     def embedder(self) -> Embedder | None:
         return load_embedder(self.store.settings.embedding_model)
 
     @cached_property
-    def _extractor(self) -> Extractor:
-        return Extractor(self.embedder())
-
-    @cached_property
     def llm_queue(self) -> LlmQueue:
         from pyramid.llm.queue import LlmQueue
 
-        return LlmQueue(self.store, self.embedder)
+        return LlmQueue(self.store, self.distiller, self.embedder)
 
     def process(self, progress: Callable[[int, int | None], None] | None = None) -> None:
         """Finish everything that was stored before this call, even if more keeps arriving."""
@@ -61,6 +59,11 @@ class Pipeline:
                 progress(total - waiting, total)
             with suppress(LockBusyError):
                 self.run_job(_TURN_SECONDS)
+        self.distiller.judge_queued()
+        while True:
+            with suppress(LockBusyError):
+                self.upgrade(progress)
+                break
         self.refresh(Stale.LATER)
         self.index_everything()
         restore_missing(store)
@@ -69,6 +72,8 @@ class Pipeline:
             self._finish_llm_work(progress)
         if progress:
             progress(total, total)
+        for notice in self.distiller.notices_of_models():
+            log.warning("%s", notice)
         if failed := store.jobs.failed():
             log.warning("%d messages could not be processed. `pyramid status` says why.", len(failed))
 
@@ -95,12 +100,11 @@ class Pipeline:
         """Distil and index the next batch of messages. Raises LockBusyError if another worker is at it."""
         store = self.store
         with store.worker_lock.held(wait):
-            # Loading comes before the claim: a model that won't load is not the job's fault.
-            extractor = self._extractor
+            self.distiller.fetch_needed()
             if (job := store.jobs.claim(store.messages.last_seq())) is None:
                 return
             try:
-                distil(store, job, extractor)
+                self.distiller.distil(job)
             except PyramidError:
                 with suppress(PyramidError):
                     store.jobs.release(job)
@@ -110,6 +114,36 @@ class Pipeline:
             index_words(store)
             for _ in range(2):
                 self.embed_batch()
+
+    def upgrade(self, progress: Callable[[int, int | None], None] | None = None) -> None:
+        """Fetch the models that this history has turned out to need, and reread what was read without them."""
+        self.distiller.fetch_needed()
+        if self.distiller.upgradable():
+            self.reread(self.distiller.upgradable, progress)
+        if self.distiller.has_unjudged():
+            self.refresh()
+
+    def reread_history(self, dry_run: bool, progress: Callable[[int, int | None], None] | None) -> Reread:
+        from pyramid.atoms.rereading import outdated, survey
+
+        self.take_edits()
+        before = survey(self.store, outdated(self.store))
+        if dry_run or not before.messages:
+            return before
+        before = survey(self.store, messages := self.distiller.fetch_for(outdated(self.store)))
+        count = sum(self.store.atoms.counts().values())
+        self.reread(lambda: messages, progress)
+        self.refresh(Stale.LATER)
+        self.index_everything()
+        return replace(before, added=sum(self.store.atoms.counts().values()) - count + before.dropped)
+
+    def reread(
+        self, messages: Callable[[], list[str]], progress: Callable[[int, int | None], None] | None
+    ) -> None:
+        with self.store.worker_lock.held():
+            write_files = partial(refresh, self.store, self.embedder)
+            self.distiller.reread(messages(), self.take_edits, write_files, progress)
+            drop_removed_atoms(self.store)
 
     def draft_skills(self) -> None:
         if is_due(self.store):
@@ -139,6 +173,7 @@ class Pipeline:
         return paths
 
     def refresh(self, level: Stale = Stale.NOW) -> None:
+        self.distiller.judge_queued()
         refresh(self.store, self.embedder, level)
         follow_records(self.store)
 

@@ -46,6 +46,7 @@ class Reasoning(Facade):
             as_of=arguments.optional_time(as_of, "as_of"),
         )
         self._read_edits()
+        self._judge_queued()
 
         def held(found: list[Hit]) -> list[Hit]:
             hits = [hit for hit in diffuse(store, asked, found) if hit.status != "retracted"]

@@ -83,7 +83,7 @@ class Problem:
 
 @frozen
 class Statement:
-    """A proposed atom: `message.text[start:end]`, reworded so that it stands alone."""
+    """A proposed atom: `message.text[start:end]`, written so that it stands alone."""
 
     message: Message
     start: int
@@ -101,6 +101,8 @@ class Statement:
     valid_until: datetime | None = None
     # The earlier message whose words completed this one, such as the question it answers.
     prompted_by: str | None = None
+    # How sure its reader is that it is the speaker's own, and worth keeping.
+    certainty: float = 1.0
 
 
 @frozen
@@ -135,7 +137,7 @@ class Atom:
     pinned: bool
     # "extracted" from a message, "remembered", "reported" by an agent, "typed" into a file, or "ingested".
     origin: str
-    # The extractor and its model, the reporting agent, or "person".
+    # The reader or LLM, the reporting agent, or "person".
     made_by: str
     # For a record: its lifecycle, its reasons in words, and its links. `concerns` has paths and components.
     lifecycle: str | None = None
@@ -372,6 +374,20 @@ class Status:
     problems: tuple[Problem, ...]
     # None if no model is set and none has worked here.
     llm: LlmStatus | None = None
+    # Messages that were read without a model, or by an earlier version, and what to do about it.
+    notices: tuple[str, ...] = ()
+
+
+@frozen
+class Reread:
+    """What `reread` did or, in a dry run, would start from."""
+
+    messages: int
+    # The old reader's atoms that go, and those that stay because a person touched them.
+    dropped: int
+    kept: int
+    # The atoms that the trained reader made. 0 in a dry run.
+    added: int
 
 
 @frozen

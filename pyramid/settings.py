@@ -27,6 +27,7 @@ class Settings:
     mask_secrets: bool = True
     seal_key_file: str = ""
     embedding_model: str = "all-MiniLM-L6-v2"
+    fetch_multilingual: bool = True
     owner_names: tuple[str, ...] = ()
     refresh_messages: int = 5
     idle_seconds: int = 5

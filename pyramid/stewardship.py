@@ -12,7 +12,7 @@ from pyramid import arguments
 from pyramid.documents.state import find_document, problems
 from pyramid.errors import PyramidError
 from pyramid.facade import Facade
-from pyramid.records import Atom, Conflict, Entity, Erasure, Status, Trace, Version
+from pyramid.records import Atom, Conflict, Entity, Erasure, Reread, Status, Trace, Version
 from pyramid.store.views import with_sources
 from pyramid.text.limits import STATEMENT_CHARACTERS
 
@@ -91,6 +91,7 @@ class Stewardship(Facade):
         """The open conflicts; with `resolved`, the others too."""
         from pyramid.recall.listing import list_conflicts
 
+        self._judge_queued()
         stored = self._store.conflicts
         return list_conflicts(self._store, stored.every() if resolved else stored.unresolved())
 
@@ -203,6 +204,7 @@ class Stewardship(Facade):
 
     def status(self) -> Status:
         """What each layer holds, and what work is waiting or has failed."""
+        from pyramid.atoms.distiller import Distiller
         from pyramid.store.llm_status import llm_failures, llm_status
 
         store = self._store
@@ -221,6 +223,7 @@ class Stewardship(Facade):
             failed=(*store.failures(), *llm_failures(store)),
             problems=tuple(problems(store)),
             llm=llm_status(store),
+            notices=tuple(Distiller(store).notices()),
         )
 
     def check(self) -> list[str]:
@@ -260,6 +263,12 @@ class Stewardship(Facade):
         restore_backup(
             self._store, arguments.path(path, "path"), overwrite, lambda store: Pipeline(store).sync()
         )
+
+    def reread(
+        self, *, dry_run: bool = False, progress: Callable[[int, int | None], None] | None = None
+    ) -> Reread:
+        """Read again what an earlier version or the provisional reader read. All that a person touched stays."""
+        return self._pipeline.reread_history(bool(dry_run), progress)
 
     def reindex(self) -> None:
         """Throw the search index away and build it again from messages, atoms and files."""

@@ -22,6 +22,8 @@ log = logging.getLogger("pyramid")
 _POLL_SECONDS = 0.1
 _LLM_POLL_SECONDS = 1.0
 _RETRY_SECONDS = 2.0
+# With no new message, how often to look for a model that another process may have fetched.
+_UPGRADE_SECONDS = 60.0
 # While a backlog lasts, the files are rewritten no more often than this.
 _BACKLOG_REFRESH_SECONDS = 15.0
 
@@ -35,6 +37,7 @@ class Worker:
         self._seen = self._refreshed = store.jobs.queued
         self._heard_at = self._refreshed_at = time.monotonic()
         self._drafted = 0
+        self._upgraded = (0, time.monotonic())
         self._reported: set[str] = set()
 
     def run(self) -> None:
@@ -89,6 +92,9 @@ class Worker:
                 if last != self._drafted and time.monotonic() - self._heard_at >= store.settings.idle_seconds:
                     self._drafted = last
                     self._pipeline.draft_skills()
+                if last != self._upgraded[0] or time.monotonic() - self._upgraded[1] >= _UPGRADE_SECONDS:
+                    self._upgraded = (last, time.monotonic())
+                    self._pipeline.upgrade()
                 index_words(store)
                 if store.index.unembedded(1):
                     with store.worker_lock.held(wait=0):

@@ -18,6 +18,6 @@ with tempfile.TemporaryDirectory() as folder:
     with served(Path(folder)) as url, chromium() as browser:
         page = browser.new_page(viewport={"width": 1360, "height": 720}, device_scale_factor=1.5)
         page.goto(url)
-        page.get_by_role("link", name="Moved to Lisbon").click()
+        page.get_by_role("link", name="moved to Lisbon").click()
         page.wait_for_selector("mark")
         page.screenshot(path=ROOT / "docs" / "web.png")

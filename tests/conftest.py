@@ -12,6 +12,7 @@ from hypothesis import settings
 from postgres import Postgres
 
 from pyramid import Memory
+from pyramid.models.catalog import BASES, ENGLISH
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,6 +23,12 @@ def _no_settings_from_outside(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("PYRAMID_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PYRAMID_HOME", str(tmp_path / "default home"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _english_models():
+    """Only processing fetches them, so without this a test would depend on which ran before it."""
+    BASES[ENGLISH].fetch()
 
 
 def pytest_generate_tests(metafunc):

@@ -96,7 +96,8 @@ class _Handler(StreamRequestHandler):
 def serve(home: str, space: str) -> None:
     """The process's whole life."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    own = find_layout(home, DEFAULT_SPACE, {})
+    # Nobody is there to see, or to refuse, a large download that a hook has caused.
+    own = find_layout(home, DEFAULT_SPACE, {"fetch_multilingual": False})
     # A home that was removed while this started must not be made again.
     if not own.db.is_dir():
         return

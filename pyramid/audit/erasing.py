@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from re import Pattern
 from typing import TYPE_CHECKING
 
+from pyramid.atoms.timeline import Timeline
 from pyramid.audit.copies import copies_of, documents_copied_as, erase_copies, names_of, shared_into
 from pyramid.audit.forgetting import Consequences, Plan, consequences, preview, with_rewordings
 from pyramid.audit.leftovers import leftovers, words_to_look_for
@@ -19,7 +20,6 @@ from pyramid.audit.names import black_out_names
 from pyramid.audit.renaming import ERASURE, named_after_erased_words, rename, retitle
 from pyramid.distill.reconcile import read_edits
 from pyramid.distill.refresh import refresh
-from pyramid.distill.timeline import Timeline
 from pyramid.documents import files, markup
 from pyramid.documents.patching import without
 from pyramid.documents.sections import SUMMARY
@@ -99,6 +99,7 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
             skills = resting_on(store, cut)
             _sweep(store, outcome, [*owed["documents"], *documents_copied_as(store, cut)], cut)
             store.knowledge.erase(cut, (each.message for each in cuts if each.start is None))
+            store.readings.remove(each.message for each in cuts if each.start is None)
             drop_unfounded(store, skills)
             black_out_names(store, owed["names"])
             # It stays owed until the bytes are gone too, but the names must not be among those bytes.
@@ -141,6 +142,9 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
     store.mentions.drop_orphaned_rulings()
     store.jobs.forget_errors()
     store.llm_jobs.forget_errors()
+    former = store.readings.dropped(cut)
+    shaken |= former
+    unsaid = {*gone, *reworded, *(former - store.atoms.get(former).keys())}
     retitled = _erase_proposals(store, [*cut, *gone, *shaken])
     summaries = store.proposals.texts_in_use()
     nameless = [each for each in store.documents.get(homes).values() if named_after_erased_words(store, each)]
@@ -162,12 +166,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
             named = {*quoted, line.key.partition(":")[2]}
             return bool(named & {*gone, *shaken}) or any(says(line.text, atom) for atom in gone.values())
         noted = line.hold == "generated" and "(note: " in line.text and line.atom in opponents
-        return (
-            noted
-            or line.atom in gone
-            or line.atom in reworded
-            or (line.role == "footnote" and line.atom in shaken)
-        )
+        return noted or line.atom in unsaid or (line.role == "footnote" and line.atom in shaken)
 
     for document in store.documents.every():
         _scrub_versions(store, document, goes, [*dropped, *renamed])
@@ -208,6 +207,8 @@ def _fall_back(store: Store, atom: StoredAtom) -> bool:
             typed_in=typed_in,
             valid_from=first,
         )
+    if changed:
+        store.matters.drop(atom.id)
     Timeline(store).index(store.atoms.save(atom, "lost a source", ERASURE))
     return changed
 

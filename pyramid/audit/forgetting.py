@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from pyramid.audit.tracing import find_atom, find_message
-from pyramid.distill.supersession.terms import terms
 from pyramid.documents.approval import approved_skills
+from pyramid.documents.wording import shortened
 from pyramid.documents.writing import lines_of
 from pyramid.errors import PyramidError
 from pyramid.home import ATOM_KINDS
@@ -23,7 +23,7 @@ from pyramid.store.rows import Citation, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.times import now
-from pyramid.text.words import naming, similarity
+from pyramid.text.words import content_words, naming, similarity
 
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\S))+[.!?。！？]*")
 _SAME_PASSAGE = 0.6
@@ -292,8 +292,6 @@ def _reworded_summaries(store: Store, gone: set[str]) -> set[str]:
     }
     if not pages:
         return set()
-    words = {
-        w for atom in store.atoms.get(gone).values() for w in set(terms(atom.text)) - set(terms(atom.owner))
-    }
+    words = {word for atom in store.atoms.get(gone).values() for word in content_words(shortened(atom))}
     typed = (atom for atom in store.atoms.select(AtomFilter()) if atom.typed_in in pages)
-    return {atom.id for atom in typed if words.intersection(terms(atom.text))} - gone
+    return {atom.id for atom in typed if words.intersection(content_words(atom.text))} - gone

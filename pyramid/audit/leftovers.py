@@ -21,9 +21,7 @@ _MOST_PHRASES = 500
 
 def words_to_look_for(store: Store, gone: Iterable[str], names: Iterable[str]) -> list[re.Pattern[str]]:
     atoms = store.atoms.get(gone).values()
-    phrases = [shortened(atom).rstrip(".。")[1:] for atom in atoms if len(atom.text) > _SHORTEST][
-        :_MOST_PHRASES
-    ]
+    phrases = [shortened(atom).partition("[")[0].rstrip(" .。")[1:] for atom in atoms][:_MOST_PHRASES]
     long_enough = [re.escape(phrase) for phrase in phrases if len(phrase.encode()) >= _SHORTEST]
     return [*map(naming, names), *([re.compile("|".join(long_enough))] if long_enough else [])]
 

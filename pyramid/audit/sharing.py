@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from pyramid.atoms.timeline import Timeline, supersede
 from pyramid.audit.copies import SHARED, conversation_from
 from pyramid.audit.tracing import find_atom, predecessors
-from pyramid.distill.timeline import Timeline, supersede
 from pyramid.documents import markup
 from pyramid.documents.approval import APPROVED, DRAFT, status_of, with_status
 from pyramid.documents.folder import folder_of

@@ -142,6 +142,15 @@ def _writing(add: Add) -> None:
         "finish all pending work",
         "Distils new messages, retries failed ones and rewrites the files.",
     )
+    command = add(
+        "reread",
+        writing.reread,
+        "read old history again with the trained reader",
+        "It replaces the atoms of an earlier version or the provisional reader. All that you touched stays.",
+    )
+    command.add_argument(
+        "--dry-run", action="store_true", help="only count what would be read, dropped and kept"
+    )
     add("sync", writing.sync, "read hand edits now")
     add("watch", writing.watch, "distil new messages and read saved files until interrupted")
 

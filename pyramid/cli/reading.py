@@ -188,6 +188,7 @@ def status(memory: Memory, options: Namespace) -> None:
         f"  L0 messages   {now.messages:>9,}  ({now.waiting:,} waiting, {len(now.failed):,} failed)",
         f"  Conflicts     {now.conflicts:>9,}",
         *(status_lines(now.llm) if now.llm else ()),
+        *_section("Could be read better", now.notices),
         *_section("Failed (`pyramid process` tries again)", now.failed),
         *_section("Files that need attention", [str(problem) for problem in now.problems]),
     ]

@@ -86,6 +86,19 @@ def process(memory: Memory, options: Namespace) -> int:
     return 1 if status.failed else 0
 
 
+def reread(memory: Memory, options: Namespace) -> None:
+    with progress_bar("Rereading", " messages") as progress:
+        done = memory.reread(dry_run=options.dry_run, progress=progress)
+    messages, dropped = counted(done.messages, "message"), counted(done.dropped, "old atom")
+    if not done.messages:
+        line = "Nothing to reread: the trained reader has read every message."
+    elif options.dry_run:
+        line = f"Would reread {messages}, drop {dropped} and keep {done.kept:,}."
+    else:
+        line = f"Reread {messages}: dropped {dropped}, kept {done.kept:,} and added {done.added:,}."
+    show(options, done, line)
+
+
 def finish(memory: Memory) -> Status:
     with progress_bar("Distilling", " messages") as progress:
         memory.process(progress=progress)

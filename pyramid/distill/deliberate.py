@@ -10,8 +10,8 @@ from collections.abc import Container
 from dataclasses import replace
 from datetime import datetime
 
-from pyramid.distill.extraction import describe, standalone
-from pyramid.distill.timeline import Timeline, supersede
+from pyramid.atoms.dates import with_dates
+from pyramid.atoms.timeline import Timeline, supersede
 from pyramid.documents.writing import discard
 from pyramid.errors import PyramidError
 from pyramid.home import ATOM_KINDS
@@ -33,14 +33,17 @@ _CHINESE_NAME = re.compile(f"[{CJK}]{{2,3}}")
 
 def stated(store: Store, message: Message, origin: str, owner: str) -> tuple[StoredAtom, Citation]:
     """The atom of an L0 entry that is one statement, kept in its own words."""
-    about = describe(message.text, owner, message.at)
-    # "Last week" would go stale, so only a remembered statement with a date in it is reworded.
-    dated = origin == "remembered" and (about.valid_from or about.valid_until)
+    # Here, since it loads NumPy.
+    from pyramid.atoms.provisional import guess
+
+    meaning = guess(message.text)
+    dated = with_dates(message.text, message.at, meaning.type)
     atom = StoredAtom(
         id=store.atoms.free_id(message.id),
-        text=standalone(message.text, owner, message.at) if dated else message.text,
-        type=about.type,
-        subject=about.subject,
+        # A typed line must read back as it stands in its file.
+        text=message.text if origin == "typed" else dated.text,
+        type=meaning.atom_type,
+        subject=meaning.subject(owner),
         owner=owner,
         personal=True,
         origin=origin,
@@ -48,9 +51,9 @@ def stated(store: Store, message: Message, origin: str, owner: str) -> tuple[Sto
         weight=_WEIGHTS[origin],
         first_said=message.at,
         last_said=message.at,
-        valid_from=about.valid_from or message.at,
-        valid_until=about.valid_until,
-        stated_until=about.valid_until,
+        valid_from=dated.valid_from or message.at,
+        valid_until=dated.valid_until,
+        stated_until=dated.valid_until,
         recorded_at=now(),
         changed_at=now(),
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+from pyramid.atoms.timeline import Timeline
 from pyramid.distill import deliberate
 from pyramid.distill.personas import SLOT_TYPES, slot_for
-from pyramid.distill.timeline import Timeline
 from pyramid.documents.matching import Comparison, Pair
 from pyramid.documents.parsing import Block
 from pyramid.documents.patching import inert, located

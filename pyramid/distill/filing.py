@@ -72,8 +72,9 @@ class Filing:
         return {each.key.removeprefix(f"{broad}/"): each for each in found if "@" not in each.key}
 
     def _beside_predecessor(self, atom: StoredAtom) -> Document | None:
-        """A change belongs in the same file as what it changed."""
-        for older in self._store.atoms.replaced_by([atom.id]):
+        """A change belongs in the same file as what it changed, or is the latest word on."""
+        updated = self._store.atoms.get(self._store.matters.older_than(atom.id)).values()
+        for older in (*self._store.atoms.replaced_by([atom.id]), *updated):
             home = self._store.documents.one(older.scenario)
             if home and not home.unreadable and self._people.key(older.owner) == self._people.key(atom.owner):
                 return self._documents.get(("scenario", home.key.partition("@")[0]))

@@ -71,7 +71,7 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
     candidates = [atom for type in ATOM_TYPES for atom in store.atoms.strongest(owners, type, _CANDIDATES)]
     candidates = [atom for atom in candidates if not atom.prose and atom.id not in persona.hidden]
     atoms = list({atom.id: atom for atom in (*fixed, *_choose(candidates, fixed))}.values())
-    atoms = _with_challengers(store, atoms, owners)
+    atoms = _with_challengers(store, _with_updates(store, atoms, persona), owners)
     scenarios = store.documents.get(atom.scenario for atom in atoms)
     remarks = store.conflicts.remarks(atom.id for atom in atoms)
     label = "来源" if persona.language == "zh" else "source"
@@ -137,6 +137,20 @@ def _has_own_detail(atom: StoredAtom, shown: dict[str, set[str]]) -> bool:
     """A name or number that no chosen line has: two children differ by nothing else."""
     details = [word for word in shortened(atom).split()[1:] if word[0].isupper() or word[0].isdigit()]
     return bool(set(content_words(" ".join(details))) - set().union(*shown.values()))
+
+
+def _with_updates(store: Store, atoms: list[StoredAtom], persona: Document) -> list[StoredAtom]:
+    """A line never stands without the latest word on its matter, which goes before it."""
+    links = store.matters.newer_than(atom.id for atom in atoms)
+    newer = store.atoms.get(id for _, id in links)
+    latest = {
+        older: newer[id]
+        for older, id in sorted(
+            (link for link in links if link[1] in newer), key=lambda link: newer[link[1]].last_said
+        )
+        if newer[id].is_current and newer[id].personal and not newer[id].prose and id not in persona.hidden
+    }
+    return list({each.id: each for atom in atoms for each in (latest.get(atom.id), atom) if each}.values())
 
 
 def _with_challengers(store: Store, atoms: list[StoredAtom], owners: Sequence[str]) -> list[StoredAtom]:

@@ -9,9 +9,9 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from pyramid.atoms.timeline import Timeline
 from pyramid.distill.edits import Edit
 from pyramid.distill.revisions import Revision
-from pyramid.distill.timeline import Timeline
 from pyramid.documents import files, markup
 from pyramid.documents.folder import folder_of, read, write
 from pyramid.documents.matching import Comparison, compare

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from pyramid.documents import markup, sections
 from pyramid.documents.patching import Wanted
-from pyramid.documents.wording import notes
+from pyramid.documents.wording import notes, own_words
 from pyramid.documents.writing import lines_of
 from pyramid.records import Source
+from pyramid.store.people import People
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import sources_of
@@ -29,17 +30,20 @@ def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
     found |= {atom.id: atom for atom in guests if atom.is_current}
     atoms = sorted(found.values(), key=lambda atom: (atom.first_said, atom.seq or 0))
     remarks = store.conflicts.remarks(found)
+    person = People(store).keys(scenario.key.partition("/")[0])
     wanted = []
     for atom in atoms:
         typed = atom.typed_in == scenario.id
         if atom.is_current and (typed or not atom.prose):
             slot = sections.PINNED if atom.pinned and atom.id in pinned_here else sections.BODY
-            text = markup.escape(atom.text) if typed else _dated(atom, notes(atom, remarks.get(atom.id)))
+            text = (
+                markup.escape(atom.text) if typed else _dated(atom, person, notes(atom, remarks.get(atom.id)))
+            )
             link = "" if atom.prose else markup.anchor(atom.id)
             wanted.append(
                 Wanted(atom.id, atom.id, "item", slot, text, link, "typed" if typed else "generated")
             )
-    wanted += _history(store, scenario, atoms)
+    wanted += _history(store, scenario, atoms, person)
     sources = sources_of(store, (line.atom for line in wanted if not found[line.atom].prose))
     quotes = {id: _quotes(each) for id, each in sources.items()}
     return wanted + [
@@ -47,14 +51,18 @@ def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
     ]
 
 
-def _dated(atom: StoredAtom, remarks: str) -> str:
+def _dated(atom: StoredAtom, person: Sequence[str], remarks: str) -> str:
+    """`person` has the keys of the one whose file it is. Only the words of anyone else are named."""
+    text = own_words(atom) if slug(atom.owner) in person else atom.text
     # A line typed into a persona, or remembered with a subject, may leave out whom it is about.
     unnamed = atom.origin != "extracted" and slug(atom.subject) not in f"{slug(atom.text)} {slug(atom.owner)}"
     subject = f"{atom.subject}: " if unnamed and not atom.subject.startswith(atom.owner) else ""
-    return markup.escape(f"{atom.first_said.date().isoformat()}: {subject}{atom.text}{remarks}")
+    return markup.escape(f"{atom.first_said.date().isoformat()}: {subject}{text}{remarks}")
 
 
-def _history(store: Store, scenario: Document, atoms: Sequence[StoredAtom]) -> list[Wanted]:
+def _history(
+    store: Store, scenario: Document, atoms: Sequence[StoredAtom], person: Sequence[str]
+) -> list[Wanted]:
     successors = store.atoms.get(atom.superseded_by for atom in atoms if atom.status == "superseded")
     homes = store.documents.get(atom.scenario for atom in successors.values())
     lines = []
@@ -70,7 +78,9 @@ def _history(store: Store, scenario: Document, atoms: Sequence[StoredAtom]) -> l
             label = f"{day} 已被取代" if scenario.language == "zh" else f"replaced {day}"
             links += f" {markup.link(label, scenario.path, home.path, shown.id)}"
         lines.append(
-            Wanted(f"history:{atom.id}", atom.id, "history", sections.HISTORY, _dated(atom, ""), links)
+            Wanted(
+                f"history:{atom.id}", atom.id, "history", sections.HISTORY, _dated(atom, person, ""), links
+            )
         )
     return lines
 

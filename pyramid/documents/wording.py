@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from pyramid.documents.markup import one_line
+from pyramid.documents.markup import MARKER, one_line
 from pyramid.records import OWNER
 from pyramid.store.rows import StoredAtom
 
 INFERRED = "(inferred)"
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)[:：]\s*")
+# What a relative date stands for, in the brackets that follow it.
+DATE_NOTE = re.compile(r" ?\[(?:[\w ]{0,30}\d{4}|\d{4}年\w{0,12})\]")
 REPLACED_ON = re.compile(r"\s*(?:replaced \d{4}-\d\d-\d\d|\d{4}-\d\d-\d\d 已被取代)$")
 _NOTES = re.compile(
     r"(?:\s*\((?:(?:reported by|note:) [^()]{1,200}|in conflict|inferred|(?:said|说于) \d{4}-\d\d-\d\d)\))+$"
@@ -21,7 +23,17 @@ _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def comparable(text: str) -> str:
-    return _COSMETIC.sub("", unicodedata.normalize("NFC", text).translate(_QUOTES))
+    # A stray code fence can take in the marker, which changes with every version.
+    return _COSMETIC.sub("", unicodedata.normalize("NFC", MARKER.sub("", text)).translate(_QUOTES))
+
+
+def own_words(atom: StoredAtom) -> str:
+    """Without the "Name: " that says whose they are. An atom that someone reworded has none, and stays whole."""
+    for name in (atom.owner, *(("User", "用户") if atom.owner == OWNER else ())):
+        for lead in (f"{name}: ", f"{name}："):
+            if atom.text.startswith(lead):
+                return atom.text.removeprefix(lead)
+    return atom.text
 
 
 def shortened(atom: StoredAtom) -> str:
@@ -30,6 +42,8 @@ def shortened(atom: StoredAtom) -> str:
 
 
 def _without_name(atom: StoredAtom) -> str:
+    if (words := own_words(atom)) != atom.text:
+        return words
     names = f"{re.escape(atom.owner)}{'|用户' if atom.owner == OWNER else ''}"
     lead = re.match(
         rf"(?i)(?:{names})(?:['’]s | (?!and\b|&)|的|(?=[\u4e00-\u9fff]|\d+[年月岁])(?![和与跟]))", atom.text

@@ -94,7 +94,7 @@ class Ingestion:
         )
 
     def _count_as_distilled(self) -> None:
-        """Sources arrive with their atoms, so they wait for the extractor only behind other messages."""
+        """Sources arrive with their atoms, so they wait for the reader only behind other messages."""
         store = self._store
         with store.transaction():
             while batch := store.messages.after(store.jobs.queued, _BATCH):

@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from pyramid.distill.extraction.prose import split_sentences
-from pyramid.distill.supersession.terms import is_number
+from pyramid.atoms.prose import split_sentences
 from pyramid.llm.asking import Session
 from pyramid.llm.prompts import SWITCH, TEXT, array, one_of, record, text_in, texts_in
 from pyramid.llm.support import EARLIER, SUBJECT, claimed, unknown_name
+from pyramid.llm.terms import is_number
 from pyramid.models.llm import BadReplyError
 from pyramid.records import Answer, Hit
 from pyramid.store.space import Store

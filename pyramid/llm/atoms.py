@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pyramid.distill.atoms import atom_of
-from pyramid.distill.timeline import Timeline
+from pyramid.atoms.batches import atom_of
+from pyramid.atoms.distiller import Distiller
+from pyramid.atoms.labels import Verdict
+from pyramid.atoms.timeline import Timeline
 from pyramid.llm.asking import Session
 from pyramid.llm.batches import Batch, batch_of, turns_of
 from pyramid.llm.changes import Ruling, judge_changes
@@ -27,7 +29,7 @@ _ATOMS_PER_SENTENCE = 2
 _MOST_ATOMS = 50
 
 
-def read_messages(session: Session, checks: Checks, embedder: Embedder | None) -> None:
+def read_messages(session: Session, checks: Checks, distiller: Distiller, embedder: Embedder | None) -> None:
     """The model runs with nothing locked. Its output commits with the job, if all that it saw still stands."""
     store = session.store
     erasures = store.messages.last_erasure()
@@ -37,7 +39,7 @@ def read_messages(session: Session, checks: Checks, embedder: Embedder | None) -
         atom_of(store, each.statement, session.job.made_by)[0] for each in verified if _is_new(store, each)
     ]
     local = store.atoms.get(each.atom for each in store.atoms.citing(session.job.inputs)).values()
-    rulings, compared = judge_changes(session, fresh, list(local), checks.entailment, embedder)
+    rulings, compared = judge_changes(session, fresh, list(local), distiller, checks.entailment, embedder)
     with store.write_lock.held(), store.transaction():
         if not store.llm_jobs.stands(session.job):
             return
@@ -107,7 +109,7 @@ def _store(session: Session, timeline: Timeline, verified: Verified, same: dict[
     cause = Cause(new.made_by, statement.message.id)
     kin = _kin(store, statement)
     if not kin:
-        atom = timeline.admit(new, citation, cause, repeats=store.atoms.one(same.get(new.id, "")))
+        atom = timeline.admit(new, citation, cause, {same[new.id]: Verdict.SAME} if new.id in same else None)
     elif any(each.status == "retracted" for each, _ in kin):
         reason = "A person removed what these words were taken to say."
         quote = statement.message.text[statement.start : statement.end]
@@ -118,6 +120,7 @@ def _store(session: Session, timeline: Timeline, verified: Verified, same: dict[
         store.atoms.cite(replace(citation, atom=old.id))
         fuller = replace(old, text=new.text, subject=new.subject, made_by=new.made_by)
         atom = store.atoms.save(fuller, "reworded", cause)
+        store.matters.drop(atom.id)
     else:
         atom = kin[0][0]
     store.mentions.add_names(atom.id, verified.entities)

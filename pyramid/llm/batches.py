@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pyramid.distill.extraction.candidates import display_name
-from pyramid.distill.extraction.languages import is_chinese
-from pyramid.distill.extraction.prose import TYPED_CHARACTERS, sentences
+from pyramid.atoms.prose import TYPED_CHARACTERS, sentences
+from pyramid.atoms.wording import display_name
 from pyramid.records import Message
 from pyramid.store.space import Store
 
@@ -21,7 +20,7 @@ _CONTEXT_CHARACTERS = 300
 class Turn:
     message: Message
     previous: Message | None
-    # The sentences in the speaker's own voice, each with its offset.
+    # Its sentences of running text, each with its offset.
     own: tuple[tuple[int, str], ...]
 
     @property
@@ -39,7 +38,7 @@ class Batch:
 
 
 def turns_of(store: Store, ids: Iterable[str]) -> list[Turn]:
-    """Only messages with words of the speaker's own. Tool output and system prompts are never sent."""
+    """Only messages with running text. Tool output and system prompts are never sent."""
     ids = list(ids)
     messages = store.messages.get(ids)
     turns = []
@@ -62,7 +61,7 @@ def fitting(turns: Sequence[Turn], most: int) -> int:
 
 
 def speaker_name(message: Message) -> str:
-    return display_name(message.speaker, chinese=is_chinese(message.text[:500]))
+    return display_name(message.speaker, message.text[:500])
 
 
 def batch_of(turns: Sequence[Turn]) -> Batch:

@@ -1,7 +1,8 @@
-"""Asking the model about pairs of atoms that the rules left side by side.
+"""Asking the model about pairs of atoms that the local judge left side by side.
 
 Its verdict is one vote. It counts only if the model also got the control pairs right, and it replaces an atom
-only where the newer words tell of a change. Any other disagreement is a conflict for a person to settle.
+only where the local judge, if it reads the language, finds that plausible.
+Any other disagreement is a conflict for a person to settle.
 """
 
 from __future__ import annotations
@@ -13,12 +14,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyramid.distill.supersession import Verdict
-from pyramid.distill.supersession.reading import read
-from pyramid.distill.timeline import Timeline
+from pyramid.atoms.claims import comparable
+from pyramid.atoms.distiller import Distiller
 from pyramid.llm.asking import Session
 from pyramid.llm.prompts import array, one_of, record, text_in
-from pyramid.llm.support import CHANGE, FOLLOWS, NEGATION, claimed, is_english, unknown_detail
+from pyramid.llm.support import FOLLOWS, NEGATION, claimed, is_english, unknown_detail
 from pyramid.recall.query import Query
 from pyramid.recall.search import relevant
 from pyramid.store.people import People
@@ -36,9 +36,11 @@ _NEAREST = 3
 _MOST_PAIRS = 40
 _CANDIDATES = 10
 _LONGEST_ATOM = 500
+# What the local judge must give a replacement that the LLM has chosen too.
+_PLAUSIBLE = 0.3
 _RULED = {
     "same": "It takes two different statements for one.",
-    "replaces": "It ends something that happened, or on the word of a plan or a memory.",
+    "replaces": "It ends something that happened, or that can still hold.",
     "conflict": "It finds a conflict between statements that can both hold.",
 }
 
@@ -59,14 +61,13 @@ def judge_changes(
     session: Session,
     proposed: Sequence[StoredAtom],
     stored: Sequence[StoredAtom],
+    distiller: Distiller,
     entailment: Entailment | None,
     embedder: Embedder | None,
 ) -> tuple[list[Ruling], set[str]]:
     """The rulings that stand, and the atoms that the model saw. `proposed` atoms are not stored yet."""
-    store, timeline = session.store, Timeline(session.store)
-    found = (
-        pair for atom in (*proposed, *stored) for pair in _pairs(store, timeline, atom, proposed, embedder)
-    )
+    store = session.store
+    found = (pair for atom in (*proposed, *stored) for pair in _pairs(store, atom, proposed, embedder))
     pairs = list({frozenset((older.id, newer.id)): (older, newer) for older, newer in found}.values())
     rulings = []
     for start in range(0, len(pairs), _MOST_PAIRS):
@@ -77,7 +78,7 @@ def judge_changes(
             if verdict not in _RULED or (verdict == "same" and (newer.seq or not older.seq)):
                 continue
             session.count(1)
-            if trusted and (upheld := _upheld(timeline, older, newer, verdict, entailment)):
+            if trusted and (upheld := _upheld(distiller, older, newer, verdict, entailment)):
                 rulings.append(Ruling(older.id, newer.id, upheld))
             else:
                 reason = _RULED[verdict] if trusted else "The model misjudged a control pair."
@@ -88,7 +89,6 @@ def judge_changes(
 
 def _pairs(
     store: Store,
-    timeline: Timeline,
     atom: StoredAtom,
     proposed: Sequence[StoredAtom],
     embedder: Embedder | None,
@@ -109,12 +109,12 @@ def _pairs(
         and each.first_said != atom.first_said
         and each.id not in settled
         and len(each.text) <= _LONGEST_ATOM
-        and timeline.comparable(each, atom)
+        and comparable(people, each, atom)
         and people.key(each.subject) == people.key(atom.subject)
     ]
     for rival in rivals[:_NEAREST]:
         older, newer = (rival, atom) if rival.first_said < atom.first_said else (atom, rival)
-        if older.last_said < newer.first_said and timeline.verdict(older, newer) is Verdict.COMPATIBLE:
+        if older.last_said < newer.first_said:
             yield older, newer
 
 
@@ -134,7 +134,7 @@ def _ask(session: Session, pairs: Sequence[tuple[str, str]]) -> tuple[list[str],
 
 
 def _upheld(
-    timeline: Timeline, older: StoredAtom, newer: StoredAtom, verdict: str, entailment: Entailment | None
+    distiller: Distiller, older: StoredAtom, newer: StoredAtom, verdict: str, entailment: Entailment | None
 ) -> str | None:
     odds = entailment.odds(older.text, newer.text) if entailment and is_english(older.text) else None
     if verdict == "same":
@@ -142,11 +142,9 @@ def _upheld(
         old, new = claimed(older.text), claimed(newer.text)
         follows = odds.follows >= FOLLOWS if odds else 2 * len(old & new) > len(new)
         return verdict if agree and follows and not unknown_detail(newer.text, older.text) else None
-    before, after = (read(timeline.claim(atom)) for atom in (older, newer))
-    if after.former or after.planned or after.additive or (before.event and not before.standing):
+    if older.type == "event" or (odds and odds.follows >= FOLLOWS):
         return None
-    if odds and odds.follows >= FOLLOWS:
-        return None
-    if verdict == "replaces" and (after.changed or after.dropped or CHANGE.search(newer.text)):
+    local = distiller.odds_of_change(older, newer)
+    if verdict == "replaces" and (local is None or local >= _PLAUSIBLE):
         return verdict
     return "conflict" if odds is None or odds.contradicts >= FOLLOWS else None

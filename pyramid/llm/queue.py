@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pyramid.distill.extraction.extractor import classifier_embedder
+from pyramid.atoms.distiller import Distiller
 from pyramid.errors import PyramidError
 from pyramid.home import ATOM_KINDS
 from pyramid.llm import atoms, pages, steps
@@ -46,8 +46,8 @@ def entailment_for(store: Store) -> Entailment | None:
 
 
 class LlmQueue:
-    def __init__(self, store: Store, embedder: Callable[[], Embedder | None]) -> None:
-        self._store, self._embedder = store, embedder
+    def __init__(self, store: Store, distiller: Distiller, embedder: Callable[[], Embedder | None]) -> None:
+        self._store, self._distiller, self._embedder = store, distiller, embedder
         self.llm = Llm(store.settings)
         self._batch = store.settings.llm_batch_messages
         self._faults = self._service_faults = 0
@@ -83,8 +83,8 @@ class LlmQueue:
         # A missing litellm shows before the checking model is downloaded for nothing.
         self.llm.price(0, 0)
         if session.job.kind == "atoms":
-            checks = Checks(entailment_for(self._store), classifier_embedder(self._embedder()))
-            atoms.read_messages(session, checks, self._embedder())
+            checks = Checks(entailment_for(self._store), self._distiller.weigh)
+            atoms.read_messages(session, checks, self._distiller, self._embedder())
         elif session.job.kind == "steps":
             steps.summarise(session)
         else:

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyramid.distill.extraction.wordlists import CHINESE, ENGLISH
-from pyramid.distill.supersession.terms import is_number, stem, terms, tidy, tokens
+from pyramid.llm.terms import is_number, stem, terms, tidy, tokens
 from pyramid.text.names import fold
 from pyramid.text.unicode import has_cjk
 from pyramid.text.words import stop_words
@@ -42,13 +41,13 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 _ENGLISH, USER, _JOINING, NEGATION = (_pattern(_WORDS[n]) for n in ("english", "user", "joining", "negation"))
-CHANGE, EARLIER, _UNGUESSABLE = (_pattern(_WORDS[name]) for name in ("change", "earlier", "unguessable"))
+EARLIER, _UNGUESSABLE = (_pattern(_WORDS[name]) for name in ("earlier", "unguessable"))
 _HEDGES = {what: _pattern(source) for what, source in _WORDS["hedges"].items()}
 POINTING, AGREEING, _PERSON = (
     _pattern(_WORDS["people"][name]) for name in ("pointing", "agreeing", "person")
 )
 SUBJECT = _pattern(
-    rf"(?P<relative>\b{ENGLISH.any_of('relations')}\b|{CHINESE.any_of('relations')})"
+    rf"(?P<relative>{_WORDS['people']['relatives']})"
     rf"|(?P<speaker>{_WORDS['people']['speaker']})|{_WORDS['people']['others']}"
 )
 _CLAUSE_END = _pattern(
@@ -61,7 +60,7 @@ _NAME = re.compile(r"(?<![.!?:] )(?<!^)\b[^\W\d_][\w+#]*")
 class Evidence:
     # The sentences as they were said.
     said: str
-    # The same in the third person and with dates written out, after any question that they answer.
+    # The same under its speaker's name and with its dates explained, after any question that they answer.
     worded: str
     speaker: str
     english: bool

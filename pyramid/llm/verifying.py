@@ -3,30 +3,35 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING
 
-from pyramid.distill.atoms import may_stand
-from pyramid.distill.extraction import describe, standalone
-from pyramid.distill.extraction.languages import is_chinese, resolve_dates
-from pyramid.distill.extraction.prose import SENTENCE_CHARACTERS, split_sentences
-from pyramid.distill.extraction.selection import rate, unrated
+from pyramid.atoms.batches import may_stand
+from pyramid.atoms.dates import with_dates
+from pyramid.atoms.findings import Meaning
+from pyramid.atoms.prose import SENTENCE_CHARACTERS, split_sentences
+from pyramid.atoms.wording import attributed
+from pyramid.documents.wording import DATE_NOTE
 from pyramid.llm import support
 from pyramid.llm.batches import Batch, Turn, speaker_name
 from pyramid.llm.prompts import text_in, texts_in
 from pyramid.llm.support import Evidence, claimed, doubt
-from pyramid.records import ATOM_TYPES, OWNER, Statement
+from pyramid.records import ATOM_TYPES, OWNER, Message, Statement
 from pyramid.text.names import ATOM_ID, fold
+from pyramid.text.unicode import is_chinese
 
 if TYPE_CHECKING:
-    from pyramid.models.embedder import Embedder
     from pyramid.models.entailment import Entailment
 
 # A reply of more words than this stands without its question.
 _SHORT_REPLY = 12
+# The reader's vote is the second, so far less than even odds will do.
+_KEEP_CHOSEN = 0.1
+_UNREAD_WEIGHT = 0.5
+_FIRST_PERSON = re.compile(r"(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
 _QUOTE_MARKS = "\"'“”‘’「」…. \n"
 # A date that a model worked out from words like "a fortnight ago" is not believed further off than this.
 _FURTHEST = timedelta(days=3_660)
@@ -39,8 +44,8 @@ class UnsupportedError(Exception):
 @dataclass(frozen=True)
 class Checks:
     entailment: Entailment | None
-    # The one that the classifier was trained with, or None.
-    embedder: Embedder | None
+    # What the reader makes of a span of a message.
+    weigh: Callable[[Message, int, int], Meaning | None]
 
 
 @dataclass(frozen=True)
@@ -66,9 +71,7 @@ def verify(proposed: object, batch: Batch, checks: Checks) -> Verified:
         raise UnsupportedError("It is not one short statement.")
     english = support.is_english(f"{turn.shown} {turn.previous.text[-200:] if turn.previous else ''}")
     english = english and not is_chinese(message.text[quoted[0] : quoted[1]])
-    known_language = english or is_chinese(text)
-    if known_language:
-        text = standalone(re.sub(r"^[Tt]he user\b", "User", text), message.speaker, message.at)
+    text = re.sub(r"^[Tt]he user\b", "User", text)
     if message.speaker != OWNER and support.USER.match(text):
         raise UnsupportedError("It does not name its speaker.")
     basis = _supporting(text, quoted, turn, english, checks)
@@ -82,12 +85,9 @@ def verify(proposed: object, batch: Batch, checks: Checks) -> Verified:
     statement = replace(statement, prompted_by=prompted_by)
     if not may_stand(statement):
         raise UnsupportedError("Its quote is memory that was handed out, or was erased.")
-    statement = _described(statement, text_in(proposed, "subject"), known_language)
-    rated = rate(statement, checks.embedder) if known_language else unrated(statement)
-    if rated is None:
-        raise UnsupportedError("It is a passing remark or a one-off request.")
+    statement = _described(statement, text_in(proposed, "subject"), checks.weigh(message, start, end))
     entities = (each for each in texts_in(proposed, "entities") if each in text and _is_name(each))
-    return Verified(_dated(rated, proposed, said), tuple(entities), english)
+    return Verified(_dated(statement, proposed, said), tuple(entities), english)
 
 
 def _cited_turn(alias: str, batch: Batch) -> Turn:
@@ -114,7 +114,7 @@ def _supporting(text: str, quoted: tuple[int, int], turn: Turn, english: bool, c
     message, reasons = turn.message, []
     for basis in _bases(text, quoted, turn):
         said = message.text[basis.start : basis.end]
-        worded = standalone(said, message.speaker, message.at) if english or is_chinese(said) else said
+        worded = attributed(message.speaker, with_dates(said, message.at).text)
         question = re.sub(r"\b[Yy]our\b", f"{speaker_name(message)}'s", basis.question)
         question = re.sub(r"\b[Yy]ou\b", speaker_name(message), question)
         evidence = Evidence(said, f"{question} {worded}".strip(), speaker_name(message), english)
@@ -129,7 +129,7 @@ def _bases(text: str, quoted: tuple[int, int], turn: Turn) -> Iterator[_Basis]:
     spans = [(start, start + len(sentence)) for start, sentence in turn.own]
     touched = [index for index, (start, end) in enumerate(spans) if start < quoted[1] and quoted[0] < end]
     if not touched or _unread(quoted, turn):
-        raise UnsupportedError("Its quote is pasted, quoted or make-believe, not the speaker's own words.")
+        raise UnsupportedError("Its quote is code, a log or a block quote, not the speaker's own words.")
     words = claimed(text, turn.message.speaker)
     touched = [index for index in touched if words & claimed(turn.own[index][1])] or touched
     if all(turn.own[index][1].endswith(("?", "？")) for index in touched) and not re.search(
@@ -155,15 +155,28 @@ def _unread(span: tuple[int, int], turn: Turn) -> bool:
     return any(text[place].isalpha() and place not in own for place in range(*span))
 
 
-def _described(statement: Statement, subject: str, known_language: bool) -> Statement:
-    message = statement.message
-    if known_language:
-        about = describe(statement.text, message.speaker, message.at)
-        return replace(statement, subject=about.subject, personal=about.personal)
-    personal = bool(support.USER.search(statement.text)) or fold(message.speaker) in fold(statement.text)
-    named = subject in statement.text and subject and not support.USER.search(subject)
-    subject = subject if named else message.speaker
-    return replace(statement, subject=subject, personal=personal or subject == message.speaker)
+def _described(statement: Statement, subject: str, meaning: Meaning | None) -> Statement:
+    """The reader has the second vote, and gives the weight. In a language that it can't read, the LLM's word stands."""
+    speaker = statement.message.speaker
+    named = subject if subject and subject in statement.text and not support.USER.search(subject) else speaker
+    if meaning is None:
+        personal = bool(support.USER.search(statement.text)) or fold(speaker) in fold(statement.text)
+        return replace(statement, subject=named, personal=personal or named == speaker, weight=_UNREAD_WEIGHT)
+    if meaning.certainty < _KEEP_CHOSEN:
+        raise UnsupportedError(
+            "It is a passing remark, a one-off request, or not in the speaker's own voice."
+        )
+    # An instruction steers every later answer, so both must take it for one.
+    type = meaning.atom_type if "instruction" in (statement.type, meaning.type) else statement.type
+    type = statement.type if type == "instruction" else type
+    meaning = replace(meaning, type=type, named=meaning.named if named == speaker else named)
+    return replace(
+        statement,
+        type=type,
+        subject=meaning.subject(speaker),
+        personal=meaning.is_personal,
+        weight=meaning.weight,
+    )
 
 
 def _is_name(entity: str) -> bool:
@@ -176,9 +189,15 @@ def _is_name(entity: str) -> bool:
 
 
 def _dated(statement: Statement, proposed: object, said: str) -> Statement:
-    """The rules' reading of a date comes first. The model's is taken only for words that it can point to."""
+    """Our own reading of a date comes first. The model's is taken only for words that it can point to."""
     at = statement.message.at
-    resolved = resolve_dates(statement.text, at)
+    resolved = with_dates(DATE_NOTE.sub("", statement.text), at, statement.type)
+    text = (
+        attributed(statement.message.speaker, resolved.text)
+        if _FIRST_PERSON.match(resolved.text)
+        else resolved.text
+    )
+    statement = replace(statement, text=text)
     if resolved.valid_from or resolved.valid_until:
         return replace(statement, valid_from=resolved.valid_from, valid_until=resolved.valid_until)
     words = fold(text_in(proposed, "time"))

@@ -15,6 +15,7 @@ Weights = dict[str, NDArray[np.float32]]
 
 # Part of the converted file's name: change it with anything that changes the graph.
 VERSION = 1
+WORDS = "embeddings.word_embeddings.weight"
 # Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
 _MATRIX_RANGE = 64
 _TABLE_RANGE = 127
@@ -34,10 +35,12 @@ def read_weights(file: Path) -> Weights:
     }
 
 
-def convert(weights: Path, config: Path) -> bytes:
-    """A model of one unpadded text. It gives the token states or, if it has a classifier, that one's score."""
+def convert(tensors: Weights, config: Path) -> bytes:
+    """A model of one unpadded text. It gives the token states or, if it has a classifier, that one's score.
+
+    With no table of words, it takes their vectors in place of their ids.
+    """
     settings = json.loads(config.read_text(encoding="utf-8"))
-    tensors = read_weights(weights)
     if settings.get("model_type") == "roberta":
         tensors = _as_bert(tensors, settings["pad_token_id"])
     bert = _Bert(tensors, float(settings["layer_norm_eps"]))
@@ -64,7 +67,8 @@ class _Bert:
         self._epsilon = epsilon
 
     def embeddings(self) -> str:
-        words = self._look_up("word", "input_ids")
+        has_words = WORDS in self.weights
+        words = self._look_up("word", "input_ids") if has_words else self.graph.input("inputs_embeds", FLOAT)
         places = self._look_up("position", "position_ids")
         sides = self._look_up("token_type", "token_type_ids")
         return self._normalise(self.graph.node("Add", [words, sides]), places, "embeddings.LayerNorm")

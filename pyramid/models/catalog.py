@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import os
 import threading
@@ -26,6 +27,7 @@ RERANKER = "ms-marco-MiniLM-L6-v2"
 ENTAILMENT = "nli-MiniLM2-L6-H768"
 NO_MODEL = "none"
 _PROBE_SECONDS = 5
+_SMALL = ("config.json", "tokenizer.json")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class Published:
 
     def file(self, name: str) -> Path:
         return fetch(self.repository, self.revision, name)
+
+    def is_here(self) -> bool:
+        return all(_cached(self.repository, self.revision, name).exists() for name in (*_SMALL, self.weights))
+
+    def fetch(self) -> None:
+        for name in (*_SMALL, self.weights):
+            self.file(name)
 
 
 MODELS = {
@@ -52,6 +61,13 @@ MODELS = {
     RERANKER: Published(f"cross-encoder/{RERANKER}", "233902d25c440f23af6f7d6e94d2946bac0bee0a"),
     ENTAILMENT: Published(f"cross-encoder/{ENTAILMENT}", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"),
 }
+# What the reader and the judge of each language are tuned from.
+ENGLISH, MULTILINGUAL = "english", "multilingual"
+BASES = {
+    ENGLISH: Published(f"sentence-transformers/{DEFAULT_MODEL}", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
+    MULTILINGUAL: MODELS[MULTILINGUAL_MODEL],
+}
+WEIGHTS = Path(__file__).with_name("weights")
 
 _loaded: dict[str, Embedder | None] = {}
 _loading = threading.Lock()
@@ -86,10 +102,10 @@ def _load(name: str) -> Embedder | None:
                 f"or a folder with a usable model.onnx and tokenizer.json: {error}"
             ) from error
     try:
-        return OnnxEmbedder(name, _onnx(MODELS[name]), MODELS[name].file("tokenizer.json"))
+        return OnnxEmbedder(name, as_onnx(MODELS[name]), MODELS[name].file("tokenizer.json"))
     except Exception as error:
         log.warning(
-            "The embedding model is not available (%s). Working with keywords and rules until it is.",
+            "The embedding model is not available (%s). Working with keywords until it is.",
             type(error).__name__,
         )
         return None
@@ -106,7 +122,7 @@ def _reranker() -> Reranker | None:
     from pyramid.models.reranker import Reranker
 
     try:
-        return Reranker(_onnx(MODELS[RERANKER]), MODELS[RERANKER].file("tokenizer.json"))
+        return Reranker(as_onnx(MODELS[RERANKER]), MODELS[RERANKER].file("tokenizer.json"))
     except Exception as error:
         log.warning(
             "The reranking model is not available (%s). Deep recall ranks as usual until it is.",
@@ -126,7 +142,7 @@ def _entailment() -> Entailment | None:
     from pyramid.models.entailment import Entailment
 
     try:
-        return Entailment(_onnx(MODELS[ENTAILMENT]), MODELS[ENTAILMENT].file("tokenizer.json"))
+        return Entailment(as_onnx(MODELS[ENTAILMENT]), MODELS[ENTAILMENT].file("tokenizer.json"))
     except Exception as error:
         log.warning(
             "The entailment model is not available (%s). An LLM's statements are checked by their words alone.",
@@ -143,17 +159,20 @@ def reads(model: str, text: str) -> bool:
     return sum(latin) >= len(latin) * 2 / 3
 
 
-def _onnx(model: Published) -> Path | bytes:
+def as_onnx(model: Published, tuning: Path | None = None) -> Path | bytes:
     """The converted model is kept beside the download or, where that is read-only, made anew each time."""
     weights = model.file(model.weights)
     if weights.suffix == ".onnx":
         return weights
     from pyramid.models import bert
+    from pyramid.models.tuned import merged
 
-    kept = weights.with_name(f"memory-pyramid-{bert.VERSION}.onnx")
+    digest = f"-{hashlib.sha256(tuning.read_bytes()).hexdigest()[:16]}" if tuning else ""
+    kept = weights.with_name(f"memory-pyramid-{bert.VERSION}{digest}.onnx")
     if kept.exists():
         return kept
-    converted = bert.convert(weights, model.file("config.json"))
+    tensors = bert.read_weights(weights)
+    converted = bert.convert(merged(tensors, tuning) if tuning else tensors, model.file("config.json"))
     draft = kept.with_suffix(f".{os.getpid()}")
     try:
         with draft.open("wb") as stream:
@@ -168,7 +187,7 @@ def _onnx(model: Published) -> Path | bytes:
 
 def fetch(repository: str, revision: str, file: str) -> Path:
     """A file of a pinned model. A cached one is used without asking the hub, or even importing its client."""
-    cached = _cache() / f"models--{repository.replace('/', '--')}" / "snapshots" / revision / file
+    cached = _cached(repository, revision, file)
     if cached.exists():
         return cached
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -179,7 +198,8 @@ def fetch(repository: str, revision: str, file: str) -> Path:
     return Path(hf_hub_download(repository, file, revision=revision))
 
 
-def _cache() -> Path:
+def _cached(repository: str, revision: str, file: str) -> Path:
     """Where the hub client keeps its files, by its own documented variables."""
     base = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
-    return Path(os.environ.get("HF_HUB_CACHE") or Path(base) / "hub").expanduser()
+    cache = Path(os.environ.get("HF_HUB_CACHE") or Path(base) / "hub").expanduser()
+    return cache / f"models--{repository.replace('/', '--')}" / "snapshots" / revision / file

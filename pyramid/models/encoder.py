@@ -6,28 +6,34 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 MAX_THREADS = 4
 
+Text = TypeVar("Text")
 Result = TypeVar("Result")
+
+
+def open_session(model: Path | bytes) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    source = model if isinstance(model, bytes) else str(model)
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
 class Encoder:
     def __init__(self, model: Path | bytes, tokenizer: Path, max_tokens: int) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        source = model if isinstance(model, bytes) else str(model)
-        self._session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(model)
         self._inputs = {each.name for each in self._session.get_inputs()}
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
@@ -47,7 +53,7 @@ class Encoder:
         return output
 
 
-def each_text(function: Callable[[str], Result], texts: Sequence[str]) -> list[Result]:
+def each_text(function: Callable[[Text], Result], texts: Sequence[Text]) -> list[Result]:
     """Texts run one at a time, spread over threads.
 
     A quantised model scales its activations per batch, so batching would make a text's result depend on its

@@ -25,8 +25,8 @@ class Graph:
     def __init__(self) -> None:
         self._parts = [_field(2, "model")]
 
-    def input(self, name: str) -> str:
-        self._parts.append(_field(11, _value(name, INT64)))
+    def input(self, name: str, element: int = INT64) -> str:
+        self._parts.append(_field(11, _value(name, element)))
         return name
 
     def constant(self, array: NDArray[Any]) -> str:

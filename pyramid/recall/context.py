@@ -77,7 +77,7 @@ def _entries(
     scenarios = store.documents.get(atom.scenario for atom in atoms.values())
     main = next((persona for persona in personas if persona.key == person), None)
     title, language = (
-        f"# Memory of {one_line(main.title if main else person)}",
+        f"# Memory of {one_line(main.title if main else person)}, in their own words",
         main.language if main else "en",
     )
     pinned = sections.heading_of(sections.PINNED, language)

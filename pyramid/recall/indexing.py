@@ -68,11 +68,16 @@ def _follow_atoms(store: Store) -> None:
     store.index.db.set("changes", changes[-1]["seq"] if len(changes) == _WORDS_BATCH else last)
 
 
-def drop_erased(store: Store) -> bool:
-    """Take erased words out of the index's bytes. False if a reader kept its log from being emptied."""
+def drop_removed_atoms(store: Store) -> None:
     index_words(store)
     with store.index.db.transaction():
         store.index.remove("atom", store.index.seqs("atom") - set(store.atoms.select_seqs(AtomFilter())))
+
+
+def drop_erased(store: Store) -> bool:
+    """Take erased words out of the index's bytes. False if a reader kept its log from being emptied."""
+    drop_removed_atoms(store)
+    with store.index.db.transaction():
         store.index.keep_speakers(people(store))
     return store.index.scrub()
 

@@ -85,6 +85,7 @@ def _search(store: Store, query: Query, embedder: Embedder | None) -> _Found:
         rerank(store, query.text, ranking)
     standings = Standings(store, query, ranking)
     standings.follow_replacements(cues)
+    standings.follow_updates(cues)
     standings.settle_conflicts()
     return _Found(standings, scope, ranking.prompts, lambda each: _is_related(each, cues, vector is not None))
 

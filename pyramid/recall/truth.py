@@ -35,6 +35,8 @@ _STEP = 1e-4
 
 # Past this many changes of one fact, the rest are passed over in one query.
 _SINGLE_STEPS = 3
+# Only the best few atoms bring their updates along. Further down, those would crowd out better matches.
+_UPDATED = 3
 
 
 class Standings:
@@ -171,6 +173,21 @@ class Standings:
         names = _names(self.stored[old])
         asked = set(content_words(self._query.text))
         return bool(asked) and asked <= set(names) - set(words(self.stored[new].text))
+
+    def follow_updates(self, cues: Cues) -> None:
+        """Of two statements on one matter that both hold, the newer goes first, unless the query asks for a time."""
+        if cues.periods or cues.asks_past:
+            return
+        best = sorted(self.atoms.keys() & self.holding, key=lambda seq: -self.atoms[seq].score)[:_UPDATED]
+        links = self._store.matters.newer_than(self.stored[seq].id for seq in best)
+        links += self._store.matters.newer_than({newer for _, newer in links} - {older for older, _ in links})
+        sides = self._store.atoms.get(side for link in links for side in link)
+        self._read(atom.seq or 0 for atom in sides.values())
+        pairs = [(sides[newer], sides[older]) for older, newer in links if {older, newer} <= sides.keys()]
+        # Oldest first, so that one which has just moved up takes its own betters along.
+        pairs.sort(key=lambda pair: (pair[1].last_said, pair[1].seq))
+        seqs = [(new.seq or 0, old.seq or 0) for new, old in pairs if new.last_said >= old.last_said]
+        self._put_ahead([pair for pair in seqs if self.holding.issuperset(pair)], "newer")
 
     def settle_conflicts(self) -> None:
         """The newer side goes first, unless it is an agent's report against the person's own words."""

@@ -58,6 +58,7 @@ ROUTES = (
     Route("amend", "write"),
     Route("code", "read"),
     Route("redistil", "admin"),
+    Route("reread", "admin", without=("progress",)),
     Route("forget", "admin"),
     Route("prune", "admin"),
     Route("check", "read"),

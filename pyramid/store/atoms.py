@@ -79,7 +79,8 @@ class Atoms:
     def file_under(self, ids: Iterable[str], scenario: str | None) -> None:
         self.db.run(f"UPDATE atoms SET scenario = ? WHERE id {IN_LIST}", scenario, as_list(ids))
 
-    def remove(self, ids: Sequence[str]) -> None:
+    def remove(self, ids: Sequence[str], erased: bool = True) -> None:
+        """An erased atom's id is kept, so that no copy brings it back."""
         listed = as_list(ids)
         for table, column in (
             ("atoms", "id"),
@@ -93,10 +94,26 @@ class Atoms:
             ("links", "target"),
             ("conflicts", "older"),
             ("conflicts", "newer"),
+            ("matters", "atom"),
+            ("unjudged", "atom"),
+            ("updates", "older"),
+            ("updates", "newer"),
         ):
             self.db.run(f"DELETE FROM {table} WHERE {column} {IN_LIST}", listed)
         self.db.run(f"UPDATE changes SET superseded_by = NULL WHERE superseded_by {IN_LIST}", listed)
-        self.db.run_many("INSERT OR IGNORE INTO erased_atoms (id) VALUES (?)", ((id,) for id in ids))
+        self.db.run_many(
+            "INSERT OR IGNORE INTO erased_atoms (id) VALUES (?)", ((id,) for id in ids if erased)
+        )
+
+    def referred_to(self, ids: Iterable[str]) -> set[str]:
+        """Those that a record links to, that were shared, or that a ruling on an entity names."""
+        places = (("links", "target"), ("shares", "original"), ("rulings", "atom"), ("standings", "atom"))
+        listed = as_list(ids)
+        return {
+            id
+            for table, column in places
+            for id in self.db.column(f"SELECT {column} FROM {table} WHERE {column} {IN_LIST}", listed)
+        }
 
     def erased(self, ids: Iterable[str]) -> set[str]:
         return set(self.db.column(f"SELECT id FROM erased_atoms WHERE id {IN_LIST}", as_list(ids)))

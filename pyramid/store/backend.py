@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from pyramid.store.index import Index
 
 # The `user_version` that the last migration of each file sets, and how many migrations there are in all.
-FORMAT = 2
-MIGRATIONS = 6
+FORMAT = 3
+MIGRATIONS = 9
 # Left in `db/` by a move to PostgreSQL.
 MOVED = "moved-to-postgresql"
 

@@ -184,6 +184,10 @@ class Messages:
             AND conversation = coalesce(?, conversation) AND at_us >= coalesce(?, at_us) ORDER BY seq"""
         return self.db.column(sql, last, conversation, since and micros(since))
 
+    def count_spoken(self, last: int, without: Iterable[int]) -> int:
+        sql = f"SELECT count(*) FROM messages WHERE role = 'user' AND kind = 'said' AND seq <= ? AND seq NOT {IN_LIST}"
+        return int(self.db.value(sql, last, as_list(without)))
+
     def speakers(self) -> list[str]:
         return self.db.column("SELECT DISTINCT speaker FROM messages")
 

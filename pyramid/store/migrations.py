@@ -187,7 +187,7 @@ def llm_work_and_shares(db: Database) -> None:
     texts = ("id", "document", "kind", "text", "atoms", "read", "made_by", "plain_title")
     syntheses = db.create_table("syntheses", {**dict.fromkeys(texts, str), "retired": int}, pk="id")
     syntheses.create_index(["document"])
-    # The names that a model found in an atom, which the rules may not find again.
+    # The names that a model found in an atom, which its capital letters may not show.
     db.create_table("named", {"atom": str, "name": str}, pk=("atom", "name"))
     db.create_table(
         "shares", {"original": str, "target": str, "copy": str}, pk=("original", "target", "copy")
@@ -219,3 +219,32 @@ def project_records(db: Database) -> None:
     texts = ("key", "spot", "project", "path", "kind", "fingerprint", "message", "facts")
     db.create_table("ingested", dict.fromkeys(texts, str), pk="key")
     db.execute("PRAGMA user_version = 2")
+
+
+@memory()
+def readers_and_judges(db: Database) -> None:
+    texts = ("message", "reader", "awaits", "frame")
+    db.create_table("readings", {**dict.fromkeys(texts, str), "framed": int}, pk="message").create_index(
+        ["awaits"]
+    )
+    # Like an index, these can be made again. A worker's copy follows them by number, so none is used twice.
+    db.execute(
+        """CREATE TABLE matters (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT, atom TEXT NOT NULL, judge TEXT NOT NULL, vector BLOB NOT NULL)"""
+    )
+    db.table("matters").create_index(["atom"])
+    db.create_table("unjudged", {"atom": str, "awaits": str}, pk="atom").create_index(["awaits"])
+    db.create_table("updates", {"older": str, "newer": str}, pk=("older", "newer")).create_index(["newer"])
+    # The atoms that a rereading took from each message. Old versions of the files still show them.
+    db.create_table("dropped", {"message": str, "atom": str}, pk=("message", "atom"))
+    db.execute("PRAGMA user_version = 3")
+
+
+@messages()
+def messages_of_format_3(db: Database) -> None:
+    db.execute("PRAGMA user_version = 3")
+
+
+@home()
+def home_of_format_3(db: Database) -> None:
+    db.execute("PRAGMA user_version = 3")

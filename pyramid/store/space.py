@@ -16,6 +16,7 @@ from pyramid.store.database import Database
 from pyramid.store.documents import Documents
 from pyramid.store.home_files import read_note
 from pyramid.store.jobs import Jobs
+from pyramid.store.matters import Matters
 from pyramid.store.messages import Messages
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from pyramid.store.llm_jobs import LlmJobs
     from pyramid.store.mentions import Mentions
     from pyramid.store.proposals import Proposals
+    from pyramid.store.readings import Readings
 
 _NOTHING_MORE: dict[str, list[str]] = {"atoms": [], "documents": [], "names": []}
 
@@ -54,6 +56,7 @@ class Store:
         self.conflicts = Conflicts(self.memory_db)
         self.documents = Documents(self.memory_db)
         self.jobs = Jobs(self.memory_db)
+        self.matters = Matters(self.memory_db)
         if layout.name != layout.space:
             from pyramid.store.directory import enter
 
@@ -96,6 +99,12 @@ class Store:
         from pyramid.store.proposals import Proposals
 
         return Proposals(self.memory_db)
+
+    @cached_property
+    def readings(self) -> Readings:
+        from pyramid.store.readings import Readings
+
+        return Readings(self.memory_db)
 
     def has_folder(self) -> bool:
         """False for a space in PostgreSQL of which this machine keeps no working copy."""

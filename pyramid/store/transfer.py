@@ -29,6 +29,10 @@ TABLES = (
     "standings",
     "links",
     "ingested",
+    "readings",
+    "unjudged",
+    "updates",
+    "dropped",
 )
 _OF_DOCUMENTS = ("documents", "versions", "lines")
 _PAGE = 1_000
@@ -46,7 +50,7 @@ def every_row(store: Store) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def wipe(store: Store) -> None:
     """Empty the space, but for what erasure must go on knowing. The caller holds both transactions."""
-    for table in (*TABLES[2:], "jobs"):
+    for table in (*TABLES[2:], "jobs", "matters"):
         store.memory_db.run(f"DELETE FROM {table}")
     store.memory_db.run("DELETE FROM meta WHERE key != 'copies' AND key NOT LIKE 'index: %'")
     for table in ("messages", "erasures"):
@@ -69,7 +73,7 @@ class RowLoader:
         ):
             raise PyramidError(f'a record of "{table}" does not have the fields that an export writes')
         row = dict(row)
-        if not self.whole and table not in (*TABLES[:2], "ingested"):
+        if not self.whole and table not in (*TABLES[:2], "ingested", "readings"):
             if table == "atoms" and self._store.atoms.is_free(row["id"]):
                 self._added.add(row["id"])
                 is_record = row["prose"] and row["origin"] != "typed"

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pyramid import Memory, PyramidError
+from pyramid.atoms.reader import Reader
 from pyramid.audit import erasing
-from pyramid.distill.extraction import Extractor
 from pyramid.store import sqlite
 
 pytestmark = pytest.mark.both_stores
@@ -67,7 +67,7 @@ def test_atom_with_other_evidence_stays_and_loses_only_that_quote(memory, tell, 
 
 def test_forgetting_a_change_makes_the_earlier_fact_current_again(known, tell, persona):
     known.forget(tell(f"I moved to {WORD}.").id)
-    assert "Lives in Berlin" in persona.text and known.check() == []
+    assert "I live in Berlin" in persona.text and known.check() == []
 
 
 def test_reply_goes_with_the_question_that_it_borrowed_words_from(memory, tell, files_holding):
@@ -124,16 +124,16 @@ def test_editor_that_stayed_open_cannot_save_it_back(known, planted, persona, fi
 def test_job_in_flight_does_not_bring_it_back(memory, home, monkeypatch, files_holding, believed):
     message = memory.append(f"I live in {WORD}.")
     memory.append("I love jazz.")
-    original = Extractor.extract
+    original = Reader.read
 
-    def forgotten_meanwhile(self, turns):
-        if len(turns) == 2:
+    def forgotten_meanwhile(self, turn):
+        if turn.message == message:
             subprocess.run(
                 [sys.executable, "-m", "pyramid", "--home", home, "forget", message.id, "--yes"], check=True
             )
-        return original(self, turns)
+        return original(self, turn)
 
-    monkeypatch.setattr(Extractor, "extract", forgotten_meanwhile)
+    monkeypatch.setattr(Reader, "read", forgotten_meanwhile)
     memory.process()
     assert files_holding(WORD) == [] and "jazz" in believed()
 

@@ -32,7 +32,7 @@ def test_import_context_recall_and_trace(pyramid, chat, persona):
     place = f"personas/user.md:{persona.number('Lisbon')}"
     assert pyramid("trace", place, "--json")["sources"] == hit["sources"]
     tree = pyramid("trace", place).stdout
-    assert '"I moved to Lisbon last week."' in tree and "lives in Berlin" in tree
+    assert '"I moved to Lisbon last week."' in tree and "I live in Berlin" in tree
     assert [each["text"] for each in pyramid("log", "--json")] == [record["content"] for record in CHAT]
     assert pyramid("list", "--status", "all", "--count", "--json") == 2
     assert "Berlin" in pyramid("list", "--as-of", "2026-02-01").stdout

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from pyramid import Memory
-from pyramid.distill.extraction import Extractor
+from pyramid.atoms.reader import Reader
 from pyramid.text.tokens import count_tokens
 
 pytestmark = pytest.mark.both_stores
@@ -125,16 +125,16 @@ def test_query_adds_what_is_relevant_and_nothing_else(known, tell):
 
 
 def test_one_bad_message_fails_alone_and_visibly_and_is_retried(memory, monkeypatch, believed):
-    original = Extractor.extract
+    original = Reader.read
 
-    def choking(self, turns):
-        if any("jazz" in message.text for message, _ in turns):
+    def choking(self, turn):
+        if "jazz" in turn.message.text:
             raise ValueError("choked")
-        return original(self, turns)
+        return original(self, turn)
 
     _, bad, _ = [memory.append(text) for text in ("I live in Berlin.", "I love jazz.", "I play the oboe.")]
     with monkeypatch.context() as patch:
-        patch.setattr(Extractor, "extract", choking)
+        patch.setattr(Reader, "read", choking)
         memory.process()
     assert memory.status().failed == (f"{bad.id} could not be processed: ValueError: choked",)
     assert "Berlin" in believed() and "oboe" in believed()

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.both_stores
 
 def test_reworded_line_changes_every_layer_and_traces_to_the_edit(known, persona, atom_with, scenario_with):
     berlin = atom_with("Berlin")
-    persona.replace("Lives in Berlin", "Lives in Potsdam")
+    persona.replace("I live in Berlin", "I live in Potsdam")
     assert known.sync().files == ("personas/user.md",)
 
     potsdam = atom_with("Potsdam")
@@ -19,7 +19,7 @@ def test_reworded_line_changes_every_layer_and_traces_to_the_edit(known, persona
     assert berlin.id not in [hit.id for hit in known.recall("Berlin")]
     assert "Berlin" not in scenario_with("Potsdam").text
     traced = known.trace(f"personas/user.md:{persona.number('Potsdam')}")
-    assert [(each.conversation, each.quote) for each in traced.sources] == [("edits", "Lives in Potsdam.")]
+    assert [(each.conversation, each.quote) for each in traced.sources] == [("edits", "I live in Potsdam.")]
     assert traced.history[0].file == "personas/user.md"
     assert [atom.id for atom in traced.replaces] == [berlin.id]
 
@@ -101,17 +101,17 @@ def test_pinning_a_typed_line_moves_its_bytes(known, persona, atom_with):
 
 
 def test_correction_in_a_scenario_reaches_the_persona(known, persona, scenario_with, atom_with):
-    scenario_with("nurse").replace("works as a nurse", "works as a midwife")
+    scenario_with("nurse").replace("work as a nurse", "work as a midwife")
     known.sync()
     assert "midwife" in persona.text and "nurse" not in persona.text
-    assert atom_with("midwife").text == "User works as a midwife."
+    assert atom_with("midwife").text == "I work as a midwife."
     known.process()
     assert known.check() == []
 
 
 def test_line_moved_to_another_scenario_stays_there(known, persona, scenario_with, atom_with):
     source, target = scenario_with("oboe"), scenario_with("nurse")
-    target.replace("\n## Sources", f"{source.delete('plays the oboe')}\n## Sources")
+    target.replace("\n## Sources", f"{source.delete('play the oboe')}\n## Sources")
     known.process()
     assert atom_with("oboe").origin == "extracted"
     assert "oboe" not in source.text and target.path.name in persona.line("oboe")
@@ -120,7 +120,7 @@ def test_line_moved_to_another_scenario_stays_there(known, persona, scenario_wit
 
 def test_line_cut_in_one_save_and_pasted_in_a_later_one_survives(known, scenario_with, atom_with):
     oboe, source, target = atom_with("oboe"), scenario_with("oboe"), scenario_with("nurse")
-    line = source.delete("plays the oboe")
+    line = source.delete("play the oboe")
     known.process()
     target.replace("\n## Sources", f"{line}\n## Sources")
     known.process()
@@ -130,7 +130,7 @@ def test_line_cut_in_one_save_and_pasted_in_a_later_one_survives(known, scenario
 
 def test_stripped_link_is_put_back_and_changes_nothing(known, persona):
     before, line = known.atoms(), persona.line("jazz")
-    persona.replace(line, "- Loves jazz.\n")
+    persona.replace(line, "- I love jazz.\n")
     known.process()
     assert known.atoms() == before and persona.line("jazz") == line
 
@@ -144,10 +144,10 @@ def test_line_started_from_a_copy_gets_a_link_of_its_own(known, persona, atom_wi
 
 
 def test_struck_line_is_retracted_and_its_bytes_are_kept(known, persona, believed):
-    persona.replace("Loves jazz.", "~~Loves jazz.~~")
+    persona.replace("I love jazz.", "~~I love jazz.~~")
     known.process()
     assert "jazz" not in believed() + known.context()
-    assert "~~Loves jazz.~~" in persona.text
+    assert "~~I love jazz.~~" in persona.text
 
 
 @pytest.mark.parametrize(
@@ -266,10 +266,10 @@ def test_history_can_be_corrected_deleted_and_put_back(known, tell, scenario_wit
 
     tell("I moved to Lisbon.", at="2026-03-09")
     scenario = scenario_with("Lisbon")
-    scenario.replace("lives in Berlin", "lives in Potsdam")
+    scenario.replace("live in Berlin", "live in Potsdam")
     assert "Potsdam" in held_then() and "Berlin" not in held_then() + scenario.text
     saved = scenario.text
-    scenario.delete("lives in Potsdam")
+    scenario.delete("live in Potsdam")
     known.sync()
     assert "Potsdam" not in " ".join(atom.text for atom in known.atoms(as_of="2026-02-01"))
     scenario.write(saved)

@@ -7,8 +7,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from pyramid import Memory
+from pyramid.models.catalog import BASES, MULTILINGUAL, Published
 
 CONTROLS = {"plums": "both", "tram": "replaces", "Riga": "both", "Kiwi": "same"}
+
+
+@pytest.fixture(autouse=True)
+def _multilingual_model_refused(monkeypatch):
+    """So that only the LLM can read the German in these tests."""
+    is_here = Published.is_here
+    monkeypatch.setattr(Published, "is_here", lambda model: model != BASES[MULTILINGUAL] and is_here(model))
+    monkeypatch.setenv("PYRAMID_FETCH_MULTILINGUAL", "false")
 
 
 class Provider:

@@ -69,5 +69,5 @@ def test_with_no_llm_the_answer_is_the_best_quotes(known, tell, reopen, pyramid)
 def test_of_many_citations_only_those_that_lend_words_stay(known, tell, provider):
     tell("I like my flat.", "I live with my sister.", "I lived abroad once.", "I love city life.")
     provider.answer = citing("", "You live in Berlin.")
-    assert [hit.text for hit in known.answer("Where do I live?").citations] == ["User lives in Berlin."]
+    assert [hit.text for hit in known.answer("Where do I live?").citations] == ["User: I live in Berlin."]
     assert len(provider.asked("answer")[0]["items"]) > 3

@@ -12,7 +12,7 @@ def moved(provider, tell):
     return lambda: tell(NEW, at="2026-03-05")
 
 
-def test_model_sees_a_change_that_the_rules_do_not(memory, provider, moved, atom_with):
+def test_model_sees_a_change_in_a_language_that_has_no_local_judge(memory, provider, moved, atom_with):
     provider.verdicts["Linz"] = "replaces"
     moved()
     assert atom_with("Graz", "superseded").superseded_by == atom_with("Linz").id
@@ -33,11 +33,11 @@ def test_pinned_line_is_disputed_and_never_replaced(memory, provider, moved, ato
     assert len(memory.atoms()) == 2 and len(memory.conflicts()) == 1
 
 
-def test_replacement_without_words_of_change_is_only_a_conflict(memory, provider, moved, tell):
-    provider.atoms.append(("Ich wohne in Wels", "User wohnt in Wels."))
-    provider.verdicts["Wels"] = "replaces"
-    tell("Ich wohne in Wels.", at="2026-03-05")
-    assert len(memory.atoms()) == 2 and len(memory.conflicts()) == 1
+def test_replacement_that_the_local_judge_finds_implausible_is_held_back(memory, provider, tell):
+    provider.verdicts["German"] = "replaces"
+    tell("I speak French.", at="2026-01-05")
+    tell("I speak German.", at="2026-03-05")
+    assert provider.asked("changes") and len(memory.atoms()) == 2
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_redistilling_estimates_first_and_keeps_edits_pins_and_erasures(
     assert memory.redistil() == estimate
     memory.process()
     found = {atom.text: atom.pinned for atom in memory.atoms()}
-    assert found == {"Lives in Bern.": False, "User plays the oboe.": True, "User spielt Schach.": False}
+    assert found == {"I live in Bern.": False, "User: I play the oboe.": True, "User spielt Schach.": False}
     assert files_holding("Zorblax") == [] and memory.check() == []
     assert memory.redistil(dry_run=True).messages == 0
     assert reopen(llm_model="openai/another").redistil(dry_run=True).messages == 4

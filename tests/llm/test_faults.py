@@ -21,7 +21,7 @@ def size(data):
 
 @pytest.fixture
 def queued(memory, provider):
-    """One fact that the rules find, and four that only the model does."""
+    """One fact that the reader finds, and four that only the model does."""
     provider.atoms = [(f"Ich spiele {each}", f"User spielt {each}.") for each in HOBBIES]
     for text in ("I live in Berlin.", *(f"Ich spiele {each}." for each in HOBBIES)):
         memory.append(text, at="2026-01-05", conversation=text)
@@ -47,7 +47,7 @@ def test_lasting_fault_ends_in_a_failed_job_that_can_be_retried(memory, provider
     provider.fault = lambda *_: fault
     memory.process()
     status = memory.status()
-    assert believed() == "User lives in Berlin." and "Berlin" in memory.context()
+    assert believed() == "User: I live in Berlin." and "Berlin" in memory.context()
     assert status.failed and len(provider.requests) < 40 and memory.check() == []
     assert status.llm.waiting + sum(job.inputs for job in status.llm.jobs if job.state == "failed") == 5
 

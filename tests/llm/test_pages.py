@@ -126,4 +126,4 @@ def test_export_carries_the_models_work(memory, music, tmp_path, provider):
 def test_digest_opens_with_a_summary_and_is_written_even_if_the_model_fails(memory, provider, music):
     assert memory.digest("2026-01-05").text.index(SUMMARY) < memory.digest("2026-01-05").text.index("Learned")
     provider.fault = lambda *_: "nonsense"
-    assert "User plays the harp." in memory.digest().text and memory.status().failed == ()
+    assert "User: I play the harp." in memory.digest().text and memory.status().failed == ()

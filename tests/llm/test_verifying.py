@@ -25,7 +25,7 @@ def by_model(memory):
         ),
     ],
 )
-def test_model_adds_what_the_rules_miss_with_its_exact_span(memory, provider, tell, said, quote, text):
+def test_model_adds_what_the_reader_misses_with_its_exact_span(memory, provider, tell, said, quote, text):
     provider.atoms = [(quote, text, {"within": said})]
     message = tell(said)
     assert memory.proposals() == []
@@ -54,7 +54,7 @@ def test_model_adds_what_the_rules_miss_with_its_exact_span(memory, provider, te
         ("I bought a guitar.", "I bought a guitar", "User plays guitar for a living.", "more than"),
         ("Mira owes Jonas 20 euros.", "Mira owes Jonas", "Jonas owes Mira 20 euros.", "more than"),
         ("Is Lisbon a good place to live?", "Lisbon", "User lives in Lisbon.", "question"),
-        ("I need help. Translate this: I am a pilot.", "I am a pilot", "User is a pilot.", "own words"),
+        ("I need help. Translate this: I am a pilot.", "I am a pilot", "User is a pilot.", "own voice"),
         ("Look.\n```\nI am a pilot.\n```", "I am a pilot", "User is a pilot.", "own words"),
         ("- I am a pilot. [a-7kq2m9xw]", "I am a pilot", "User is a pilot.", "handed out"),
         ("Thanks, that sounds great!", "that sounds great", "That sounds great.", "passing remark"),
@@ -136,10 +136,13 @@ def test_dates_subjects_and_entities_count_only_where_the_words_show_them(memory
     assert memory.entities(name="Jonas") and "Mira" not in [each.name for each in memory.entities()]
 
 
-def test_what_the_rules_found_is_not_doubled(memory, provider, tell):
+def test_what_the_reader_found_is_not_doubled(memory, provider, tell):
     provider.atoms = [("I live in Berlin", "The user lives in Berlin."), ("I love jazz", "I love jazz")]
     tell("I live in Berlin.", "I love jazz.")
-    assert [atom.text for atom in memory.atoms(status=None)] == ["User lives in Berlin.", "User loves jazz."]
+    assert [atom.text for atom in memory.atoms(status=None)] == [
+        "User: I live in Berlin.",
+        "User: I love jazz.",
+    ]
     assert memory.proposals() == []
 
 

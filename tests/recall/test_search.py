@@ -129,4 +129,5 @@ def test_offline_it_says_so_once_and_works_on_keywords(home, tmp_path, monkeypat
     script += "m.append('I play the oboe.'); m.process(); "
     script += "m.recall('x'); print(m.recall('oboe')[0].text, m.context()); m.close()"
     done = subprocess.run([sys.executable, "-c", script, home], capture_output=True, text=True, check=True)
-    assert done.stdout.count("oboe") == 2 and "not available" in done.stderr and done.stderr.count("\n") == 1
+    assert done.stdout.count("oboe") == 2 and done.stderr.count("\n") == 2
+    assert done.stderr.count("keywords") == done.stderr.count("provisional") == 1

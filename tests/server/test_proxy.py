@@ -301,7 +301,7 @@ def test_output_that_comes_as_a_user_message_is_not_the_persons(chat, stored, me
     chat(history, "Thanks. I play the oboe.")
     assert [role for role, _ in stored(6)] == ["user", "assistant", "tool", "assistant", "user", "assistant"]
     memory.process()
-    assert [atom.text for atom in memory.atoms()] == ["User plays the oboe."]
+    assert [atom.text for atom in memory.atoms()] == ["User: I play the oboe."]
 
 
 def test_an_opening_said_again_after_other_words_counts_but_a_retry_does_not(chat, stored, memory):

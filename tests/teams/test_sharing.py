@@ -129,7 +129,7 @@ def test_shared_fact_names_its_owner_and_gives_way_to_its_successor(home, team, 
             ana.process()
             ana.share(ana.atoms()[0].id, to="Core Team")
     (current,) = team.atoms()
-    assert current.text.startswith("Ana moved to Lisbon") and team.check() == []
+    assert current.text.startswith("Ana: I moved to Lisbon") and team.check() == []
     assert "Core Team" in pyramid("--space", "ana", "forget", message.id, "--dry-run").stdout
 
 

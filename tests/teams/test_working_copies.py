@@ -78,7 +78,7 @@ def test_same_new_file_on_both_machines_has_both_texts(known, other, page):
 def test_edit_follows_a_file_that_was_renamed_elsewhere(known, other, home, page):
     (home / "scenarios/music.md").rename(home / "scenarios/sounds.md")
     known.sync()
-    other.page("scenarios/music.md").replace("User plays the oboe", "User plays the bassoon")
+    other.page("scenarios/music.md").replace("play the oboe", "play the bassoon")
     settle(other.memory, known)
     assert (
         "bassoon" in page("scenarios/sounds.md").text and not other.page("scenarios/music.md").path.exists()

@@ -46,7 +46,7 @@ def test_added_line_is_pinned_under_pinned(known, tab, visit, click, atom_with):
 def test_outside_edit_appears_without_a_reload(known, visit, shown, persona):
     visit()
     persona.replace("Berlin", "Oslo")
-    shown.to_contain_text("Lives in Oslo")
+    shown.to_contain_text("live in Oslo")
 
 
 def test_stale_page_keeps_a_newer_save_of_another_line(known, tab, visit, click, shown, persona, believed):
@@ -66,7 +66,7 @@ def test_stale_page_is_refused_on_the_same_line_and_keeps_the_words(known, tab, 
     box.fill("Lives in Hamburg.")
     persona.replace("Berlin", "Oslo")
     click("Save")
-    expect(tab.get_by_role("alert")).to_contain_text("Lives in Oslo")
+    expect(tab.get_by_role("alert")).to_contain_text("live in Oslo")
     expect(box).to_have_value("Lives in Hamburg.")
     assert "Oslo" in persona.text and "Hamburg" not in persona.text
 

@@ -24,7 +24,7 @@ def test_every_view_answers_and_a_save_is_merged(tmp_path, database_url):
             asked += [("timeline", {"show": show}) for show in ("held", "people", "replaced")]
             asked += [("pyramid", {"atom": memory.atoms()[0].id})]
             assert [name for name, values in asked if api.get(f"/page/{name}", params=values).is_error] == []
-            assert "Lives in Berlin" in api.get("/page/as-of", params=given).text
+            assert "I live in Berlin" in api.get("/page/as-of", params=given).text
             base = api.get("/page/pyramid").json()["document"]["source"]
             saves = [
                 {**given, "base": base, "text": base.replace("Berlin", city)} for city in ("Oslo", "Rome")

@@ -24,7 +24,7 @@ def test_persona_line_is_traced_to_its_words_and_back(tell, tab, visit, click):
         expect(tab.get_by_role("region", name=layer).locator("[aria-current]")).to_contain_text("peanuts")
     tab.get_by_role("region", name="Conversation").get_by_role("link", name="1 atom").click()
     expect(tab.get_by_role("heading", name="What rests on this message")).to_be_attached()
-    expect(tab.get_by_role("region", name="Atoms")).to_contain_text("User is allergic to peanuts.")
+    expect(tab.get_by_role("region", name="Atoms")).to_contain_text("User: I am allergic to peanuts.")
     tab.go_back()
     expect(tab.get_by_role("heading", name="Where this comes from")).to_be_attached()
 
@@ -51,9 +51,9 @@ def test_search_filters_by_layer_and_says_why(known, tab, visit, click):
 def test_time_views_show_what_held_and_what_changed(known, tell, tab, visit, click, shown):
     tell("I moved to Lisbon last week.", at="2026-03-09T10:00Z")
     visit(view="timeline", show="replaced")
-    shown.to_contain_text("Now: User moved to Lisbon")
+    shown.to_contain_text("Now: User: I moved to Lisbon")
     visit(view="as-of", date="2026-02-01")
-    shown.to_contain_text("Lives in Berlin")
+    shown.to_contain_text("I live in Berlin")
     shown.not_to_contain_text("Lisbon")
     click("Digests", "link")
     tab.get_by_label("Day").fill("2026-03-09")
@@ -113,7 +113,7 @@ def test_empty_home_takes_a_dropped_export_and_names_a_bad_one(tab, visit, shown
     tab.evaluate(DROP, ["broken.json", '{"content": '])
     expect(tab.locator("#notice")).to_contain_text("broken.json: Nothing was imported")
     tab.evaluate(DROP, ["chat.jsonl", json.dumps({"content": "I live in Berlin."})])
-    expect(tab.get_by_role("link", name="Lives in Berlin")).to_be_visible()
+    expect(tab.get_by_role("link", name="I live in Berlin")).to_be_visible()
 
 
 def test_no_view_scrolls_sideways_on_a_phone(known, tell, tab, visit, atom_with):

@@ -1,0 +1,183 @@
+"""The trained reader: which words of a message are worth keeping, what they are, and what they lean on."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyramid.atoms.findings import Finding, Meaning
+from pyramid.atoms.labels import ABOUT, FRAMINGS, LASTS, MARKS, TYPES
+from pyramid.atoms.passages import Passage, Turn, passages
+from pyramid.atoms.prose import SENTENCE_CHARACTERS, split_sentences
+from pyramid.atoms.spans import Stretch, balanced, splits_word, stretches
+from pyramid.models.tuned import Floats, Tuned, sigmoid, softmax
+
+# All are probabilities, chosen by reading what is kept of whole histories.
+_KEEP_SPAN = 0.35
+# Less will do for a full statement that stands by itself. Doubt about one of those is mostly whether it matters.
+_KEEP_FULL = 0.12
+_FULL_PIECES = 8
+# What follows a kept span, and is too doubtful to stand alone, is taken in as its detail.
+_DETAIL = 0.05
+# An instruction steers every later answer.
+_KEEP_INSTRUCTION = 0.8
+_LEANS = 0.5
+_LOST_WITHOUT = 0.8
+_POINTS = 0.3
+_NAMES = 0.3
+# A frame that is wrongly left open hides all that follows, so it is easier to close than to open.
+_FRAMES = {"+": 0.7, "-": 0.1}
+# In characters: a span that has taken in the one before it, and what a bracket may hold.
+_LONGEST_JOINED = 320
+_LONGEST_REFERENCE = 110
+_BETWEEN_NEIGHBOURS = re.compile(r"[^\w\n]{0,4}(?:\w{1,7}\W{1,2})?")
+_ASKING = re.compile(r"[^.!。！\n]*[?？]")
+_KEEP, _SUBJECT, _LEANING = (MARKS.index(name) for name in ("keep", "subject", "leans"))
+
+
+@dataclass(frozen=True)
+class Reading:
+    findings: list[Finding]
+    # "+" if the speaker's next messages will be in a borrowed voice, "-" if that ends here.
+    framing: str = ""
+
+
+class Reader:
+    def __init__(self, model: Tuned) -> None:
+        self._model, self.name = model, model.name
+
+    def read(self, turn: Turn) -> Reading:
+        findings: list[Finding] = []
+        framing = ""
+        for number, passage in enumerate(passages(turn, self._model.vocabulary)):
+            scored = _Scored(self._model, passage, turn.message.text)
+            framing = framing if number else scored.framing()
+            for stretch in stretches(passage, turn.message.text, scored.marks):
+                _add(findings, scored, stretch)
+        return Reading(findings, framing)
+
+    def weigh(self, turn: Turn, start: int, end: int) -> Meaning | None:
+        """What it makes of words that someone else chose. None if they are not running text."""
+        for passage in passages(turn, self._model.vocabulary):
+            within = [
+                n for n in passage.own if passage.pieces[n].start < end and start < passage.pieces[n].end
+            ]
+            if within:
+                return _Scored(self._model, passage, turn.message.text).meaning(
+                    Stretch(within[0], within[-1])
+                )
+        return None
+
+
+def _add(findings: list[Finding], scored: _Scored, stretch: Stretch) -> None:
+    """A span that leans joins the one before it, or gets what it points at in brackets, or is dropped."""
+    meaning, (start, end) = scored.meaning(stretch), balanced(scored.text, *scored.offsets(stretch))
+    if end - start > SENTENCE_CHARACTERS or meaning.certainty < _DETAIL:
+        return
+    leaning, last = scored.leaning(stretch), findings[-1] if findings else None
+    # A fact takes in only what leans on it: whatever it holds is retired with it when it changes.
+    stands = meaning.certainty >= (_KEEP_INSTRUCTION if meaning.type == "instruction" else _KEEP_SPAN)
+    is_full = stretch.last - stretch.first + 1 >= _FULL_PIECES and not _ASKING.match(scored.text, end)
+    if (
+        last
+        and (leaning >= _LEANS or (not stands and last.meaning.type != "fact"))
+        and _may_join(last, Finding(start, end, meaning), scored.text)
+    ):
+        findings[-1] = replace(last, end=end)
+    elif stands and leaning >= _LEANS and (reference := scored.reference(stretch)):
+        named = meaning.named or ("" if reference[0].endswith(("?", "？")) else reference[0])
+        findings.append(Finding(start, end, replace(meaning, named=named), *reference))
+    elif (stands and leaning < _LOST_WITHOUT) or (
+        is_full and meaning.type != "instruction" and meaning.certainty >= _KEEP_FULL and leaning < _LEANS
+    ):
+        findings.append(Finding(start, end, meaning))
+
+
+def _may_join(last: Finding, new: Finding, text: str) -> bool:
+    """Nothing doubtful becomes part of an order, and no order part of a fact."""
+    is_near = (
+        _BETWEEN_NEIGHBOURS.fullmatch(text, last.end, new.start) and new.end - last.start <= _LONGEST_JOINED
+    )
+    return bool(is_near) and "instruction" not in (last.meaning.type, new.meaning.type)
+
+
+class _Scored:
+    def __init__(self, model: Tuned, passage: Passage, text: str) -> None:
+        self._model, self._pieces, self.text = model, passage.pieces, text
+        self._states = model.states(passage.ids, passage.own.start)
+        self.marks = model.head("marks", self._states)
+
+    def framing(self) -> str:
+        shares = softmax(self._model.head("framing", self._states[0]))
+        return next((each for each, bar in _FRAMES.items() if shares[FRAMINGS.index(each)] >= bar), "")
+
+    def offsets(self, stretch: Stretch) -> tuple[int, int]:
+        return self._pieces[stretch.first].start, self._pieces[stretch.last].end
+
+    def leaning(self, stretch: Stretch) -> float:
+        return float(sigmoid(stretch.of(self.marks)[:, _LEANING]).mean())
+
+    def meaning(self, stretch: Stretch) -> Meaning:
+        kind, about, lasts = (
+            softmax(self._model.head(name, stretch.of(self._states))).mean(axis=0)
+            for name in ("kind", "about", "lasts")
+        )
+        certainty = float(sigmoid(stretch.of(self.marks)[:, _KEEP]).mean())
+        lasting = dict(zip(LASTS, lasts.tolist(), strict=True))
+        return Meaning(TYPES[kind.argmax()], ABOUT[about.argmax()], self._named(stretch), lasting, certainty)
+
+    def _named(self, stretch: Stretch) -> str:
+        shares = sigmoid(stretch.of(self.marks)[:, _SUBJECT])
+        first = last = int(shares.argmax())
+        if shares[first] < _NAMES:
+            return ""
+        bar = shares[first] / 2
+        while first and shares[first - 1] >= bar:
+            first -= 1
+        while last + 1 < len(shares) and shares[last + 1] >= bar:
+            last += 1
+        words = _whole_words(self.text, *self.offsets(Stretch(stretch.first + first, stretch.first + last)))
+        return re.sub("['’]s$", "", words)
+
+    def reference(self, stretch: Stretch) -> tuple[str, str] | None:
+        """The earlier words that a span points at, and their message. In doubt, the question that has them."""
+        if not any(piece.message for piece in self._pieces[: stretch.first]):
+            return None
+        starts, ends = self._pointed(stretch)
+        first = int(starts.argmax())
+        message = self._pieces[first].message
+        assert message
+        places = [n for n in range(stretch.first) if self._pieces[n].message is message]
+        last = max((n for n in places if n >= first), key=lambda n: ends[n])
+        start, end = self.offsets(Stretch(first, last))
+        words = _whole_words(message.text, start, end)
+        if starts[first] * ends[last] < _POINTS:
+            near = max(start - SENTENCE_CHARACTERS, 0)
+            spans = split_sentences(message.text[near : start + SENTENCE_CHARACTERS])
+            begins, words = next(
+                ((near + n, each) for n, each in spans if start < near + n + len(each)), (0, "")
+            )
+            inside = [n for n in places if begins <= self._pieces[n].start < begins + len(words)]
+            is_own = message.text is self.text and begins + len(words) > self.offsets(stretch)[0]
+            if is_own or not words.endswith(("?", "？")) or starts[inside].sum() < _POINTS:
+                return None
+        words = " ".join(words.split()).rstrip(".!。！")
+        return (words, message.id) if 0 < len(words) <= _LONGEST_REFERENCE else None
+
+    def _pointed(self, stretch: Stretch) -> Floats:
+        """For each earlier piece, how likely it is to be the first of the words pointed at, and the last."""
+        asking = self._model.head("asks", stretch.of(self._states).mean(axis=0)).reshape(2, -1)
+        offered = self._model.head("offers", self._states[: stretch.first]).reshape(stretch.first, 2, -1)
+        scores = np.einsum("si,nsi->sn", asking, offered) / asking.shape[1] ** 0.5
+        said = [piece.message is not None for piece in self._pieces[: stretch.first]]
+        return softmax(np.where(said, scores, -1e9))
+
+
+def _whole_words(text: str, start: int, end: int) -> str:
+    while splits_word(text, start):
+        start -= 1
+    while splits_word(text, end):
+        end += 1
+    return " ".join(text[start:end].split())

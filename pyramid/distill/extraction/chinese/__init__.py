@@ -1,1 +1,0 @@
-"""Reading Chinese, without a word segmenter: clauses, their subjects, and their wording."""

@@ -1,1 +1,0 @@
-"""Reading English: clauses, their subjects, and their wording in the third person."""
