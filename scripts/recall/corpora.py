@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import mean
 from typing import TYPE_CHECKING, Any
@@ -41,6 +41,7 @@ class Question:
     text: str
     evidence: frozenset[str]
     kind: str = ""
+    outdated: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,29 @@ def locomo(path: Path) -> list[Corpus]:
                 questions.append(Question(each["question"], evidence, f"category {each['category']}"))
         corpora.append(Corpus(dialogue["sample_id"], turns, questions))
     return corpora
+
+
+def beam(folder: Path) -> Corpus:
+    """One chat, with its questions on a value that changed. The evidence is the newer message."""
+    turns, at = [], datetime(2024, 1, 1, tzinfo=UTC)
+    for batch in _read(folder / "chat.json"):
+        for said in (each for exchange in batch["turns"] for each in exchange):
+            if anchor := said.get("time_anchor") or (
+                said is batch["turns"][0][0] and batch.get("time_anchor")
+            ):
+                at = max(at, datetime.strptime(anchor, "%B-%d-%Y").replace(tzinfo=UTC))
+            at += timedelta(minutes=1)
+            text = said["content"].partition("->->")[0].strip()
+            turns.append(
+                Turn(str(said["id"]), text, said["role"], None, f"batch {batch['batch_number']}", at)
+            )
+    questions = []
+    for each in _read(folder / "probing_questions.json")["knowledge_update"]:
+        older, newer = (
+            frozenset(map(str, each["source_chat_ids"][key])) for key in ("original_info", "updated_info")
+        )
+        questions.append(Question(each["question"], newer, outdated=older))
+    return Corpus(f"beam-{folder.name}", turns, questions)
 
 
 def longmemeval(folder: Path) -> list[Corpus]:
