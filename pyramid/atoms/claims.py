@@ -17,7 +17,7 @@ from pyramid.text.words import naming
 class Claim:
     # Without its speaker's name or our dates.
     text: str
-    is_event: bool = False
+    type: str = "fact"
     # The dates in its brackets. "I ran yesterday", said on two days, is two runs.
     dates: tuple[str, ...] = ()
 
@@ -36,7 +36,7 @@ def claim_of(atom: StoredAtom, people: People, person: str | None = None) -> Cla
     for name in people.names(person or atom.owner):
         if name != OWNER and people.key(atom.subject) == people.key(name):
             text = naming(name).sub("用户" if is_chinese(text) else "User", text)
-    return Claim(text, atom.type == "event", tuple(DATE_NOTE.findall(said)))
+    return Claim(text, atom.type, tuple(DATE_NOTE.findall(said)))
 
 
 def wording_key(atom: StoredAtom) -> str:

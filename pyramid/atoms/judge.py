@@ -16,6 +16,8 @@ from pyramid.text.words import words
 _LEAST_ODDS, _MOST_ODDS = 6, 1_000
 # Probabilities. Like the odds, they were set on whole histories.
 _CONTRADICTS = 0.9
+# An agent would follow both of two instructions, so a change that is only likely goes to a person.
+_RULES_DISAGREE = 0.4
 _SAME = 0.85
 _SAME_MATTER = 0.7
 
@@ -44,9 +46,12 @@ class Judge:
         odds, needed = self.odds(older, newer), min(_LEAST_ODDS * 2**crowd, _MOST_ODDS)
         if odds[Verdict.SAME] >= _SAME and _adds_no_detail(older, newer):
             return Verdict.SAME
-        if odds[Verdict.REPLACES] >= needed / (needed + 1) and not older.is_event:
+        if odds[Verdict.REPLACES] >= needed / (needed + 1) and older.type != "event":
             return Verdict.REPLACES
-        if odds[Verdict.CONTRADICTS] >= _CONTRADICTS:
+        are_rules = older.type == newer.type == "instruction"
+        if odds[Verdict.CONTRADICTS] >= _CONTRADICTS or (
+            are_rules and odds[Verdict.REPLACES] >= _RULES_DISAGREE
+        ):
             return Verdict.CONTRADICTS
         return Verdict.NEWER if 1 - odds[Verdict.UNRELATED] >= _SAME_MATTER else Verdict.UNRELATED
 

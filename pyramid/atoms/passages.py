@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from pyramid.atoms.prose import BLANK, prose, split_sentences
+from pyramid.atoms.prose import BLANK, TYPED_CHARACTERS, prose, split_sentences
 from pyramid.records import Message
 
 if TYPE_CHECKING:
@@ -98,7 +98,8 @@ def _before(turn: Turn, vocabulary: Vocabulary) -> list[Piece]:
     context: list[Piece] = []
     for earlier in turn.before[:TURNS_BEFORE]:
         room = _BEFORE - len(context)
-        if room < _BEFORE // 3:
+        # The end of a long paste is not what its sender was talking about.
+        if room < _BEFORE // 3 or (earlier.role == "user" and len(earlier.text) > TYPED_CHARACTERS):
             break
         offset = max(len(earlier.text) - room * _MOST_CHARACTERS_PER_PIECE, 0)
         who = (

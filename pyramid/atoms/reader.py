@@ -25,7 +25,8 @@ _DETAIL = 0.05
 _KEEP_INSTRUCTION = 0.8
 _LEANS = 0.5
 _LOST_WITHOUT = 0.8
-_POINTS = 0.3
+# A wrong bracket puts words in the speaker's mouth. A whole question does less harm than a wrong noun.
+_POINTS, _POINTS_AT_QUESTION = 0.7, 0.3
 _NAMES = 0.3
 # A frame that is wrongly left open hides all that follows, so it is easier to close than to open.
 _FRAMES = {"+": 0.7, "-": 0.1}
@@ -86,7 +87,11 @@ def _add(findings: list[Finding], scored: _Scored, stretch: Stretch) -> None:
         and _may_join(last, Finding(start, end, meaning), scored.text)
     ):
         findings[-1] = replace(last, end=end)
-    elif stands and leaning >= _LEANS and (reference := scored.reference(stretch)):
+    elif (
+        stands
+        and leaning >= (_LOST_WITHOUT if is_full else _LEANS)
+        and (reference := scored.reference(stretch))
+    ):
         named = meaning.named or ("" if reference[0].endswith(("?", "？")) else reference[0])
         findings.append(Finding(start, end, replace(meaning, named=named), *reference))
     elif (stands and leaning < _LOST_WITHOUT) or (
@@ -161,10 +166,13 @@ class _Scored:
             )
             inside = [n for n in places if begins <= self._pieces[n].start < begins + len(words)]
             is_own = message.text is self.text and begins + len(words) > self.offsets(stretch)[0]
-            if is_own or not words.endswith(("?", "？")) or starts[inside].sum() < _POINTS:
+            if is_own or not words.endswith(("?", "？")) or starts[inside].sum() < _POINTS_AT_QUESTION:
                 return None
         words = " ".join(words.split()).rstrip(".!。！")
-        return (words, message.id) if 0 < len(words) <= _LONGEST_REFERENCE else None
+        # Someone in the chat is "I" or "you", so their name is only a form of address.
+        is_address = any(piece.message and piece.message.speaker == words for piece in self._pieces)
+        is_usable = any(map(str.isalnum, words)) and len(words) <= _LONGEST_REFERENCE and not is_address
+        return (words, message.id) if is_usable else None
 
     def _pointed(self, stretch: Stretch) -> Floats:
         """For each earlier piece, how likely it is to be the first of the words pointed at, and the last."""

@@ -21,7 +21,8 @@ _BEST_PIECE = 3.0
 _AT_EDGE = 1.5
 _MID_CLAUSE = 1.5
 # With no punctuation beside it, an end must score this much. A doubtful cut there leaves a fragment.
-_SURE_BEGIN, _SURE_END = 1.0, -2.5
+_SURE_BEGIN, _SURE_END = 2.0, -2.5
+_BEGIN_AT_PAUSE = 0.0
 _PAUSES = ",;:.!?()–—-，；：。！？、\n"
 _LONGEST_PAIR = 200
 _PAIRED = re.compile(
@@ -78,7 +79,11 @@ def stretches(passage: Passage, text: str, marks: Floats) -> Iterator[Stretch]:
             piece = passage.pieces[number]
             keep[number] += lift
             if text[max(piece.start - 3, 0) : piece.start].rstrip(" ")[-1:] not in _PAUSES:
-                begin[number] = begin[number] - _MID_CLAUSE if begin[number] > _SURE_BEGIN else -math.inf
+                # In a run-on, the end of one clause shows where the next begins.
+                is_sure = begin[number] + max(end[number - 1], 0) > _SURE_BEGIN
+                begin[number] = begin[number] - _MID_CLAUSE if is_sure else -math.inf
+            elif number != sentence[0] and begin[number] < _BEGIN_AT_PAUSE:
+                begin[number] = -math.inf
             if text[piece.end : piece.end + 3].lstrip(" ")[:1] not in _PAUSES:
                 end[number] = end[number] - _MID_CLAUSE if end[number] > _SURE_END else -math.inf
         last = next(

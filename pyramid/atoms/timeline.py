@@ -167,7 +167,9 @@ class Timeline:
             self.replace(older, newer, cause)
             return self._store.atoms.one(new.id) or new
         if verdict is Verdict.CONTRADICTS and older.is_current and newer.is_current:
-            self._dispute(older, newer, "They can't both be true, and nothing says that it changed.", cause)
+            self._dispute(
+                older, newer, "They seem to disagree, and nothing plainly says that it changed.", cause
+            )
         elif self._may_merge(older, newer):
             self._store.matters.link(older.id, newer.id)
         return new

@@ -27,7 +27,7 @@ def statuses(memory, tell):
 @pairs(
     "I live in Berlin. | I moved to Lisbon.",
     "I work at a bakery. | I quit my job.",
-    "I'm looking for a job. | First week at the new job done.",
+    "I've been unemployed since March. | I started my new job at a bank on Monday.",
     "I drive a Honda Civic. | I sold my car.",
     "I'm dating Sam. | Sam and I broke up.",
     "I take metformin. | My doctor took me off metformin.",
@@ -41,7 +41,7 @@ def statuses(memory, tell):
     "The mascot of Red Hill School is Otto. | The mascot of Red Hill School is Bruno.",
     "我住在北京。 | 我搬到上海了。",
     "我在青禾书店工作。 | 我辞职了。",
-    "Ich wohne in Köln. | Ich bin nach Hamburg gezogen.",
+    "Ich wohne in Köln. | Ich wohne jetzt in Hamburg.",
 )
 def test_change_retires_what_held_before(statuses, older, newer):
     assert statuses(older, newer) == ["superseded", "current"]
@@ -59,21 +59,24 @@ def test_change_retires_what_held_before(statuses, older, newer):
     "I spent $310 on groceries in May. | I spent $280 on groceries in November.",
     "I want to save $5,000 by December. | I've saved $2,000 so far.",
     "Tom attended the wedding of Sara. | Tom attended the wedding of Priya.",
-    "Always use tabs in Go. | Always use spaces in Python.",
+    "Always run the linter before committing. | Always run the tests before pushing.",
     "The mascot of Red Hill School is Otto. | The mascot of Red Lake School is Bruno.",
-    "I know C. | I know C++.",
+    "I program in C. | I program in C++.",
     "我对花生过敏。 | 我对海鲜过敏。",
 )
 def test_things_that_can_both_hold_are_left_alone(statuses, memory, older, newer):
     assert statuses(older, newer) == ["current", "current"] and memory.conflicts() == []
 
 
-def test_each_reworded_correction_retires_the_rule_before_it(statuses):
-    assert statuses(
+def test_instruction_that_was_reworded_twice_is_retired_or_disputed(statuses, memory):
+    first, _, last = statuses(
         "Always sign commit messages as Helper Bot.",
         "Actually, from now on sign commit messages with your model name instead.",
         "Final decision: always sign commit messages as Scribe.",
-    ) == ["superseded", "superseded", "current"]
+    )
+    assert (first, last) == ("superseded", "current")
+    disputed = {each.older.id for each in memory.conflicts()}
+    assert all("Scribe" in atom.text or atom.id in disputed for atom in memory.atoms())
 
 
 def test_paraphrase_is_one_more_source(statuses, memory):

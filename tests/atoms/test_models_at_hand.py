@@ -54,7 +54,8 @@ def test_language(language, text):
 
 def test_english_history_never_fetches_the_multilingual_model(hub, memory, tell, believed):
     hub.missing = {ENGLISH, MULTILINGUAL}
-    tell("Je ne sais quoi", *(f"Explain step {number}." for number in range(30)), "I play the oboe.")
+    tell("Je ne sais quoi", *(f"Explain step {number}." for number in range(30)))
+    tell("I play the oboe.", conversation="another")
     assert hub.asked == [ENGLISH] and believed() == "User: I play the oboe."
 
 

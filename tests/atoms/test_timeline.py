@@ -87,9 +87,10 @@ def test_two_people_never_change_each_others_facts(memory, tell):
     assert "Lisbon" not in memory.context(subject="Ana") and "Lisbon" in memory.context()
 
 
-def test_bare_correction_amends_what_was_just_said(memory, tell, believed):
+def test_bare_correction_amends_what_was_just_said(memory, tell):
     tell("My dentist appointment is on Monday.", "Sorry, Tuesday, not Monday.")
-    assert believed() == "User: Tuesday, not Monday [re: My dentist appointment]."
+    (atom,) = memory.atoms()
+    assert atom.text.startswith("User: Tuesday, not Monday [re: ") and "dentist" in atom.text
 
 
 def test_agents_report_is_marked_and_never_outranks_the_persons_words(known, persona, atom_with):

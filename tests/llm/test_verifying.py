@@ -18,11 +18,6 @@ def by_model(memory):
         ("Eu moro em São Paulo.", "moro em São Paulo", "O usuário mora em São Paulo."),
         ("Я работаю врачом в Риге.", "работаю врачом", "Пользователь работает врачом в Риге."),
         ("Je n'aime pas les huîtres.", "Je n’aime pas les huîtres", "User n'aime pas les huîtres."),
-        (
-            "Twelve years a plumber now, me.",
-            "twelve years a plumber",
-            "User has been a plumber for 12 years.",
-        ),
     ],
 )
 def test_model_adds_what_the_reader_misses_with_its_exact_span(memory, provider, tell, said, quote, text):
@@ -34,6 +29,12 @@ def test_model_adds_what_the_reader_misses_with_its_exact_span(memory, provider,
     assert (atom.text, source.message) == (text, message.id)
     assert source.quote == said[source.start : source.end] and len(source.quote) >= len(quote)
     assert "(atoms-1." in atom.made_by and atom.id in memory.context() and memory.check() == []
+
+
+def test_number_in_words_supports_its_digits(memory, provider, tell):
+    provider.atoms = [("I have twelve hens", "User has 12 hens.")]
+    tell("I have twelve hens.")
+    assert memory.proposals() == [] and "hens" in memory.context()
 
 
 @pytest.mark.parametrize(
