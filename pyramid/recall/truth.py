@@ -37,6 +37,8 @@ _STEP = 1e-4
 _SINGLE_STEPS = 3
 # Only the best few atoms bring their updates along. Further down, those would crowd out better matches.
 _UPDATED = 3
+# An update must have this share of the older one's score by itself, or the query is about the older.
+_UPDATE_SHARE = 0.75
 
 
 class Standings:
@@ -187,7 +189,14 @@ class Standings:
         # Oldest first, so that one which has just moved up takes its own betters along.
         pairs.sort(key=lambda pair: (pair[1].last_said, pair[1].seq))
         seqs = [(new.seq or 0, old.seq or 0) for new, old in pairs if new.last_said >= old.last_said]
-        self._put_ahead([pair for pair in seqs if self.holding.issuperset(pair)], "newer")
+        found = self.holding & self.atoms.keys()
+        scores = {seq: self.atoms[seq].score for seq in found}
+        close = [
+            (new, old)
+            for new, old in seqs
+            if {new, old} <= found and scores[new] >= _UPDATE_SHARE * scores[old]
+        ]
+        self._put_ahead(close, "newer")
 
     def settle_conflicts(self) -> None:
         """The newer side goes first, unless it is an agent's report against the person's own words."""
