@@ -191,10 +191,10 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
 
     def sync(self) -> Synced:
         """Read hand edits now, and carry them to the other files."""
-        from pyramid.documents.stamps import stamp_saves
+        from pyramid.distill.refresh import finish_saves
 
         paths = self._pipeline.sync() if self._has_edits() or self._store.is_behind() else []
-        stamp_saves(self._store)
+        finish_saves(self._store)
         found = problems(self._store)
         self._warned = set(found)
         return Synced(tuple(paths), tuple(found))

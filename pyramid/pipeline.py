@@ -14,8 +14,7 @@ from pyramid.audit.erasing import finish_erasure
 from pyramid.distill.owner import claim
 from pyramid.distill.reconcile import read_edits
 from pyramid.distill.recovery import recover
-from pyramid.distill.refresh import refresh
-from pyramid.documents.stamps import stamp_saves
+from pyramid.distill.refresh import finish_saves, refresh
 from pyramid.errors import PyramidError
 from pyramid.knowledge.wiki import follow_records
 from pyramid.models.catalog import load_embedder
@@ -71,7 +70,7 @@ class Pipeline:
                 self.upgrade(progress)
                 break
         self.refresh(Stale.LATER)
-        stamp_saves(store)
+        finish_saves(store)
         self.index_everything()
         restore_missing(store)
         self.draft_skills()

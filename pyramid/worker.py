@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from pyramid.documents.stamps import stamp_saves
+from pyramid.distill.refresh import finish_saves
 from pyramid.documents.state import needs_reading, problems
 from pyramid.logs import reason_of
 from pyramid.pipeline import Pipeline
@@ -64,7 +64,7 @@ class Worker:
                     paths = self._pipeline.sync()
                     if self._on_edit:
                         self._on_edit(Synced(tuple(paths), tuple(problems(self._store))))
-                stamp_saves(self._store, _STAMP_SECONDS)
+                finish_saves(self._store, _STAMP_SECONDS)
 
     def _consult(self) -> None:
         """The LLM's work, in a thread of its own: a slow model holds up nothing else."""

@@ -11,6 +11,7 @@ from pyramid.distill.reconcile import read_edits
 from pyramid.distill.syntheses import titled
 from pyramid.distill.topics import choose_topics
 from pyramid.documents.folder import folder_of
+from pyramid.documents.stamps import stamp_saves
 from pyramid.documents.writing import discard, regenerate
 from pyramid.records import OWNER
 from pyramid.store.people import People
@@ -40,6 +41,11 @@ def refresh(store: Store, embedder: Callable[[], Embedder | None], level: Stale 
         written = [_write(store, document.id) for document in stale]
         if all(written) and not store.atoms.has_unfiled() and not store.is_behind():
             return
+
+
+def finish_saves(store: Store, quiet_seconds: float = 0) -> None:
+    """A typed line gets its link with its file's stamp. Another home knows the line by that link."""
+    stamp_saves(store, quiet_seconds, lambda document: document.problem or _write(store, document.id))
 
 
 def _mark_touched(store: Store, filing: Filing) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pyramid.documents import files, markup
@@ -36,14 +36,16 @@ def await_stamp(store: Store, document: Document) -> None:
     store.memory_db.set(_WAITING, store.memory_db.setting(_WAITING, {}) | {document.id: document.version})
 
 
-def stamp_saves(store: Store, quiet_seconds: float = 0) -> None:
-    """Give their numbers to the saves that have been left alone for that long."""
+def stamp_saves(store: Store, quiet_seconds: float, link: Callable[[Document], object]) -> None:
+    """Give their links and numbers to the saves that have been left alone for that long."""
     noted = store.memory_db.setting(_WAITING, {})
     if not any(_is_due(store, id, number, quiet_seconds) for id, number in noted.items()):
         return
     with store.write_lock.held():
         waiting: dict[str, int] = store.memory_db.setting(_WAITING, {})
         for id in [id for id, number in waiting.items() if _is_due(store, id, number, quiet_seconds)]:
+            if (document := store.documents.one(id)) and document.version == waiting[id]:
+                link(document)
             if (document := store.documents.one(id)) and document.version == waiting[id]:
                 _stamp(store, document)
             del waiting[id]
