@@ -70,8 +70,7 @@ def _history(
     lines = []
     for atom in atoms:
         successor = successors.get(atom.superseded_by or "") if atom.status == "superseded" else None
-        # What a person corrected by hand was wrong, not true once, and they would not want to see it again.
-        if successor is None or successor.origin == "typed" or atom.prose or _was_rejected(store, atom):
+        if successor is None or atom.prose or _was_wrong(store, atom, successor):
             continue
         shown, links = _shown_successor(store, successor), markup.anchor(atom.id)
         home = shown and (homes.get(shown.scenario or "") or store.documents.one(shown.scenario))
@@ -86,8 +85,10 @@ def _history(
     return lines
 
 
-def _was_rejected(store: Store, atom: StoredAtom) -> bool:
-    return atom.never_held and any(step["action"] == "rejected" for step in store.atoms.history(atom.id))
+def _was_wrong(store: Store, atom: StoredAtom, successor: StoredAtom) -> bool:
+    """What a person corrected by hand or rejected was never true, and they would not want to see it again."""
+    steps = store.atoms.history(atom.id) if atom.never_held or successor.origin == "typed" else ()
+    return any(step["action"] in ("corrected", "rejected") for step in steps)
 
 
 def _shown_successor(store: Store, atom: StoredAtom) -> StoredAtom | None:
@@ -98,7 +99,7 @@ def _shown_successor(store: Store, atom: StoredAtom) -> StoredAtom | None:
         following = store.atoms.one(atom.superseded_by or "")
         if following is None:
             return None
-        if following.origin != "typed" and not _was_rejected(store, atom):
+        if not _was_wrong(store, atom, following):
             break
         atom = following
     return None if atom.status == "retracted" or atom.prose else atom

@@ -24,14 +24,13 @@ def test_reworded_line_changes_every_layer_and_traces_to_the_edit(known, persona
     assert [atom.id for atom in traced.replaces] == [berlin.id]
 
 
-def test_reading_an_edit_leaves_the_file_alone_and_sync_changes_only_its_marker(known, persona, atom_with):
+def test_reading_an_edit_leaves_the_file_alone_and_sync_links_it(known, persona, atom_with):
     persona.add("Facts", "- Keeps bees")
     saved = persona.text
     assert "bees" in known.context() and persona.text == saved
     known.sync()
-    assert persona.text == saved.replace(" v1 -->", " v2 -->") != saved
-    known.process()
     assert persona.line("Keeps bees").endswith(f"#{atom_with('bees').id})\n")
+    assert " v1 -->" in saved and " v1 -->" not in persona.text
 
 
 def test_context_reflects_an_edit_with_no_watcher_and_no_sync(known, persona):
@@ -292,3 +291,13 @@ def test_note_on_a_conflict_reaches_agents_and_undo_takes_back_an_inherited_pin(
     assert "(note: Has two homes for now)" in known.context()
     assert known.resolve(conflict.id, how="supersede").newer.pinned
     assert not known.resolve(conflict.id, undo=True).newer.pinned
+
+
+def test_fact_that_a_typed_line_outdates_stays_in_history(memory, tell, home):
+    tell("I live in Berlin.", at="2026-01-04T10:00Z")
+    path = home / "personas" / "user.md"
+    path.write_text(path.read_text() + "\n- I moved to Lisbon.\n")
+    memory.process()
+    assert [atom.text for atom in memory.atoms(status="superseded")] == ["User: I live in Berlin."]
+    lines = [line for each in home.glob("scenarios/*.md") for line in each.read_text().splitlines()]
+    assert [line for line in lines if "Berlin" in line and "replaced" in line]
