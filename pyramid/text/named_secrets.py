@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from pyramid.text.words import stop_words
+
 _PASSWORDS = r"pass(?:word|wd|phrase|code|wort)?|pwd|pw|contraseña|mot de passe|senha|пароль|密码"
 _NAME = re.compile(
     rf"(?i:(?P<password>{_PASSWORDS})|secret|token|credentials?|salt|(?P<key>key)|密钥)"
@@ -38,6 +40,7 @@ _NO_PASSWORD = re.compile(
     r"\w*(?:ed|ing|ly|less|ble)$|(?:wrong|(?:in)?correct|(?:in)?valid|empty|blank|weak|strong|long|short|set|fine|safe|good"
     r"|bad|optional|unknown|hidden|different|secure|here|there|below|above|right|gone|lost|reset|same|the|not|yes|work)$"
 )
+_PHRASE = re.compile(r"[a-z]{3,15}(?: [a-z]{3,15}){3,7}(?=[.,!]|[ \t\r]*$)", re.MULTILINE)
 
 
 def named_secrets(text: str) -> Iterator[tuple[int, int]]:
@@ -57,6 +60,13 @@ def _value(name: re.Match[str]) -> tuple[int, int] | None:
         return None
     if quoted := _QUOTED.match(text, name.end()):
         start, value = quoted.start(2), quoted[2]
+    elif (
+        name["password"]
+        and not name["space"]
+        and (phrase := _PHRASE.match(text, name.end()))
+        and _is_passphrase(phrase[0])
+    ):
+        return phrase.span()
     elif bare := _BARE.match(text, name.end()):
         start, value = bare.start(), bare[0]
         if before[: len(before) - len(label)].endswith(("?", "&", ";")):
@@ -113,6 +123,14 @@ def _is_name(name: re.Match[str], before: str, label: str, word: str, is_variabl
         )
         return bool(is_setting or (not label and _NO_WORD.match(name.string, name.end())))
     return name["sign"] != "|" or before[: len(before) - len(label)].rstrip("*` ").endswith("|")
+
+
+def _is_passphrase(phrase: str) -> bool:
+    """Four words or more, with none of the small words and endings that make a sentence of them."""
+    words = phrase.split()
+    return stop_words().isdisjoint(words) and not any(
+        _NO_PASSWORD.match(word) or word.startswith("pass") for word in words if word != "correct"
+    )
 
 
 def _looks_random(value: str) -> bool:

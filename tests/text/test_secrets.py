@@ -97,7 +97,16 @@ def test_everyday_shapes_leave_no_four_characters_of_the_secret():
         ("login admin / password {}", "Zebra!991"),
         ("docker login -u bob -p {}", "D0ckerPw77"),
         ("passphrase: {}", "purple monkey dishwasher"),
+        ("The wifi password is {}, tell Sam.", "correct horse battery staple"),
+        ("passphrase: {}", "velvet otter canyon spoon"),
     ],
 )
 def test_label_may_stand_apart_from_its_value(form, secret):
     assert mask_secrets(form.format(secret)) == form.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text", ["The password is stored using bcrypt hashing.", "My password is far too short for them."]
+)
+def test_sentence_about_a_password_is_no_passphrase(text):
+    assert mask_secrets(text) == text
