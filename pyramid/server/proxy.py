@@ -102,7 +102,10 @@ class _Exchange:
         return _Sent(added, bindings, {**body, "messages": bindings.valid(memory.additions)}, memory)
 
     def data(self) -> bytes:
-        """Without memory, no thinking block is sure to stand on what it was made with."""
+        """Without memory, no thinking block is sure to stand on what it was made with.
+
+        Within a tool loop, Anthropic then answers that one request without thinking.
+        """
         body = self.sent.body if self.sent else self._body
         if body and not self.sent:
             body = {**body, "messages": without_thinking(body["messages"])}
