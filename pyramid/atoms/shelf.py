@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("pyramid.models")
 
 # Raise it with new weights: atoms say which version made them, and matter vectors of two versions don't compare.
-VERSION = 1
+VERSION = 2
 MEGABYTES = {ENGLISH: 91, MULTILINGUAL: 480}
 _RETRY_SECONDS = 600
 
