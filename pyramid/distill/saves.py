@@ -102,7 +102,7 @@ class Save:
             version = StoredVersion(document.id, number, number, PRODUCT, now(), text, tuple(lines))
             store.documents.put_version(version)
             document = replace(document, version=number)
-        elif not (origin.is_foreign or origin.is_copy or version.marker == version.number):
+        elif not (origin.is_foreign or origin.is_copy):
             await_stamp(store, document)
         store.documents.adopt(document, version)
 

@@ -111,8 +111,10 @@ def versions(visit: Visit) -> Json:
         return found
 
     newer = visit.number("to", document.version)
-    older = visit.number("from", max((each.number for each in saved if each.number < newer), default=0))
     current, chosen = text(document.version), text(newer)
+    # A version that only gave lines their links shows no difference.
+    earlier = (each.number for each in reversed(saved) if each.number < newer)
+    older = visit.number("from", next((n for n in earlier if _readable(text(n)) != _readable(chosen)), 0))
     held = visit.store.documents.current(document)
     lost = compare(held.lines if held else (), parse(chosen))
     gone = [*lost.gone, *(pair.line for pair in lost.pairs if pair.line and pair.reworded)]
