@@ -5,6 +5,7 @@ Watcher events are only hints. The truth is each file's hash against the one las
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,6 +34,13 @@ from pyramid.text.names import MESSAGE_ID, make_id, slug
 from pyramid.text.secrets import mask_secrets
 from pyramid.text.unicode import is_chinese
 
+log = logging.getLogger("pyramid")
+
+# The erased words are not kept, so there is no telling whether such a line still has some of them.
+_LEFT_OUT = (
+    "%s, line %s: left out, because it links to something that was erased. "
+    "If you typed new words there, add them again as a line with no link."
+)
 # How Syncthing, Dropbox, Nextcloud, Seafile and git's merge tools name the copies they make.
 _SYNC_COPY = re.compile(
     r"(?i)sync-conflict|conflicted copy|case conflict|[(_ ]conflict[-_ ]?\(?\d|sfconflict|冲突副本"
@@ -128,7 +136,7 @@ class _Reconciliation:
     def _read(self, path: str, known: Document | None) -> Save | None:
         try:
             file = read(self._store, path)
-            page = self._cleaned(file.text, files.kind_of(path))
+            page = self._cleaned(file.text, path)
             if not page.text.strip():
                 if known and known.version:
                     self._leave(
@@ -171,8 +179,9 @@ class _Reconciliation:
             return None
         return Save(self._store, document, page, origin)
 
-    def _cleaned(self, text: str, kind: str) -> Page:
+    def _cleaned(self, text: str, path: str) -> Page:
         """An editor that stayed open may save erased lines again. Neither they nor secrets are stored."""
+        kind = files.kind_of(path)
         page = parse(mask_secrets(text) if self._store.settings.mask_secrets else text)
         erased = self._store.atoms.erased(id for block in page.blocks for id in block.quoting)
         if kind not in ATOM_KINDS:
@@ -185,6 +194,8 @@ class _Reconciliation:
             for b in page.blocks
             if erased & {*(b.quoting if kind in ATOM_KINDS else b.atoms), *re.findall(MESSAGE_ID, b.markdown)}
         ]
+        if numbers := [str(line.number) for line in gone if not line.key]:
+            log.warning(_LEFT_OUT, path, ", ".join(numbers))
         return parse(without(page.text, gone, lambda _: True)[0])
 
     def _cut_short(self, document: Document, page: Page) -> bool:

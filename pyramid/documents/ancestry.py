@@ -97,7 +97,8 @@ def _distance(comparison: Comparison, drafts: bool = False) -> int:
 
 def _is_draft(old: str, new: str) -> bool:
     """Some editors save every few seconds."""
-    is_alike = new.startswith(old) or " " not in old or {*content_words(old)} & {*content_words(new)}
+    before, now = set(content_words(old)), set(content_words(new))
+    is_alike = new.startswith(old) or " " not in old or (before & now and len(before - now) <= 1)
     return bool(new and is_alike)
 
 

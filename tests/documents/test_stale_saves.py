@@ -118,3 +118,26 @@ def test_mending_a_line_that_was_replaced_meanwhile_leaves_it_replaced(
     assert [mended in atom.text for atom in known.atoms(status="superseded")] == [True]
     assert any(mended in file.read_text() for file in known.path.glob("scenarios/*.md"))
     assert known.check() == []
+
+
+def test_two_editors_keep_their_different_lines_at_one_place(known, persona, believed):
+    opened = persona.text
+    for typed in ("I take insulin every morning.", "I walk the dog every morning."):
+        persona.write(opened.replace("## Facts\n", f"## Facts\n- {typed}\n"))
+        known.sync()
+    assert "insulin" in believed() and "dog" in believed()
+
+
+def test_change_to_a_line_that_was_erased_meanwhile_is_reported(known, persona, atom_with, caplog):
+    opened = persona.text
+    known.forget(atom_with("oboe").id)
+    persona.write(opened.replace("the oboe", "the oboe badly"))
+    known.sync()
+    assert "oboe" not in persona.text + caplog.text
+    assert "personas/user.md, line" in caplog.text and "links to something that was erased" in caplog.text
+
+
+def test_line_that_is_reworded_gets_its_new_link(known, persona, atom_with):
+    persona.replace("the oboe", "the harp")
+    known.sync()
+    assert persona.line("harp").endswith(f"#{atom_with('harp').id})\n")
