@@ -43,7 +43,7 @@ def import_files(
     results = [load(store, read_lines(path), path) for path in exports]
     problems: list[Problem] = []
     batch: list[Message] = []
-    size, left_out, notices = 0, Counter[str](), []
+    size, left_out, notices, speakers = 0, Counter[str](), [], set[str]()
     for found in read_messages(others, options, on_bytes):
         if isinstance(found, Problem):
             problems.append(found)
@@ -54,6 +54,7 @@ def import_files(
         if isinstance(found, Notice):
             notices.append(found.text)
             continue
+        speakers.add(fold(found.speaker or ""))
         try:
             batch.append(message_from(_as_owner(found, me), store.settings))
         except PyramidError as error:
@@ -63,6 +64,8 @@ def import_files(
             results.append(_store(store, batch))
             batch, size = [], 0
     results.append(_store(store, batch))
+    if me and speakers - {""} and fold(me.strip()) not in speakers:
+        notices.append(f'No speaker in these files is called "{me}". `pyramid log` shows their names.')
     if left_out:
         notices.insert(
             0, f"Left out: {'; '.join(f'{what} ({count:,})' for what, count in left_out.most_common())}."

@@ -71,6 +71,8 @@ def _read(value: object, field: str, day_first: bool | None) -> datetime | None:
     if not isinstance(value, str) or len(value) > _LONGEST:
         raise ValueError
     text = " ".join(value.replace("\u200e", "").lstrip("'").split())
+    # Spanish writes "p. m.".
+    text = re.sub(r"(?i)(?<![a-z])([ap])\. m\.", r"\1m", text)
     if _NUMBER.fullmatch(text):
         return _from_number(float(text.replace(",", ".")))
     try:

@@ -73,6 +73,8 @@ class Draft:
     has_only_clock: bool = False
     # Fields that look like its time, if it has none.
     unused_times: tuple[str, ...] = ()
+    # Fields that may name its speaker, if it has none.
+    unused_names: tuple[str, ...] = ()
 
 
 Item = Draft | Fault | LeftOut | Notice

@@ -18,6 +18,7 @@ from pyramid.text.unicode import well_formed
 
 # How many opening messages may wait for a later one to lend them a time or a conversation's name.
 _WAITING = 50
+_MOST_NAMED = 8
 # How many of an import's latest ids are remembered in order to notice one that is used twice.
 _REMEMBERED_IDS = 200_000
 # A clock that goes back by less is a late delivery, or the end of summer time.
@@ -76,6 +77,7 @@ class Finisher:
     ) -> None:
         self._zone = zone
         self._undated, self._unused_times = 0, dict[str, None]()
+        self._unused_names: dict[str, None] = {}
         self._default_name = conversation
         self._day_first = day_first
         self._infer_order: Callable[[], bool | None] | None = infer_order
@@ -89,6 +91,12 @@ class Finisher:
         if self._undated and self._unused_times:
             names = ", ".join(map(shown, self._unused_times))
             yield Notice(f'{names} was not read as a time, so messages are dated now. Call the time "at".')
+        if self._unused_names:
+            names = ", ".join(map(shown, list(self._unused_names)[:_MOST_NAMED]))
+            yield Notice(
+                f"Messages with no speaker were taken for your own. Not read: {names}. "
+                'If one of these says who spoke, forget that conversation, call it "speaker" and import again.'
+            )
 
     def _finished(self, drafts: Iterable[Item]) -> Iterator[Incoming | Fault | LeftOut | Notice]:
         current: _Conversation | None = None
@@ -97,6 +105,7 @@ class Finisher:
                 yield NO_WORDS if isinstance(draft, Draft) else draft
                 continue
             self._unused_times |= dict.fromkeys(draft.unused_times)
+            self._unused_names |= dict.fromkeys(draft.unused_names)
             conversation = self._conversation(draft)
             if current is not None and conversation is not current:
                 yield from current.release()

@@ -19,6 +19,9 @@ _WHEN_SENT = re.compile(
     r"(?:message|msg|sent|send|created|creation|posted|post|event|unix|local)?(?:date|time|timestamp|datetime|epoch|ts|at|on)"
     r"(?:sent|created|posted)?(?:ms|millis|us|ns|s|sec|seconds|utc|iso|local|unix|epoch)?|datum|fecha|(?:发送|消息|创建)时间"
 )
+# A field's name and value. A phone's export names the other party on every row, also on those that its owner sent.
+_BY_THE_OWNER = re.compile(r"(?:type|direction) (?:outgoing|outbound|sent)|(?:is)?fromme (?:1|true|yes)")
+_BY_A_BOT = re.compile(r"isbot (?:1|true|yes)")
 
 
 def is_message(record: Mapping[str, Any]) -> bool:
@@ -82,6 +85,9 @@ def read_message(record: dict[str, Any], line: int) -> Draft:
         at_field,
         keeps_id=True,
     )
+    if role == "user" and not keys.keys() & {"role", "speaker"}:
+        others = (key for key in record if key not in (*keys.values(), *timely) and not _says_who(key))
+        draft = replace(draft, unused_names=tuple(key for key in others if isinstance(record[key], str)))
     # A message's id does not depend on which of the looser names are understood.
     return replace(draft, time_identifies="at" in keys, unused_times=timely) if timely else draft
 
@@ -97,9 +103,16 @@ def _voice(record: dict[str, Any], keys: dict[str, str]) -> tuple[str, str | Non
         # LangChain and others keep the role under "type".
         kind = next((value for name, value in record.items() if plain(name) == "type"), None)
         role = role_of_label(kind) if isinstance(kind, str) else None
+        marks = {f"{plain(name)} {plain(str(value))}" for name, value in record.items() if _says_who(name)}
+        role = "assistant" if any(map(_BY_A_BOT.fullmatch, marks)) else role
+        speaker = None if any(map(_BY_THE_OWNER.fullmatch, marks)) else speaker
     role, name = voice(role, None if is_missing(speaker) else name_in(speaker, key))
     # The APIs put a function's name under "name".
     return role, None if role != "user" and key == "name" else name
+
+
+def _says_who(name: str) -> bool:
+    return plain(name) in ("type", "direction", "isbot", "isfromme", "fromme")
 
 
 def _time(record: dict[str, Any], key: str) -> object:

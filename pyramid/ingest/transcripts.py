@@ -11,7 +11,7 @@ from pyramid.ingest.drafts import Draft, Fault, Item, LeftOut
 from pyramid.ingest.fields import role_of_label, voice
 from pyramid.text.limits import MESSAGE_CHARACTERS
 
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp]\.?[Mm]\.?(?!\w))?"
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp](?:\.\s?)?[Mm]\.?(?!\w))?"
 _ZONE = r"(?:Z|\s?(?:UTC|GMT)?[+-]\d\d:?\d\d|\s(?:UTC|GMT))?"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 _DATE = (
@@ -39,7 +39,10 @@ _DATE_LINE = re.compile(rf"[-=#*\[\s]*(?:Date:\s*)?({_DATE})[-=#*\]\s]*")
 # A chat app's own notice: a time, and then no speaker.
 _NOTICE = re.compile(rf"{_DATE},? {_CLOCK} - |\[{_DATE},? {_CLOCK}\] ")
 # WhatsApp puts a direction mark before its own words on an iPhone, and angle brackets around them on Android.
-_BY_THE_APP = re.compile(r"\u200e|(?:<Media omitted>|This message was deleted|You deleted this message)$")
+_BY_THE_APP = re.compile(
+    r"\u200e|(?:<(?:[^\W\d]+(?: [^\W\d]+){1,3}|[^\x00-\x7f]{2,20})>|This message was deleted|You deleted this message"
+    r"|Diese Nachricht wurde gelöscht|Se eliminó este mensaje|Ce message a été supprimé|Mensagem apagada)\.?$"
+)
 _EDITED = re.compile(r" \u200e?<This message was edited>$")
 _NO_SPEAKER = LeftOut("lines with no speaker, such as a title or a chat app's notice")
 _LONGEST_LABEL = 200

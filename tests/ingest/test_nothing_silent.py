@@ -156,3 +156,44 @@ def test_chat_apps_own_words_are_no_contacts(files):
     ]
     outcome = files.read("\n".join(f"[19/03/2026, 10:00:05] Ana: {body}" for body in bodies))
     assert outcome.texts == ["Hi", "At six"] and len(outcome.left_out) == 3
+
+
+@pytest.mark.parametrize("space", [" ", "\xa0"])
+def test_spanish_clock_is_no_part_of_a_name_and_app_notices_are_left_out(files, space):
+    said = [
+        ("p", "Vivo en Lima."),
+        ("p", "<Multimedia omitido>"),
+        ("a", "Se eliminó este mensaje."),
+        ("a", "<3"),
+    ]
+    outcome = files.read(
+        "".join(f"13/4/26, 9:15{space}{half}.{space}m. - Ana: {text}\n" for half, text in said)
+    )
+    assert [(each.speaker, each.at.hour, each.text) for each in outcome.messages] == [
+        ("Ana", 21, "Vivo en Lima."),
+        ("Ana", 9, "<3"),
+    ]
+    assert len(outcome.left_out) == 2
+
+
+def test_column_that_may_name_the_speaker_is_reported(files):
+    (notice,) = files.read("date,contact,text\n2026-03-01,Bob,I live in Rome.\n").notices
+    assert '"contact"' in notice and "date" not in notice
+    assert files.read("date,text\n2026-03-01,I live in Rome.\n").notices == []
+
+
+def test_phone_export_says_which_rows_are_the_owners_and_which_a_bots(files):
+    outcome = files.read(
+        "Type,Name,is_bot,Text\nIncoming,Bob,0,Hi\nOutgoing,Bob,0,Hello\nIncoming,Shop,TRUE,Sale\n"
+    )
+    assert [(each.role, each.speaker) for each in outcome.messages] == [
+        ("user", "Bob"),
+        ("user", None),
+        ("assistant", "Shop"),
+    ]
+
+
+def test_owner_who_never_speaks_is_reported(files, memory):
+    path = files.save("Ana: Hello\nLuis: Hi\nAna: Bye\n")
+    assert 'called "Anna"' in memory.import_files(path, me="Anna").notices[0]
+    assert memory.import_files(path, me="ana").notices == ()
