@@ -83,8 +83,9 @@ def _on_the_matter(store: Store, atoms: set[str], left_of: Callable[[Message], M
     for atom in store.atoms.get(atoms if len(atoms) <= _MOST_ATOMS else ()).values():
         words = re.findall(r"[^\W\d_]{3,}", DATE_NOTE.sub("", own_words(atom)))
         words = [each for each in words if each.lower() not in stop_words()]
-        # Long words and abbreviations are the rare ones.
-        telling = sorted((each for each in words if len(each) >= _STEM), key=len)[-2:]
+        # Long words and abbreviations are the rare ones, unless they are verbs, as "called" is.
+        long = (each for each in words if len(each) >= _STEM and not each.endswith(("ed", "ly")))
+        telling = sorted(long, key=len)[-2:]
         stems |= {each[:_STEM].lower() for each in (*telling, *filter(str.isupper, words))}
     if not stems:
         return []

@@ -105,3 +105,9 @@ def test_what_was_listed_as_related_can_be_taken_afterwards(memory, tell, files_
     assert [each.quote for each in memory.forget(subject="Will").related] == ["Will quit smoking."]
     memory.forget(subject="Will", related=True)
     assert files_holding("smoking") == [] and "I will stay." in [each.text for each in memory.log()]
+
+
+def test_everyday_verb_makes_nothing_related(memory, tell, atom_with):
+    tell("I have a cat called Miso.")
+    tell("My manager called me about the promotion.")
+    assert memory.forget(atom_with("Miso").id, dry_run=True).related == ()
