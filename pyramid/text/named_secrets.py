@@ -13,7 +13,8 @@ _NAME = re.compile(
     r"(?i:[_-]?(?:base|value|data|prod|production|staging|dev|test|live|old|new|hex|b64|v?\d{1,2}))?(?![A-Za-z0-9_])"
     r"(?:(?(password)(?:(?: (?:for|of) [^\n,;=:.]{1,40}?| \([^()\n]{1,30}\))(?=[*]*: ))?)"
     r"""[\\"'`*”’\]]{0,4}[ \t]*(?P<sign>:=|=>|=(?![=~])|:(?!:)|[：是为]|\|)(?:\*\*|__(?= ))?[ \t]*"""
-    r"|(?P<verb>(?: (?:for|to|of|on) [^\n,;=:]{1,40}?)?(?: (?:is|was|ist|es|est|é)(?: now)?:?| to|['’]s):? +)"
+    r"|(?P<verb>(?: (?:for|to|of|on) [^\n,;=:]{1,40}?|, which [^\n,]{1,40},)?"
+    r"(?: (?:is|was|ist|es|est|é)(?: now)?:?| to|['’]s):? +)"
     r"""|(?P<comma>["'], ?)(?=["'][^"'\n]{1,200}["']\))"""
     r"|(?P<tag>>)(?=[^<\n]{1,200}</)|(?P<space> +))"
 )

@@ -69,6 +69,15 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
         r"(?m)[Pp]assphrase(?: is|:) (?!.{0,80}\b(?:the|not|for|and|with|from|you)\b)"
         r"((?:[a-z]{3,20} ){2,11}[a-z]{3,20})\.?\r?$",
     ),
+    (
+        ("card", "visa", "amex"),
+        r"(?i:card|visa|amex)\b[^\n\d]{0,40}?(?<![\w.-])([3-6]\d{3}(?:[ -]?\d){11,12})(?![\w-])",
+    ),
+    (
+        ("pin", "cvv", "cvc"),
+        r"\b(?:PIN|(?i:cv[vc]2?|my (?:\w+ )?pin))(?i: code| number)?(?: is:?|:)? (\d{3,8})(?![\w-])",
+    ),
+    (("login",), r"(?i:login)(?: is|:) \S{3,80} ?/ ((?=\S{0,80}\d)(?=\S{0,80}[A-Za-z])\S{6,80}?)\.?(?!\S)"),
     (("identified by", "password '"), r"(?i:identified by|with (?:\w+ )?password) '(?!\[)([^'\n]{3,200})'"),
 )
 _NAMES = (

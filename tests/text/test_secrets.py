@@ -98,6 +98,11 @@ def test_everyday_shapes_leave_no_four_characters_of_the_secret():
         ("docker login -u bob -p {}", "D0ckerPw77"),
         ("passphrase: {}", "purple monkey dishwasher"),
         ("The wifi password is {}, tell Sam.", "correct horse battery staple"),
+        ("My card number is {}, valid until May.", "4111 1111 1111 1111"),
+        ("CVV {}", "737"),
+        ("My bank PIN is {}.", "4821"),
+        ("My Gmail password, which I never change, is {}", "Hazel2290x"),
+        ("My Netflix login is ana@example.com / {}", "Birch7712!"),
         ("passphrase: {}", "velvet otter canyon spoon"),
     ],
 )
