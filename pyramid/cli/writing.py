@@ -13,6 +13,7 @@ from pyramid.memory import Memory
 from pyramid.records import Problem, Status, Synced
 from pyramid.text.decoding import sniff_encoding
 from pyramid.text.limits import MESSAGE_CHARACTERS
+from pyramid.text.screening import without_private
 
 _PROBLEMS_SHOWN = 50
 
@@ -55,7 +56,7 @@ def append(memory: Memory, options: Namespace) -> None:
 
 
 def remember(memory: Memory, options: Namespace) -> None:
-    text = _text(options)
+    text = without_private(_text(options))
     memory.sync()
     atom = memory.remember(
         text,

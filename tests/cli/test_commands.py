@@ -149,3 +149,8 @@ def test_names_beyond_ascii_survive_an_ascii_locale(pyramid, home):
     pyramid("append", "I play the oboe.", "--speaker", "Zoë", env=env)
     pyramid("process", env=env)
     assert "# Zoë" in (home / "personas/zoë.md").read_text(encoding="utf-8")
+
+
+def test_remember_leaves_out_what_is_marked_private(pyramid):
+    atom = pyramid("remember", "I like jazz. <private>I owe Tom 5000.</private>", "--json")
+    assert "jazz" in atom["text"] and "Tom" not in atom["text"]
