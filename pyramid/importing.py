@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pyramid.arguments import message_from
 from pyramid.audit.exporting import is_export, load, read_lines
 from pyramid.errors import PyramidError
 from pyramid.ingest import ReadOptions, read_messages, total_bytes
 from pyramid.ingest.drafts import LeftOut, Notice
+from pyramid.messages.incoming import message_from
 from pyramid.records import Imported, Incoming, Message, Problem
 from pyramid.store.space import Store
 from pyramid.text.names import fold

@@ -8,8 +8,8 @@ from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from pyramid.agents.tools import Count, Space, Tools
+from pyramid.memory.tasks import CANVAS_TOKENS
 from pyramid.records import Step
-from pyramid.tasks import CANVAS_TOKENS
 from pyramid.text.screening import without_private
 
 # More would undo the offloading. The rest is a line range away.

@@ -12,8 +12,8 @@ from pyramid.cli.flags import Add, whole_number
 from pyramid.cli.output import brief, counted, moment, safe, show, warn, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
+from pyramid.memory.tasks import CANVAS_TOKENS
 from pyramid.records import Skill
-from pyramid.tasks import CANVAS_TOKENS
 from pyramid.text.decoding import sniff_encoding
 from pyramid.text.limits import MESSAGE_CHARACTERS
 

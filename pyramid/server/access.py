@@ -15,7 +15,6 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
-from pyramid import arguments
 from pyramid.agents.recollection import AgentMemory
 from pyramid.agents.spaces import Opener, Spaces
 from pyramid.errors import PyramidError
@@ -26,6 +25,7 @@ from pyramid.store.backend import Backend, open_backend
 from pyramid.store.database import Database
 from pyramid.store.directory import Space, list_spaces
 from pyramid.store.tokens import EVERY_SPACE, Right, Token, Tokens
+from pyramid.text import arguments
 from pyramid.text.times import now
 
 log = logging.getLogger("pyramid")

@@ -10,7 +10,6 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from pyramid import arguments
 from pyramid.agents.spaces import Opener
 from pyramid.memory import Memory
 from pyramid.recall.spanning import best_of
@@ -19,6 +18,7 @@ from pyramid.server.replies import json_reply
 from pyramid.server.routes import ROUTES, Route
 from pyramid.server.signatures import Argument, arguments_of, bind, described, read_body, resolved
 from pyramid.store.tokens import EVERY_SPACE
+from pyramid.text import arguments
 from pyramid.text.screening import without_private
 
 SPACE = Argument("space", str | None, None)

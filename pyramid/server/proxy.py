@@ -22,7 +22,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from pyramid import arguments
 from pyramid.agents.bindings import Bindings
 from pyramid.agents.blank import BlankMemory
 from pyramid.agents.chats import Added, with_memory
@@ -36,6 +35,7 @@ from pyramid.server.access import header_text, named_space, reach
 from pyramid.server.replies import error_body
 from pyramid.server.upstreams import Upstream, returned_headers
 from pyramid.settings import Settings
+from pyramid.text import arguments
 from pyramid.text.screening import Screen
 from pyramid.text.times import now
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from starlette.exceptions import HTTPException
 
-from pyramid import arguments
 from pyramid.distill import reconcile
 from pyramid.documents import files, markup
 from pyramid.documents.folder import folder_of
@@ -13,6 +12,7 @@ from pyramid.documents.rebasing import rebase
 from pyramid.errors import PyramidError
 from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import Visit
+from pyramid.text import arguments
 from pyramid.text.decoding import Encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from pyramid import arguments
 from pyramid.distill.personas import SLOT_TYPES, slot_for
 from pyramid.documents import markup, sections
 from pyramid.documents.matching import compare
@@ -19,6 +18,7 @@ from pyramid.server.page.visit import PAGE, Visit
 from pyramid.store import browsing
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, StoredAtom
+from pyramid.text import arguments
 from pyramid.text.times import from_micros
 
 _SHOWN = {"all": None, "people": None, "replaced": ("superseded",), "retracted": ("retracted",)}

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from pyramid import arguments
 from pyramid.errors import PyramidError
-from pyramid.facade import Facade
 from pyramid.home import space_folder
+from pyramid.memory.facade import Facade
 from pyramid.records import Shared
 from pyramid.store.space import Store
+from pyramid.text import arguments
 
 
 class Teams(Facade):

@@ -8,12 +8,13 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, TextIO
 
-from pyramid import arguments
 from pyramid.documents.state import find_document, problems
 from pyramid.errors import PyramidError
-from pyramid.facade import Facade
+from pyramid.memory.facade import Facade
+from pyramid.messages.incoming import masked
 from pyramid.records import Atom, Conflict, Entity, Erasure, Reread, Status, Trace, Version
 from pyramid.store.views import with_sources
+from pyramid.text import arguments
 from pyramid.text.limits import STATEMENT_CHARACTERS
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ class Stewardship(Facade):
         store = self._store
         how = None if undo else arguments.choice(how, "how", RESOLUTIONS)
         if note is not None:
-            note = arguments.masked(arguments.text(note, "note", STATEMENT_CHARACTERS), store.settings)
+            note = masked(arguments.text(note, "note", STATEMENT_CHARACTERS), store.settings)
         elif how == "annotate":
             raise PyramidError("To annotate a conflict, give a note.")
         with self._pipeline.changing():

@@ -6,11 +6,12 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from pyramid import arguments
 from pyramid.errors import PyramidError
-from pyramid.facade import Facade
+from pyramid.memory.facade import Facade
+from pyramid.messages.incoming import masked
 from pyramid.records import Atom, Code, Ingested
 from pyramid.store.views import with_sources
+from pyramid.text import arguments
 from pyramid.text.limits import STATEMENT_CHARACTERS
 
 if TYPE_CHECKING:
@@ -77,16 +78,14 @@ class Projects(Facade):
         from pyramid.knowledge.recording import Terms
         from pyramid.knowledge.vocabulary import concern_named, lifecycle_named
 
-        def masked(values: Several, name: str, limit: int) -> tuple[str, ...]:
-            return tuple(
-                arguments.masked(each, self._store.settings) for each in _several(values, name, limit)
-            )
+        def several(values: Several, name: str, limit: int) -> tuple[str, ...]:
+            return tuple(masked(each, self._store.settings) for each in _several(values, name, limit))
 
         return Terms(
             None if lifecycle is None else lifecycle_named(lifecycle),
             _several(supersedes, "supersedes", _CONCERN_CHARACTERS),
-            masked(because, "because", STATEMENT_CHARACTERS),
-            tuple(concern_named(each) or each for each in masked(concerns, "concerns", _CONCERN_CHARACTERS)),
+            several(because, "because", STATEMENT_CHARACTERS),
+            tuple(concern_named(each) or each for each in several(concerns, "concerns", _CONCERN_CHARACTERS)),
         )
 
     def _record_filter(

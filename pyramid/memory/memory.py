@@ -14,11 +14,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from pyramid import arguments
 from pyramid.documents.state import needs_reading, problems
 from pyramid.home import DEFAULT_SPACE, find_layout
-from pyramid.projects import Projects, Several
-from pyramid.reasoning import Reasoning
+from pyramid.memory.projects import Projects, Several
+from pyramid.memory.reasoning import Reasoning
+from pyramid.memory.stewardship import Stewardship
+from pyramid.memory.tasks import Tasks
+from pyramid.memory.teams import Teams
+from pyramid.messages.incoming import masked, message_from, said_at
 from pyramid.records import (
     ATOM_TYPES,
     LAYERS,
@@ -31,13 +34,11 @@ from pyramid.records import (
     Problem,
     Synced,
 )
-from pyramid.stewardship import Stewardship
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.people import People
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
-from pyramid.tasks import Tasks
-from pyramid.teams import Teams
+from pyramid.text import arguments
 from pyramid.text.limits import QUERY_CHARACTERS, STATEMENT_CHARACTERS
 from pyramid.text.times import now, zone_named
 
@@ -105,10 +106,8 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         external_id: str | None = None,
     ) -> Message:
         """Store one message. One that was erased before is not stored again, and comes back with no text."""
-        incoming = Incoming(
-            text, role, speaker, conversation, arguments.said_at(at, self._store.settings), external_id
-        )
-        message = arguments.message_from(incoming, self._store.settings)
+        incoming = Incoming(text, role, speaker, conversation, said_at(at, self._store.settings), external_id)
+        message = message_from(incoming, self._store.settings)
         stored, _ = self._store.messages.add(message)
         return stored or replace(message, id=self._store.messages.erased_id(message), text="", kind="erased")
 
@@ -133,10 +132,10 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         from pyramid.distill.deliberate import remember
 
         store = self._store
-        text = arguments.masked(arguments.text(text, "text", STATEMENT_CHARACTERS).strip(), store.settings)
+        text = masked(arguments.text(text, "text", STATEMENT_CHARACTERS).strip(), store.settings)
         (type,) = arguments.types(type) or (None,)
         subject, by = arguments.optional_name(subject, "subject"), arguments.optional_name(by, "by")
-        said = arguments.said_at(at, store.settings)
+        said = said_at(at, store.settings)
         if lifecycle is not None or supersedes or because or concerns or type not in (None, *ATOM_TYPES):
             from pyramid.knowledge.recording import write_record
 

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from pyramid import arguments
 from pyramid.errors import PyramidError
-from pyramid.facade import Facade
+from pyramid.memory.facade import Facade
+from pyramid.messages.incoming import masked
 from pyramid.records import Skill, Step, Task
+from pyramid.text import arguments
 from pyramid.text.limits import MESSAGE_CHARACTERS, QUERY_CHARACTERS, check_length
 from pyramid.text.names import make_id
 
@@ -139,4 +140,4 @@ class Tasks(Facade):
 
     def _task_name(self, value: object, what: str = "task") -> str:
         # It names a file too, so a secret in it must go first.
-        return arguments.masked(arguments.name(value, what), self._store.settings)
+        return masked(arguments.name(value, what), self._store.settings)

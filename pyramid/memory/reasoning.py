@@ -8,10 +8,11 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from pyramid import arguments
 from pyramid.errors import PyramidError
-from pyramid.facade import Facade
+from pyramid.memory.facade import Facade
+from pyramid.messages.incoming import masked
 from pyramid.records import Answer, Digest, Estimate, Hit, Proposal
+from pyramid.text import arguments
 from pyramid.text.limits import STATEMENT_CHARACTERS
 from pyramid.text.times import now, parse_time
 
@@ -35,9 +36,7 @@ class Reasoning(Facade):
         from pyramid.recall.search import recall, relevant
 
         store = self._store
-        question = arguments.masked(
-            arguments.text(question, "question", STATEMENT_CHARACTERS), store.settings
-        )
+        question = masked(arguments.text(question, "question", STATEMENT_CHARACTERS), store.settings)
         asked = Query(
             question,
             now(),

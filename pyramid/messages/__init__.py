@@ -1,0 +1,1 @@
+"""L0: checking messages, and importing them from exports and logs."""

@@ -1,0 +1,38 @@
+"""A message as it is stored: checked, dated and with its secrets masked."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from pyramid.records import OWNER, ROLES, Incoming, Message
+from pyramid.settings import Settings
+from pyramid.text.arguments import choice, name, optional_name, text
+from pyramid.text.limits import MESSAGE_CHARACTERS
+from pyramid.text.secrets import mask_secrets
+from pyramid.text.times import now, parse_time, zone_named
+
+
+def said_at(value: datetime | str | None, settings: Settings) -> datetime:
+    """When something was said, by default now, in the zone in which its days are counted."""
+    zone = zone_named(settings.time_zone)
+    return parse_time(now().astimezone(zone) if value is None else value, "at", zone)
+
+
+def masked(value: str, settings: Settings) -> str:
+    return mask_secrets(value) if settings.mask_secrets else value
+
+
+def message_from(incoming: Incoming, settings: Settings) -> Message:
+    role = choice(incoming.role, "role", ROLES)
+    # A tool may well print nothing.
+    words = text(incoming.text, "text", MESSAGE_CHARACTERS, may_be_blank=role == "tool")
+    speaker = (optional_name(incoming.speaker or None, "speaker") or "").strip()
+    return Message(
+        id="",
+        text=masked(words, settings),
+        role=role,
+        speaker=speaker or (OWNER if role == "user" else role),
+        conversation=name(incoming.conversation, "conversation"),
+        at=said_at(incoming.at, settings),
+        external_id=optional_name(incoming.external_id, "external_id"),
+    )
