@@ -15,13 +15,13 @@ from pyramid.documents.local_folder import LocalFolder
 from pyramid.errors import PyramidError
 from pyramid.home import Layout
 from pyramid.offload.projections import restore_missing
-from pyramid.pipeline import Pipeline
 from pyramid.store import copying
 from pyramid.store.backend import MOVED, Backend, SqliteBackend, open_backend
 from pyramid.store.database import Database
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
 from pyramid.text.limits import KEY_LIMIT
+from pyramid.worker.pipeline import Pipeline
 
 
 def move(layout: Layout, to_postgres: bool, on_space: Callable[[str], None]) -> list[str]:

@@ -10,12 +10,12 @@ from typing import Any
 from pyramid.audit.copies import copies_of, erase_copies, names_of
 from pyramid.errors import PyramidError
 from pyramid.home import DEFAULT_SPACE, Layout
-from pyramid.pipeline import Pipeline
 from pyramid.store import copying, directory, transfer
 from pyramid.store.shares import Shares
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
 from pyramid.store.tokens import Tokens
+from pyramid.worker.pipeline import Pipeline
 
 
 def remove_space(layout: Layout, dry_run: bool) -> dict[str, Any]:

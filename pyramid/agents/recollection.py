@@ -135,7 +135,7 @@ class AgentMemory(Memory):
 
     @property
     def is_busy(self) -> bool:
-        from pyramid.background import has_work
+        from pyramid.worker.background import has_work
 
         return has_work(self._store)
 

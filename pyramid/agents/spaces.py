@@ -11,9 +11,9 @@ from typing import Self
 
 from pyramid.agents.blank import BlankMemory, is_blank
 from pyramid.agents.recollection import AgentMemory
-from pyramid.background import Background
 from pyramid.home import Layout, find_layout
 from pyramid.store.tokens import Right
+from pyramid.worker.background import Background
 
 __all__ = ["Opener", "Right", "Spaces"]
 

@@ -48,9 +48,9 @@ def move(options: Namespace) -> None:
 def worker(options: Namespace) -> None:
     import threading
 
-    from pyramid.background import yield_processor
-    from pyramid.logs import start_logging
     from pyramid.store.backend import open_backend
+    from pyramid.worker.background import yield_processor
+    from pyramid.worker.logs import start_logging
 
     layout, stop = find_layout(options.home, options.space, {}), threading.Event()
     if not layout.settings.database_url:
@@ -60,7 +60,7 @@ def worker(options: Namespace) -> None:
     # A wrong setting stops it here. For a database that is down, it waits.
     with suppress(UnavailableError):
         open_backend(layout)
-    from pyramid.fleet import Fleet
+    from pyramid.worker.fleet import Fleet
 
     start_logging(layout.settings)
     yield_processor()

@@ -11,7 +11,7 @@ from pyramid.store.space import Store
 if TYPE_CHECKING:
     from pyramid.llm.asking import Session
     from pyramid.models.embedder import Embedder
-    from pyramid.pipeline import Pipeline
+    from pyramid.worker.pipeline import Pipeline
 
 
 class Facade(ABC):

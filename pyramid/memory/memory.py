@@ -43,8 +43,8 @@ from pyramid.text.limits import QUERY_CHARACTERS, STATEMENT_CHARACTERS
 from pyramid.text.times import now, zone_named
 
 if TYPE_CHECKING:
-    from pyramid.pipeline import Pipeline
     from pyramid.recall.query import Query
+    from pyramid.worker.pipeline import Pipeline
 
 Time = datetime | str | None
 PathLike = str | os.PathLike[str]
@@ -69,7 +69,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         self._warned: set[Problem] = set()
         self._stop_background: Callable[[], object] = lambda: None
         if background:
-            from pyramid.background import Background
+            from pyramid.worker.background import Background
 
             self._stop_background = weakref.finalize(self, Background(self._store.layout).stop)
 
@@ -91,7 +91,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
 
     @cached_property
     def _pipeline(self) -> Pipeline:
-        from pyramid.pipeline import Pipeline
+        from pyramid.worker.pipeline import Pipeline
 
         return Pipeline(self._store)
 
@@ -202,7 +202,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         """Run the worker and the watcher in this thread, until it is interrupted."""
         from threading import Event
 
-        from pyramid.worker import Worker
+        from pyramid.worker.loops import Worker
 
         Worker(self._store, Event(), on_edit).run()
 
@@ -276,7 +276,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         from pyramid.recall.skills import with_skills
 
         if store.erasure_owed():
-            from pyramid.pipeline import Pipeline
+            from pyramid.worker.pipeline import Pipeline
 
             Pipeline(store).take_edits()
         hits = with_skills(

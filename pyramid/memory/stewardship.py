@@ -274,7 +274,7 @@ class Stewardship(Facade):
     def restore(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Go back to a backup. What this home has erased stays erased."""
         from pyramid.audit.backups import restore_backup
-        from pyramid.pipeline import Pipeline
+        from pyramid.worker.pipeline import Pipeline
 
         restore_backup(
             self._store, arguments.path(path, "path"), overwrite, lambda store: Pipeline(store).sync()

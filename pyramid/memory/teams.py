@@ -18,7 +18,7 @@ class Teams(Facade):
     def share(self, item: str, *, to: str, evidence: bool = False, dry_run: bool = False) -> Shared:
         """Copy a record, an approved skill or a wiki page into another space. `dry_run` shows all that would go."""
         from pyramid.audit import sharing
-        from pyramid.pipeline import Pipeline
+        from pyramid.worker.pipeline import Pipeline
 
         store, item, folder = self._store, arguments.name(item, "item"), space_folder(to)
         if folder == store.layout.space or not store.backend.of(folder).exists():

@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 
 from pyramid.distill.refresh import finish_saves
 from pyramid.documents.state import needs_reading, problems
-from pyramid.logs import reason_of
-from pyramid.pipeline import Pipeline
 from pyramid.recall.indexing import index_words
 from pyramid.records import Synced
 from pyramid.store.locks import LockBusyError
 from pyramid.store.space import Store
-from pyramid.watcher import moments_to_look
+from pyramid.worker.logs import reason_of
+from pyramid.worker.pipeline import Pipeline
+from pyramid.worker.watcher import moments_to_look
 
 log = logging.getLogger("pyramid")
 

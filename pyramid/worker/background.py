@@ -17,13 +17,13 @@ from typing import Any
 
 from pyramid.errors import PyramidError
 from pyramid.home import Layout
-from pyramid.logs import start_logging
 from pyramid.settings import Settings
 from pyramid.store.space import Store
+from pyramid.worker.logs import start_logging
 
 _START = (
     "import json, sys; order = json.loads(sys.stdin.readline() or sys.exit()); sys.path[:] = order['path']; "
-    "from pyramid.background import serve; serve(order)"
+    "from pyramid.worker.background import serve; serve(order)"
 )
 _LONGEST_PAUSE_SECONDS = 60.0
 # The worker yields the processor to the program that it serves.
@@ -173,7 +173,7 @@ def _close_pipe(child: subprocess.Popen[bytes]) -> None:
 
 
 def _work(layout: Layout, stop: threading.Event) -> None:
-    from pyramid.worker import Worker
+    from pyramid.worker.loops import Worker
 
     try:
         with closing(Store(layout)) as store:
@@ -199,7 +199,7 @@ def serve(order: dict[str, Any]) -> None:
     # A large download must say how to refuse it.
     logging.getLogger("pyramid.models").setLevel(logging.WARNING)
     if order["fleet"]:
-        from pyramid.fleet import Fleet
+        from pyramid.worker.fleet import Fleet
 
         threading.Thread(target=Fleet(layout, threading.Event()).run, daemon=True).start()
     guests = _Guests(layout, threading.Event())

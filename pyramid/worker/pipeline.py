@@ -13,7 +13,6 @@ from pyramid.atoms.distiller import Distiller
 from pyramid.audit.erasing import finish_erasure
 from pyramid.distill.owner import claim
 from pyramid.distill.reconcile import read_edits
-from pyramid.distill.recovery import recover
 from pyramid.distill.refresh import finish_saves, refresh
 from pyramid.errors import PyramidError
 from pyramid.knowledge.wiki import follow_records
@@ -26,6 +25,7 @@ from pyramid.store.backend import messages_lost
 from pyramid.store.locks import LockBusyError
 from pyramid.store.rows import Stale
 from pyramid.store.space import EMBEDDER_FAULT, Store
+from pyramid.worker.recovery import recover
 
 if TYPE_CHECKING:
     from pyramid.llm.queue import LlmQueue

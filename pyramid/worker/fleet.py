@@ -14,14 +14,14 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 from pyramid.home import Layout
-from pyramid.logs import reason_of
-from pyramid.pipeline import Pipeline
 from pyramid.recall.indexing import index_words
 from pyramid.store.backend import open_backend
 from pyramid.store.locks import LockBusyError
 from pyramid.store.postgres.backend import PostgresBackend
 from pyramid.store.postgres.waiting import LLM_WORK, LOCAL_WORK, Waiting
 from pyramid.store.space import Store
+from pyramid.worker.logs import reason_of
+from pyramid.worker.pipeline import Pipeline
 
 log = logging.getLogger("pyramid")
 
