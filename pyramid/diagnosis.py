@@ -14,12 +14,12 @@ from importlib.util import find_spec
 from pyramid.atoms.distiller import Distiller
 from pyramid.documents.state import changed_paths, problems
 from pyramid.errors import PyramidError
-from pyramid.home import find_layout
+from pyramid.home.layout import find_layout
+from pyramid.home.troubles import recent_troubles, trouble_log
 from pyramid.models.catalog import NO_MODEL, load_embedder
 from pyramid.store.llm_status import llm_failures, llm_status
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SQLITE_VERSION
-from pyramid.store.troubles import recent_troubles, trouble_log
 
 _LOW_DISK_BYTES = 200_000_000
 _TROUBLES_SHOWN = 5

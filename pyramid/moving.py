@@ -13,7 +13,7 @@ from dataclasses import replace
 from pyramid.documents.folder import folder_of
 from pyramid.documents.local_folder import LocalFolder
 from pyramid.errors import PyramidError
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 from pyramid.offload.projections import restore_missing
 from pyramid.store import copying
 from pyramid.store.backend import MOVED, Backend, SqliteBackend, open_backend

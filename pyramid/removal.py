@@ -9,7 +9,7 @@ from typing import Any
 
 from pyramid.audit.copies import copies_of, erase_copies, names_of
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE, Layout
+from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.store import copying, directory, transfer
 from pyramid.store.shares import Shares
 from pyramid.store.space import Store

@@ -16,7 +16,7 @@ from pyramid import records
 from pyramid.agents.mcp_server import build_server
 from pyramid.agents.spaces import Spaces
 from pyramid.cli.parser import build_parser
-from pyramid.home import find_layout
+from pyramid.home.layout import find_layout
 from pyramid.server.app import create_app
 from pyramid.settings import Settings
 

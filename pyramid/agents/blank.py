@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import replace
 
 from pyramid.agents.recollection import AgentMemory
-from pyramid.home import FOLDERS, Layout
+from pyramid.home.layout import FOLDERS, Layout
 from pyramid.records import Status
 from pyramid.store.backend import open_backend
 

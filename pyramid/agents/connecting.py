@@ -19,8 +19,8 @@ from pyramid.agents import json_edits
 from pyramid.agents.clients import Config, ConfigFile, Program, config_files
 from pyramid.documents import files
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE, Layout
-from pyramid.store.home_files import read_note, shared_folder, write_note
+from pyramid.home.layout import DEFAULT_SPACE, Layout
+from pyramid.home.notes import read_note, shared_folder, write_note
 from pyramid.text.decoding import Encoding, sniff_encoding
 from pyramid.text.secrets import mask_secrets
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from pyramid.agents import warm_link
 from pyramid.agents.projects import has_opted_out, is_used, project_space, working_folders
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE, Layout, find_layout
+from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
 from pyramid.text.decoding import sniff_encoding
 from pyramid.text.screening import prompt_block, startup_block
 
@@ -207,7 +207,7 @@ def _within_limit(text: str) -> str:
 
 
 def _report(home: str | None, event: str, trouble: str) -> None:
-    from pyramid.store.troubles import note_trouble
+    from pyramid.home.troubles import note_trouble
 
     with suppress(Exception):
         print(f"pyramid hook {event}: {trouble}", file=sys.stderr, flush=True)

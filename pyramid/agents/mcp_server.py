@@ -37,7 +37,7 @@ from pyramid.agents.task_tools import TaskTools
 from pyramid.agents.tools import Named, Reach
 from pyramid.documents import files
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE, Layout, find_layout
+from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
 
 _INSTRUCTIONS = (
     "The user's long-term memory, which they can read and correct. Call `context` at the start of a "

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 from pyramid.text.names import slug
 
 OPT_OUT_FILE = ".pyramidignore"

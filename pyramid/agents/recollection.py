@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE
+from pyramid.home.layout import DEFAULT_SPACE
 from pyramid.memory import Memory
 from pyramid.recall.context import startup_context
 from pyramid.records import Hit, Message

@@ -11,7 +11,7 @@ from typing import Self
 
 from pyramid.agents.blank import BlankMemory, is_blank
 from pyramid.agents.recollection import AgentMemory
-from pyramid.home import Layout, find_layout
+from pyramid.home.layout import Layout, find_layout
 from pyramid.store.tokens import Right
 from pyramid.worker.background import Background
 

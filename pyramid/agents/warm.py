@@ -19,10 +19,10 @@ from pyramid.agents.recollection import AgentMemory, briefing
 from pyramid.agents.spaces import Spaces
 from pyramid.agents.warm_link import LOOPBACK, address_file
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE, Layout, find_layout
-from pyramid.store.home_files import read_note, write_note
+from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
+from pyramid.home.notes import read_note, write_note
+from pyramid.home.troubles import note_trouble
 from pyramid.store.locks import FileLock, LockBusyError
-from pyramid.store.troubles import note_trouble
 
 _TICK_SECONDS = 0.25
 # Long enough for a predecessor that is leaving to let go of the lock.

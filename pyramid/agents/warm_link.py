@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from pyramid.errors import PyramidError
-from pyramid.home import Layout
-from pyramid.store.home_files import read_note
+from pyramid.home.layout import Layout
+from pyramid.home.notes import read_note
 
 LOOPBACK = "127.0.0.1"
 _POLL_SECONDS = 0.02

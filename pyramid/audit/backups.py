@@ -15,7 +15,7 @@ from typing import BinaryIO
 from pyramid.audit.exporting import export_lines, load
 from pyramid.audit.leftovers import note_copy
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE
+from pyramid.home.layout import DEFAULT_SPACE
 from pyramid.store.space import Store
 
 _EXPORT = "export.jsonl"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from pyramid.documents.state import problems
-from pyramid.home import ATOM_KINDS
+from pyramid.home.layout import ATOM_KINDS
 from pyramid.recall.indexing import index_faults
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.messages import BLACKOUT

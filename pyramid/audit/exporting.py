@@ -17,7 +17,7 @@ from pyramid.distill.reconcile import read_edits
 from pyramid.documents import files
 from pyramid.documents.folder import folder_of
 from pyramid.errors import PyramidError
-from pyramid.home import FOLDERS
+from pyramid.home.layout import FOLDERS
 from pyramid.offload import projections
 from pyramid.records import ROLES, Imported, Message
 from pyramid.store import transfer

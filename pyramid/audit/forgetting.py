@@ -13,7 +13,7 @@ from pyramid.documents.approval import approved_skills
 from pyramid.documents.wording import shortened
 from pyramid.documents.writing import lines_of
 from pyramid.errors import PyramidError
-from pyramid.home import ATOM_KINDS
+from pyramid.home.layout import ATOM_KINDS
 from pyramid.offload.projections import files_of
 from pyramid.records import OWNER, Erasure, Source
 from pyramid.store.atoms import AtomFilter

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pyramid.documents import markup
 from pyramid.documents.folder import folder_of
-from pyramid.home import FOLDERS
+from pyramid.home.layout import FOLDERS
 from pyramid.store.rows import Cause, Document, Stale
 from pyramid.store.space import Store
 from pyramid.text.names import slug

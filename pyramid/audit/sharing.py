@@ -22,7 +22,7 @@ from pyramid.documents.patching import located
 from pyramid.documents.state import find_document
 from pyramid.documents.writing import discard
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE, Layout
+from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.knowledge.outline import plain
 from pyramid.knowledge.recording import create, new_atom, settle
 from pyramid.records import OWNER, Message, Source

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pyramid.documents.markup import named_atoms
 from pyramid.documents.state import find_document
 from pyramid.errors import PyramidError
-from pyramid.home import ATOM_KINDS
+from pyramid.home.layout import ATOM_KINDS
 from pyramid.records import STATUSES, Change, Message, Trace
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store

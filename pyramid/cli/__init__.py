@@ -13,7 +13,7 @@ from pyramid.cli.hooking import is_hook, run_hook
 from pyramid.errors import PyramidError
 
 if TYPE_CHECKING:
-    from pyramid.home import Layout
+    from pyramid.home.layout import Layout
     from pyramid.memory import Memory
 
 
@@ -33,7 +33,7 @@ def _run(words: Sequence[str]) -> int:
     gc.disable()
     from pyramid.cli.output import warn
     from pyramid.cli.parser import build_parser
-    from pyramid.home import find_layout
+    from pyramid.home.layout import find_layout
 
     gc.freeze()
     gc.enable()

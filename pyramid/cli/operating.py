@@ -9,7 +9,7 @@ from contextlib import suppress
 from pyramid.cli.flags import Add
 from pyramid.cli.output import counted, show, warn
 from pyramid.errors import PyramidError, UnavailableError
-from pyramid.home import find_layout
+from pyramid.home.layout import find_layout
 
 
 def declare(add: Add) -> None:

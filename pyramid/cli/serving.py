@@ -9,7 +9,7 @@ from contextlib import closing
 from pyramid.cli.flags import Add, whole_number
 from pyramid.cli.hooking import run_hook
 from pyramid.cli.output import show, warn
-from pyramid.home import Layout, find_layout
+from pyramid.home.layout import Layout, find_layout
 
 _PORT = 7437
 _CLIENTS = ("claude-code", "claude-desktop", "codex", "cursor")

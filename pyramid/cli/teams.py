@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pyramid.cli.flags import Add, confirmation, whole_number
 from pyramid.cli.output import counted, moment, show, source_line, warn
 from pyramid.errors import PyramidError
-from pyramid.home import Layout, find_layout, space_folder
+from pyramid.home.layout import Layout, find_layout, space_folder
 from pyramid.memory import Memory
 from pyramid.records import Shared
 from pyramid.text import arguments

@@ -14,7 +14,7 @@ from pyramid.atoms.dates import with_dates
 from pyramid.atoms.timeline import Timeline, supersede
 from pyramid.documents.writing import discard
 from pyramid.errors import PyramidError
-from pyramid.home import ATOM_KINDS
+from pyramid.home.layout import ATOM_KINDS
 from pyramid.records import OWNER, Message
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, Cause, Citation, Document, Stale, StoredAtom, StoredConflict, times_of

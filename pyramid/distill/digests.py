@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta
 from pyramid.documents import markup, sections
 from pyramid.documents.patching import Wanted
 from pyramid.documents.wording import notes
-from pyramid.home import FOLDERS
+from pyramid.home.layout import FOLDERS
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store

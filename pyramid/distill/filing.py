@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from pyramid.distill.topics import Topic, phrases, recurring, topics
 from pyramid.documents.folder import folder_of
-from pyramid.home import FOLDERS
+from pyramid.home.layout import FOLDERS
 from pyramid.records import OWNER
 from pyramid.store.people import People
 from pyramid.store.rows import Document, Stale, StoredAtom

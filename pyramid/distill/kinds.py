@@ -16,7 +16,7 @@ from pyramid.distill.scenarios import scenario_lines
 from pyramid.distill.syntheses import summary_lines
 from pyramid.documents.patching import Wanted
 from pyramid.documents.writing import lines_of, regenerate
-from pyramid.home import ATOM_KINDS
+from pyramid.home.layout import ATOM_KINDS
 from pyramid.store.rows import Document, Line, Stale
 from pyramid.store.space import Store
 from pyramid.text.names import fold

@@ -25,7 +25,7 @@ from pyramid.documents.state import changed_paths, problem_text, unread
 from pyramid.documents.wording import comparable
 from pyramid.documents.writing import discard, lines_of
 from pyramid.errors import PyramidError
-from pyramid.home import ATOM_KINDS, FILE_NAMES
+from pyramid.home.layout import ATOM_KINDS, FILE_NAMES
 from pyramid.records import OWNER
 from pyramid.store.rows import Document, Line, Stale
 from pyramid.store.space import Store

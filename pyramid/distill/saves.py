@@ -17,7 +17,7 @@ from pyramid.documents.patching import inert, located
 from pyramid.documents.rebasing import rebase
 from pyramid.documents.stamps import await_stamp, stamped
 from pyramid.documents.state import problem_text
-from pyramid.home import ATOM_KINDS
+from pyramid.home.layout import ATOM_KINDS
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, PRODUCT, Cause, Document, Line, Stale, StoredVersion
 from pyramid.store.space import Store

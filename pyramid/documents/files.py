@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pyramid.home import FILE_NAMES, FOLDERS
+from pyramid.home.layout import FILE_NAMES, FOLDERS
 from pyramid.text.decoding import Encoding, sniff_encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 

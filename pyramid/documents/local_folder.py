@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pyramid.documents import files
-from pyramid.home import FILE_NAMES
+from pyramid.home.layout import FILE_NAMES
 
 
 class LocalFolder:

@@ -10,8 +10,8 @@ from dataclasses import astuple, dataclass, replace
 
 from pyramid.documents import files
 from pyramid.documents.local_folder import LocalFolder
+from pyramid.home.notes import read_note, write_note
 from pyramid.store.files import Files
-from pyramid.store.home_files import read_note, write_note
 from pyramid.store.rows import PRODUCT, Document
 from pyramid.store.space import Store
 from pyramid.text.secrets import mask_secrets

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from pyramid.documents import markup, sections
 from pyramid.documents.patching import Wanted
-from pyramid.home import FOLDERS
+from pyramid.home.layout import FOLDERS
 from pyramid.knowledge.outline import plain
 from pyramid.knowledge.subjects import Entry, Subject, find_subjects
 from pyramid.records import Atom

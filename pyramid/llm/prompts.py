@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 from pyramid.models.llm import BadReplyError
 from pyramid.text.unicode import well_formed
 

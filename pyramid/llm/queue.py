@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pyramid.atoms.distiller import Distiller
 from pyramid.errors import PyramidError
-from pyramid.home import ATOM_KINDS
+from pyramid.home.layout import ATOM_KINDS
 from pyramid.llm import atoms, pages, steps
 from pyramid.llm.asking import Session, made_by
 from pyramid.llm.batches import fitting, turns_of

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pyramid.documents.state import needs_reading, problems
-from pyramid.home import DEFAULT_SPACE, find_layout
+from pyramid.home.layout import DEFAULT_SPACE, find_layout
 from pyramid.memory.projects import Projects, Several
 from pyramid.memory.reasoning import Reasoning
 from pyramid.memory.stewardship import Stewardship

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from pyramid.errors import PyramidError
-from pyramid.home import space_folder
+from pyramid.home.layout import space_folder
 from pyramid.memory.facade import Facade
 from pyramid.records import Shared
 from pyramid.store.space import Store

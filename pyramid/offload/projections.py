@@ -10,8 +10,8 @@ from pathlib import Path
 from pyramid.documents import markup
 from pyramid.documents.files import TEMPORARY
 from pyramid.errors import PyramidError
+from pyramid.home.notes import read_note, write_note
 from pyramid.offload.steps import NewStep, StoredStep, add_steps, as_step, load_steps, original
-from pyramid.store.home_files import read_note, write_note
 from pyramid.store.space import Store
 from pyramid.store.steps import OUTPUT, parts_of, task_names
 from pyramid.text.names import MESSAGE_ID, make_id, slug

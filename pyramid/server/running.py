@@ -14,7 +14,7 @@ import uvicorn
 
 from pyramid.agents.spaces import Spaces
 from pyramid.errors import PyramidError
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 from pyramid.server.app import create_app
 from pyramid.worker.logs import start_logging
 

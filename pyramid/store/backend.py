@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE, Layout
+from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.store.database import Database
 from pyramid.store.locks import FileLock, Lock
 from pyramid.store.sqlite import SqliteDatabase

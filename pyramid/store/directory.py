@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 from pyramid.store.backend import Backend
 from pyramid.store.database import Database
 

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pyramid.errors import PyramidError
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
+from pyramid.home.notes import read_note
 from pyramid.store.atoms import Atoms
 from pyramid.store.backend import Backend, messages_lost, open_backend
 from pyramid.store.conflicts import Conflicts
 from pyramid.store.database import Database
 from pyramid.store.documents import Documents
-from pyramid.store.home_files import read_note
 from pyramid.store.jobs import Jobs
 from pyramid.store.matters import Matters
 from pyramid.store.messages import Messages

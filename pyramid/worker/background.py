@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from pyramid.errors import PyramidError
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 from pyramid.settings import Settings
 from pyramid.store.space import Store
 from pyramid.worker.logs import start_logging

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 from pyramid.recall.indexing import index_words
 from pyramid.store.backend import open_backend
 from pyramid.store.locks import LockBusyError

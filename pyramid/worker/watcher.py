@@ -11,7 +11,7 @@ from pathlib import Path
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 
-from pyramid.home import FOLDERS
+from pyramid.home.layout import FOLDERS
 
 # An editor's save is several events. Wait for this much quiet, but never longer than the second figure.
 _QUIET_SECONDS = 0.1

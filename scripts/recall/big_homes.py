@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from corpora import Corpus
 
-from pyramid.home import DEFAULT_SPACE, find_layout
+from pyramid.home.layout import DEFAULT_SPACE, find_layout
 from pyramid.models.catalog import DEFAULT_MODEL, load_embedder
 from pyramid.models.embedder import Vectors
 from pyramid.recall.indexing import index_vectors, index_words

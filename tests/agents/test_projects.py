@@ -4,7 +4,7 @@ import pytest
 
 from pyramid import Memory
 from pyramid.agents.projects import _space_at, project_space
-from pyramid.home import find_layout
+from pyramid.home.layout import find_layout
 
 
 def git(folder, *words):

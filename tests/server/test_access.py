@@ -10,7 +10,7 @@ from mcp.types import Implementation
 from starlette.testclient import TestClient
 
 from pyramid.agents.spaces import Spaces
-from pyramid.home import find_layout
+from pyramid.home.layout import find_layout
 from pyramid.server.app import create_app
 
 CHAT = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}

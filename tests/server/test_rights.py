@@ -12,7 +12,7 @@ from starlette.routing import Mount
 
 from pyramid import Memory
 from pyramid.agents.spaces import Spaces
-from pyramid.home import find_layout
+from pyramid.home.layout import find_layout
 from pyramid.server.app import create_app
 
 SECRET = "My ferret is called Zorblax."

@@ -8,7 +8,7 @@ from pyramid.audit.tracing import trace
 from pyramid.documents import files
 from pyramid.documents.folder import read
 from pyramid.errors import PyramidError
-from pyramid.home import FOLDERS
+from pyramid.home.layout import FOLDERS
 from pyramid.records import OWNER, Message, Trace
 from pyramid.server.page.markdown import Json, rows_of
 from pyramid.server.page.visit import PAGE, Visit

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from pyramid.agents.spaces import Opener
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 from pyramid.server.access import named_space, reach
 from pyramid.server.page import corrections, history, layers, oversight, pictures
 from pyramid.server.page.shell import add_shell

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from pyramid.documents.files import digest
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 _NAME = re.compile(r"(?:views/)?[a-z]{1,40}\.(?:js|css|svg)")

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from pyramid.errors import PyramidError
-from pyramid.home import DEFAULT_SPACE, Layout
+from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.store.backend import FORMAT, MIGRATIONS, Backend, key_in, new_key
 from pyramid.store.locks import Lock
 from pyramid.store.postgres.connections import HOME, pool_for

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from pyramid.home import Layout
-from pyramid.store.home_files import shared_folder
+from pyramid.home.layout import Layout
+from pyramid.home.notes import shared_folder
 from pyramid.text.times import now, parse_time
 
 # A hook that fails on every prompt must not fill the disk. Past this size, the older half goes.

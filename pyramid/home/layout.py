@@ -27,7 +27,7 @@ ATOM_KINDS = ("persona", "scenario")
 # The kinds that have a folder for each document, and the one file in it that is the document.
 FILE_NAMES = {"skill": "SKILL.md"}
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package; a checkout has them beside it.
 _TEMPLATES = (_PACKAGE / "_templates", _PACKAGE.parent / "templates")
 

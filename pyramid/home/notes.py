@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pyramid.home import Layout
+from pyramid.home.layout import Layout
 
 
 def shared_folder(layout: Layout, *, create: bool = False) -> Path:
