@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pyramid.ingest.identity import digest
+from pyramid.messages.importers.identity import digest
 from pyramid.offload.thinking import signature_of, signatures, without_thinking
 from pyramid.store.additions import Additions
 

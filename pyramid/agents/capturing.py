@@ -11,10 +11,10 @@ from pathlib import Path
 from pyramid.errors import PyramidError
 from pyramid.home.layout import Layout
 from pyramid.home.notes import read_note, write_note
-from pyramid.ingest.drafts import Fault
-from pyramid.ingest.following import Place, follow
-from pyramid.ingest.identity import digest
 from pyramid.memory import Memory
+from pyramid.messages.importers.drafts import Fault
+from pyramid.messages.importers.growing_log import Place, follow
+from pyramid.messages.importers.identity import digest
 from pyramid.text.times import zone_named
 
 # Claude Code writes its log in batches, so the reply that ended a turn may not be there when Stop fires.

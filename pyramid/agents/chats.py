@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pyramid.agents.histories import Turn
 from pyramid.agents.protocols import Json, Protocol
 from pyramid.agents.recollection import AgentMemory, items, unseen
-from pyramid.ingest.identity import digest
+from pyramid.messages.importers.identity import digest
 from pyramid.settings import Settings
 from pyramid.text.names import ATOM_ID
 from pyramid.text.screening import prompt_block, startup_block

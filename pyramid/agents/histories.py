@@ -13,10 +13,10 @@ from functools import cached_property
 
 from pyramid.agents.recollection import AgentMemory
 from pyramid.errors import PyramidError
-from pyramid.ingest.blocks import as_dict, hidden, screened
-from pyramid.ingest.drafts import BadInput
-from pyramid.ingest.identity import digest
-from pyramid.ingest.messages import read_message
+from pyramid.messages.importers.blocks import as_dict, hidden, screened
+from pyramid.messages.importers.drafts import BadInput
+from pyramid.messages.importers.identity import digest
+from pyramid.messages.importers.plain_records import read_message
 from pyramid.offload.turns import checked, outputs_as_user
 from pyramid.store.turns import SeenTurn, Turns
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE
 from pyramid.memory import Memory
-from pyramid.recall.context import startup_context
+from pyramid.personas.context import startup_context
 from pyramid.records import Hit, Message
 from pyramid.store.additions import Additions
 from pyramid.text.screening import PLACEHOLDER, Screen, without_memory, without_private

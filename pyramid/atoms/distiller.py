@@ -112,7 +112,7 @@ class Distiller:
         write_files: Callable[[], object],
         progress: Callable[[int, int | None], None] | None = None,
     ) -> None:
-        from pyramid.atoms.rereading import reread
+        from pyramid.atoms.old_atoms import reread
 
         reread(self._store, self.shelf, self.rivals, messages, take_edits, write_files, progress)
 

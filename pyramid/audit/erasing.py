@@ -25,13 +25,13 @@ from pyramid.audit.forgetting import (
 from pyramid.audit.leftovers import Words, conversations_naming, leftovers, words_to_look_for
 from pyramid.audit.names import black_out_names
 from pyramid.audit.renaming import ERASURE, named_after_erased_words, rename, retitle
-from pyramid.distill.reconcile import read_edits
-from pyramid.distill.refresh import refresh
 from pyramid.documents import files, markup
 from pyramid.documents.patching import without
 from pyramid.documents.sections import SUMMARY
 from pyramid.documents.wording import INFERRED, says
 from pyramid.documents.writing import discard
+from pyramid.editing.reconcile import read_edits
+from pyramid.editing.refresh import refresh
 from pyramid.errors import ChangedError
 from pyramid.knowledge.wiki import write_wiki
 from pyramid.offload import projections

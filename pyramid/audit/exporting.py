@@ -13,9 +13,9 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pyramid.distill.reconcile import read_edits
 from pyramid.documents import files
 from pyramid.documents.folder import folder_of
+from pyramid.editing.reconcile import read_edits
 from pyramid.errors import PyramidError
 from pyramid.home.layout import FOLDERS
 from pyramid.offload import projections

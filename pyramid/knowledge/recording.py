@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from pyramid.atoms.acts import REMEMBERED
 from pyramid.atoms.timeline import Timeline
-from pyramid.distill.deliberate import REMEMBERED
 from pyramid.errors import PyramidError
 from pyramid.knowledge.querying import find_record, from_root, successors
 from pyramid.records import OWNER, RECORD_TYPES, Message

@@ -12,9 +12,9 @@ from pathspec import GitIgnoreSpec
 
 from pyramid.documents.repository import repository_of
 from pyramid.errors import PyramidError
-from pyramid.ingest.characters import HEAD_BYTES, code_page, is_binary, open_text
 from pyramid.knowledge.git import Repository
 from pyramid.knowledge.vocabulary import listed
+from pyramid.messages.importers.characters import HEAD_BYTES, code_page, is_binary, open_text
 from pyramid.records import Problem
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.names import make_id

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pyramid.distill.kinds import propose
 from pyramid.documents import markup, sections
 from pyramid.documents.folder import folder_of
 from pyramid.documents.patching import Wanted
 from pyramid.documents.writing import discard, lines_of
+from pyramid.editing.kinds import propose
 from pyramid.store.rows import Document, Line
 from pyramid.store.space import Store
 

@@ -7,14 +7,14 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import date
 
-from pyramid.distill.digests import Day, day_of, digest_document, digest_lines, evidence_of
-from pyramid.distill.kinds import propose
-from pyramid.distill.syntheses import summary_line
+from pyramid.editing.kinds import propose
 from pyramid.errors import PyramidError
 from pyramid.llm.asking import Session
 from pyramid.llm.pages import FEWEST_ATOMS, propose_items, shown_atoms
 from pyramid.llm.queue import entailment_for
 from pyramid.records import Digest
+from pyramid.scenarios.digests import Day, day_of, digest_document, digest_lines, evidence_of
+from pyramid.scenarios.syntheses import summary_line
 from pyramid.store.proposals import Synthesis
 from pyramid.store.rows import Document
 from pyramid.store.space import Store

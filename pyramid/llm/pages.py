@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pyramid.distill.syntheses import standing
 from pyramid.documents.writing import lines_of
 from pyramid.llm import support
 from pyramid.llm.asking import Session
@@ -15,6 +14,7 @@ from pyramid.llm.prompts import SWITCH, TEXT, Fields, array, one_of, record, tex
 from pyramid.llm.support import Evidence, claimed
 from pyramid.models.catalog import load_embedder
 from pyramid.records import OWNER
+from pyramid.scenarios.syntheses import standing
 from pyramid.store.llm_jobs import StoredJob
 from pyramid.store.proposals import Synthesis
 from pyramid.store.rows import PRODUCT, Document, Stale, StoredAtom

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pyramid.distill.digests import evidence_of
-from pyramid.distill.kinds import propose, wanted_lines
-from pyramid.distill.syntheses import summary_line
 from pyramid.documents import sections
 from pyramid.documents.writing import lines_of
+from pyramid.editing.kinds import propose, wanted_lines
 from pyramid.llm.digesting import Asking
 from pyramid.llm.pages import FEWEST_ATOMS, propose_items, shown_atoms
 from pyramid.llm.queue import entailment_for
+from pyramid.scenarios.digests import evidence_of
+from pyramid.scenarios.syntheses import summary_line
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import make_id

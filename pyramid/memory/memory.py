@@ -129,7 +129,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
 
         With a lifecycle or a link it is a project's record: a decision, unless `type` says otherwise.
         """
-        from pyramid.distill.deliberate import remember
+        from pyramid.atoms.acts import remember
 
         store = self._store
         text = masked(arguments.text(text, "text", STATEMENT_CHARACTERS).strip(), store.settings)
@@ -158,8 +158,8 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         progress: Progress | None = None,
     ) -> Imported:
         """Append the messages in files, folders and zips ("-" is standard input), or take in an export."""
-        from pyramid.importing import import_files
-        from pyramid.ingest import ReadOptions
+        from pyramid.messages.importers.formats import ReadOptions
+        from pyramid.messages.imports import import_files
 
         given = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
         listed = [arguments.path(each, "paths") for each in given]
@@ -190,7 +190,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
 
     def sync(self) -> Synced:
         """Read hand edits now, and carry them to the other files."""
-        from pyramid.distill.refresh import finish_saves
+        from pyramid.editing.refresh import finish_saves
 
         paths = self._pipeline.sync() if self._has_edits() or self._store.is_behind() else []
         finish_saves(self._store)
@@ -208,7 +208,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
 
     def context(self, *, budget: int = 800, query: str | None = None, subject: str | None = None) -> str:
         """What an agent should know at startup. Only pinned items may take it past the budget of tokens."""
-        from pyramid.recall.context import startup_context
+        from pyramid.personas.context import startup_context
 
         budget, subject = arguments.number(budget, "budget"), arguments.optional_name(subject, "subject")
         self._read_edits()

@@ -62,8 +62,8 @@ class Stewardship(Facade):
 
     def pin(self, id: str, *, undo: bool = False) -> Atom:
         """Keep an atom in the startup context, as moving its line under Pinned does."""
+        from pyramid.atoms.acts import pin
         from pyramid.audit.tracing import find_atom
-        from pyramid.distill.deliberate import pin
 
         with self._pipeline.changing():
             atom = pin(self._store, find_atom(self._store, arguments.name(id, "id")), not undo)
@@ -71,8 +71,8 @@ class Stewardship(Facade):
 
     def retract(self, id: str, *, undo: bool = False) -> Atom:
         """Withdraw an atom, as deleting its line does. `undo` also brings back one that was superseded."""
+        from pyramid.atoms.acts import restore, retract
         from pyramid.audit.tracing import find_atom
-        from pyramid.distill.deliberate import restore, retract
 
         with self._pipeline.changing():
             atom = (restore if undo else retract)(
@@ -82,7 +82,7 @@ class Stewardship(Facade):
 
     def retract_file(self, path: str) -> list[Atom]:
         """Withdraw everything that a file shows, or last showed, and remove the file."""
-        from pyramid.distill.deliberate import retract_document
+        from pyramid.atoms.acts import retract_document
 
         with self._pipeline.changing():
             atoms = retract_document(self._store, find_document(self._store, arguments.name(path, "path")))
@@ -106,7 +106,7 @@ class Stewardship(Facade):
         undo: bool = False,
     ) -> Conflict:
         """Let one atom "supersede" the other (the newer, or `keep`), "retain" both, or "annotate" them with a note."""
-        from pyramid.distill.deliberate import resolve
+        from pyramid.atoms.acts import resolve
         from pyramid.recall.listing import list_conflicts
 
         store = self._store
@@ -150,7 +150,7 @@ class Stewardship(Facade):
 
     def revert(self, path: str, *, version: int) -> None:
         """Put an earlier version of a file back. Memory follows, as it does any edit."""
-        from pyramid.distill.reconcile import revert
+        from pyramid.editing.reconcile import revert
 
         with self._store.write_lock.held():
             self._pipeline.take_edits()

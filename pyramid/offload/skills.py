@@ -9,8 +9,6 @@ from dataclasses import replace
 from itertools import count
 from pathlib import PurePosixPath
 
-from pyramid.distill.kinds import propose
-from pyramid.distill.reconcile import read_edits
 from pyramid.documents import markup
 from pyramid.documents.approval import APPROVED, DRAFT, for_agents, status_of, with_status
 from pyramid.documents.folder import folder_of, read, write
@@ -18,6 +16,8 @@ from pyramid.documents.front_matter import read_front_matter
 from pyramid.documents.patching import Wanted
 from pyramid.documents.sections import under
 from pyramid.documents.writing import discard, lines_of
+from pyramid.editing.kinds import propose
+from pyramid.editing.reconcile import read_edits
 from pyramid.errors import PyramidError
 from pyramid.offload.drafting import draft_skills
 from pyramid.offload.lessons import STEPS, Draft

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from pyramid.distill.refresh import finish_saves
 from pyramid.documents.state import needs_reading, problems
+from pyramid.editing.refresh import finish_saves
 from pyramid.recall.indexing import index_words
 from pyramid.records import Synced
 from pyramid.store.locks import LockBusyError

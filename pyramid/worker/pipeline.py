@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from pyramid.atoms.distiller import Distiller
 from pyramid.audit.erasing import finish_erasure
-from pyramid.distill.owner import claim
-from pyramid.distill.reconcile import read_edits
-from pyramid.distill.refresh import finish_saves, refresh
+from pyramid.editing.owner import claim
+from pyramid.editing.reconcile import read_edits
+from pyramid.editing.refresh import finish_saves, refresh
 from pyramid.errors import PyramidError
 from pyramid.knowledge.wiki import follow_records
 from pyramid.models.catalog import load_embedder
@@ -133,7 +133,7 @@ class Pipeline:
             self.refresh()
 
     def reread_history(self, dry_run: bool, progress: Callable[[int, int | None], None] | None) -> Reread:
-        from pyramid.atoms.rereading import outdated, survey
+        from pyramid.atoms.old_atoms import outdated, survey
 
         self.take_edits()
         messages = outdated(self.store)

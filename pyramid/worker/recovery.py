@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from pyramid.atoms import acts as deliberate
 from pyramid.atoms.distiller import Distiller
-from pyramid.distill import deliberate
 from pyramid.records import Message
 from pyramid.store.backend import LOST
 from pyramid.store.jobs import BATCH_MESSAGES

@@ -125,7 +125,7 @@ def test_reading_fetches_nothing_and_processing_catches_up(hub, memory, believed
 
 
 def test_provisional_atom_that_was_said_twice_gives_way_too(hub, memory, tell, believed, monkeypatch):
-    monkeypatch.setattr("pyramid.atoms.rereading.BATCH_MESSAGES", 1)
+    monkeypatch.setattr("pyramid.atoms.old_atoms.BATCH_MESSAGES", 1)
     hub.missing, hub.is_down = {ENGLISH, MULTILINGUAL}, True
     tell("I live in Berlin.", "I live in Berlin.", "I moved to Lisbon.")
     hub.missing = {MULTILINGUAL}

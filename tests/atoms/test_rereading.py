@@ -58,7 +58,7 @@ def test_interrupted_it_leaves_files_that_can_be_edited(memory, persona, believe
         if done:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("pyramid.atoms.rereading.BATCH_MESSAGES", 6)
+    monkeypatch.setattr("pyramid.atoms.old_atoms.BATCH_MESSAGES", 6)
     with pytest.raises(KeyboardInterrupt):
         memory.reread(progress=interrupt)
     assert "Merge from main" not in persona.text

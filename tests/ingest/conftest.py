@@ -7,8 +7,8 @@ from typing import Any
 
 import pytest
 
-from pyramid.ingest import ReadOptions, read_messages
-from pyramid.ingest.drafts import LeftOut, Notice
+from pyramid.messages.importers.drafts import LeftOut, Notice
+from pyramid.messages.importers.formats import ReadOptions, read_messages
 from pyramid.records import Incoming, Problem
 
 

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from pyramid import Memory, PyramidError
-from pyramid.ingest import sources
+from pyramid.messages.importers import sources
 
 CHAT = b"User: I live in Tampere.\nAssistant: A fine town.\n"
 CONTACTS = ["Mum ❤️", "Ben (work)", "ben_92", "Smith, John", "🐸", "+44 7700 900123", "Dr. O'Neil [old]"]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from starlette.exceptions import HTTPException
 
-from pyramid.distill import reconcile
 from pyramid.documents import files, markup
 from pyramid.documents.folder import folder_of
 from pyramid.documents.parsing import parse
 from pyramid.documents.rebasing import rebase
+from pyramid.editing import reconcile
 from pyramid.errors import PyramidError
 from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import Visit

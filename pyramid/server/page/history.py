@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from pyramid.distill.personas import SLOT_TYPES, slot_for
 from pyramid.documents import markup, sections
 from pyramid.documents.matching import compare
 from pyramid.documents.parsing import parse
 from pyramid.documents.wording import shortened
 from pyramid.errors import PyramidError
+from pyramid.personas.selection import SLOT_TYPES, slot_for
 from pyramid.recall.priority import importance
 from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import PAGE, Visit

@@ -1,1 +1,0 @@
-"""Turning messages into atoms, and atoms into scenarios and personas."""

@@ -1,0 +1,86 @@
+"""Storing what the readers find, a batch at a time so that other writers never wait long."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from pyramid.audit.exporting import is_export, load, read_lines
+from pyramid.errors import PyramidError
+from pyramid.messages.importers.drafts import LeftOut, Notice
+from pyramid.messages.importers.formats import ReadOptions, read_messages
+from pyramid.messages.importers.sources import total_bytes
+from pyramid.messages.incoming import message_from
+from pyramid.records import Imported, Incoming, Message, Problem
+from pyramid.store.space import Store
+from pyramid.text.names import fold
+
+_BATCH_MESSAGES = 200
+_BATCH_CHARACTERS = 1_000_000
+
+Progress = Callable[[int, int | None], None]
+
+
+def import_files(
+    store: Store,
+    paths: Sequence[str | os.PathLike[str]],
+    options: ReadOptions,
+    me: str | None,
+    progress: Progress | None,
+) -> Imported:
+    names = [os.fspath(path) for path in paths]
+    exports = [name for name in names if is_export(name)]
+    others = [name for name in names if name not in exports]
+    total, done = total_bytes(others), 0
+
+    def on_bytes(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress(done, total)
+
+    results = [load(store, read_lines(path), path) for path in exports]
+    problems: list[Problem] = []
+    batch: list[Message] = []
+    size, left_out, notices, speakers = 0, Counter[str](), [], set[str]()
+    for found in read_messages(others, options, on_bytes):
+        if isinstance(found, Problem):
+            problems.append(found)
+            continue
+        if isinstance(found, LeftOut):
+            left_out[found.what] += 1
+            continue
+        if isinstance(found, Notice):
+            notices.append(found.text)
+            continue
+        speakers.add(fold(found.speaker or ""))
+        try:
+            batch.append(message_from(_as_owner(found, me), store.settings))
+        except PyramidError as error:
+            problems.append(Problem(f'conversation "{found.conversation[:80]}"', None, str(error)))
+        size += len(found.text)
+        if len(batch) >= _BATCH_MESSAGES or size >= _BATCH_CHARACTERS:
+            results.append(_store(store, batch))
+            batch, size = [], 0
+    results.append(_store(store, batch))
+    if me and speakers - {""} and fold(me.strip()) not in speakers:
+        notices.append(f'No speaker in these files is called "{me}". `pyramid log` shows their names.')
+    if left_out:
+        notices.insert(
+            0, f"Left out: {'; '.join(f'{what} ({count:,})' for what, count in left_out.most_common())}."
+        )
+    added, known = sum(each.added for each in results), sum(each.already_known for each in results)
+    return Imported(added, known, tuple(problems), left_out.total(), tuple(notices))
+
+
+def _as_owner(incoming: Incoming, me: str | None) -> Incoming:
+    mine = me and incoming.role == "user" and fold(incoming.speaker or "") == fold(me.strip())
+    return replace(incoming, speaker=None) if mine else incoming
+
+
+def _store(store: Store, messages: Sequence[Message]) -> Imported:
+    with store.messages_db.transaction():
+        added = sum(store.messages.add(message)[1] for message in messages)
+    return Imported(added, len(messages) - added, ())

@@ -1,0 +1,192 @@
+"""L3: choosing the page of lines that an agent should know about one person."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from pyramid.documents import markup, sections
+from pyramid.documents.patching import Wanted
+from pyramid.documents.wording import DATE_NOTE, notes, shortened
+from pyramid.documents.writing import lines_of
+from pyramid.recall.priority import importance
+from pyramid.records import ATOM_TYPES
+from pyramid.scenarios.topics import mentions_someone
+from pyramid.store.conflicts import DISPUTED
+from pyramid.store.people import People
+from pyramid.store.rows import Document, StoredAtom
+from pyramid.store.space import Store
+from pyramid.text.names import slug
+from pyramid.text.unicode import is_chinese
+from pyramid.text.words import content_words
+
+# The first type of each part is what a line becomes when a person types or moves it there.
+SLOT_TYPES = {
+    "instructions": ("instruction",),
+    "facts": ("fact",),
+    "people": ("relationship",),
+    "preferences": ("preference",),
+    "goals": ("goal", "commitment"),
+    "now": ("context", "event", "decision", "learning", "observation", "error", "artifact"),
+}
+# About a page in all. Lines that a person typed, placed or pinned come on top.
+_ROOM = {"instructions": 12, "facts": 12, "people": 8, "preferences": 10, "goals": 5, "now": 6}
+_INDEX_ROOM = 12
+_CANDIDATES = 60
+# What weighs this much says who someone is, even if it is an event, such as a move or a new job.
+_CORE = 0.8
+# Each further line on one topic counts for this much of the one before.
+_SAME_TOPIC = 0.88
+# A line adds nothing if a stronger one already has this share of its words.
+_COVERED = 0.75
+
+
+def slot_for(atom: StoredAtom) -> str:
+    slot = next(slot for slot, types in SLOT_TYPES.items() if atom.type in types)
+    if atom.origin == "extracted":
+        if slot in ("facts", "preferences") and slug(atom.subject) != slug(atom.owner) and _is_someone(atom):
+            return "people"
+        if atom.type == "event" and atom.weight >= _CORE:
+            return "facts" if slug(atom.subject) == slug(atom.owner) else slot
+    return slot
+
+
+def _is_someone(atom: StoredAtom) -> bool:
+    return mentions_someone(atom.subject.removeprefix(atom.owner)) or not atom.subject.startswith(atom.owner)
+
+
+def persona_lines(store: Store, persona: Document) -> list[Wanted]:
+    people = People(store)
+    # A persona whose person turned out to be someone else's alias keeps only what was typed into it.
+    owners = people.keys(persona.key) if people.key(persona.key) == persona.key else []
+    held = {
+        line.atom: line
+        for line in lines_of(store, persona)
+        if line.hold != "generated" and line.role != "kept"
+    }
+    fixed = [atom for atom in store.atoms.get(held).values() if atom.is_current]
+    fixed += store.atoms.typed_in(persona.id)
+    fixed += [atom for atom in store.atoms.pinned() if slug(atom.owner) in owners]
+    fixed += store.atoms.typed_about(owners)
+    candidates = [atom for type in ATOM_TYPES for atom in store.atoms.strongest(owners, type, _CANDIDATES)]
+    candidates = [atom for atom in candidates if not atom.prose and atom.id not in persona.hidden]
+    atoms = list({atom.id: atom for atom in (*fixed, *_choose(candidates, fixed))}.values())
+    atoms = _with_challengers(store, _with_updates(store, atoms, persona), owners)
+    scenarios = store.documents.get(atom.scenario for atom in atoms)
+    remarks = store.conflicts.remarks(atom.id for atom in atoms)
+    label = "来源" if persona.language == "zh" else "source"
+    wanted = []
+    for atom in atoms:
+        scenario = scenarios.get(atom.scenario or "")
+        link = markup.link(label, persona.path, scenario.path, atom.id) if scenario and not atom.prose else ""
+        typed = atom.typed_in == persona.id
+        if link or typed or atom.id in held:
+            slot = (typed and sections.slot_of(atom.section or "")) or slot_for(atom)
+            slot = sections.PINNED if atom.pinned else slot if slot in SLOT_TYPES else slot_for(atom)
+            text = markup.escape(_worded(atom, slot) + notes(atom, None if typed else remarks.get(atom.id)))
+            hold, is_disputed = "typed" if typed else "generated", remarks.get(atom.id) == DISPUTED
+            wanted.append(Wanted(atom.id, atom.id, "item", slot, text, link, hold, is_disputed=is_disputed))
+    return [*wanted, *_index(store, persona, owners)]
+
+
+def _choose(candidates: Sequence[StoredAtom], fixed: Iterable[StoredAtom]) -> list[StoredAtom]:
+    # Age counts from the last thing said, not from today, so a page doesn't decay while nobody speaks.
+    latest = max(
+        (a.last_said for a in candidates if a.origin != "typed"), default=datetime.now().astimezone()
+    )
+    shown = {atom.id: set(content_words(shortened(atom))) for atom in fixed}
+    room = dict(_ROOM)
+    chosen = []
+    for atom in _varied(candidates, latest):
+        slot, words = slot_for(atom), set(content_words(shortened(atom)))
+        if (
+            atom.id in shown
+            or not room[slot]
+            or (atom.valid_until and atom.valid_until < latest and slot != "now")
+        ):
+            continue
+        covered = any(len(words & other) >= _COVERED * len(words) for other in shown.values())
+        if (
+            covered
+            and atom.origin == "extracted"
+            and slot != "instructions"
+            and not _has_own_detail(atom, shown)
+        ):
+            continue
+        room[slot] -= 1
+        shown[atom.id] = words
+        chosen.append(atom)
+    return chosen
+
+
+def _varied(atoms: Sequence[StoredAtom], now: datetime) -> list[StoredAtom]:
+    """The most important first, but one enthusiasm must not fill a heading."""
+    ranked = sorted(atoms, key=lambda atom: (-importance(atom, now), -atom.last_said.timestamp(), atom.id))
+    seen: Counter[tuple[str, str | None]] = Counter()
+    scores = {}
+    for atom in ranked:
+        group = (slot_for(atom), atom.scenario)
+        vital = atom.weight >= _CORE or atom.type == "instruction"
+        scores[atom.id] = importance(atom, now) * (1 if vital else _SAME_TOPIC ** seen[group])
+        seen[group] += 1
+    return sorted(ranked, key=lambda atom: -scores[atom.id])
+
+
+def _has_own_detail(atom: StoredAtom, shown: dict[str, set[str]]) -> bool:
+    """A name or number that no chosen line has: two children differ by nothing else."""
+    details = [word for word in shortened(atom).split()[1:] if word[0].isupper() or word[0].isdigit()]
+    return bool(set(content_words(" ".join(details))) - set().union(*shown.values()))
+
+
+def _with_updates(store: Store, atoms: list[StoredAtom], persona: Document) -> list[StoredAtom]:
+    """A line never stands without the latest word on its matter, which goes before it."""
+    links = store.matters.newer_than(atom.id for atom in atoms)
+    newer = store.atoms.get(id for _, id in links)
+    latest = {
+        older: newer[id]
+        for older, id in sorted(
+            (link for link in links if link[1] in newer), key=lambda link: newer[link[1]].last_said
+        )
+        if newer[id].is_current and newer[id].personal and not newer[id].prose and id not in persona.hidden
+    }
+    return list({each.id: each for atom in atoms for each in (latest.get(atom.id), atom) if each}.values())
+
+
+def _with_challengers(store: Store, atoms: list[StoredAtom], owners: Sequence[str]) -> list[StoredAtom]:
+    """Where a shown line is disputed, the newer words are shown too: first, unless only an agent said them."""
+    for conflict in store.conflicts.unresolved(atom.id for atom in atoms):
+        newer = store.atoms.one(conflict.newer)
+        if any(atom.id == conflict.older for atom in atoms) and newer and slug(newer.owner) in owners:
+            atoms = [atom for atom in atoms if atom.id != newer.id]
+            place = [atom.id for atom in atoms].index(conflict.older)
+            atoms.insert(place + (newer.origin == "reported"), newer)
+    return atoms
+
+
+def _worded(atom: StoredAtom, slot: str) -> str:
+    """A plan or a passing state means little without its date."""
+    text = shortened(atom)
+    # Judged by the words, which are all that a second home has of it.
+    years = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", text)
+    is_dated = years and (DATE_NOTE.search(text) or int(max(years)) >= atom.last_said.year)
+    undated = slot in ("now", "goals") and atom.origin != "typed" and not is_dated
+    said = "说于" if is_chinese(text) else "said"
+    return f"{text} ({said} {atom.last_said.date().isoformat()})" if undated else text
+
+
+def _index(store: Store, persona: Document, owners: Sequence[str]) -> list[Wanted]:
+    overview = store.atoms.scenario_overview(owners)
+    scenarios = list(store.documents.get(overview).values())
+    scenarios.sort(key=lambda scenario: (-overview[scenario.id][0], scenario.path))
+    # A link that still leads there stays, or two homes that share the file would each put their own.
+    linked = store.atoms.get(line.atom for line in lines_of(store, persona) if line.role == "index").values()
+    leading = {atom.scenario: atom.id for atom in linked if atom.is_current}
+    lines = []
+    for scenario in scenarios[:_INDEX_ROOM]:
+        title = scenario.title.removeprefix(f"{persona.title}: ").removeprefix(f"{persona.title}：")
+        atom = leading.get(scenario.id) or overview[scenario.id][1]
+        link = markup.link(title[:1].upper() + title[1:200], persona.path, scenario.path, atom)
+        lines.append(Wanted(f"index:{scenario.id}", atom, "index", sections.INDEX, link))
+    return lines

@@ -1,0 +1,1 @@
+"""L2: which scenario an atom belongs to, and what a scenario shows."""
