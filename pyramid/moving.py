@@ -14,12 +14,12 @@ from pyramid.documents.folder import folder_of
 from pyramid.documents.local_folder import LocalFolder
 from pyramid.errors import PyramidError
 from pyramid.home.layout import Layout
-from pyramid.offload.projections import restore_missing
 from pyramid.store import copying
 from pyramid.store.backend import MOVED, Backend, SqliteBackend, open_backend
 from pyramid.store.database import Database
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
+from pyramid.tasks.projections import restore_missing
 from pyramid.text.limits import KEY_LIMIT
 from pyramid.worker.pipeline import Pipeline
 

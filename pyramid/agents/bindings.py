@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyramid.messages.importers.identity import digest
-from pyramid.offload.thinking import signature_of, signatures, without_thinking
 from pyramid.store.additions import Additions
+from pyramid.tasks.thinking_blocks import signature_of, signatures, without_thinking
 
 
 @dataclass(frozen=True)

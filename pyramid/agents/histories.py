@@ -17,8 +17,8 @@ from pyramid.messages.importers.blocks import as_dict, hidden, screened
 from pyramid.messages.importers.drafts import BadInput
 from pyramid.messages.importers.identity import digest
 from pyramid.messages.importers.plain_records import read_message
-from pyramid.offload.turns import checked, outputs_as_user
 from pyramid.store.turns import SeenTurn, Turns
+from pyramid.tasks.turns import checked, outputs_as_user
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
 from pyramid.text.screening import Screen
 

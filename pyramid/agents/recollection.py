@@ -63,8 +63,8 @@ class AgentMemory(Memory):
         self, messages: object, budget: int | None, task: str, system: object, screen: Screen
     ) -> list[Any]:
         """`compact`, for a chat whose private text must not be stored."""
-        from pyramid.offload.compaction import compact
-        from pyramid.offload.turns import checked
+        from pyramid.tasks.compaction import compact
+        from pyramid.tasks.turns import checked
 
         return compact(self._store, checked(messages), budget, task, system, screen.clean)
 

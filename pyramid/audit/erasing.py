@@ -33,10 +33,7 @@ from pyramid.documents.writing import discard
 from pyramid.editing.reconcile import read_edits
 from pyramid.editing.refresh import refresh
 from pyramid.errors import ChangedError
-from pyramid.knowledge.wiki import write_wiki
-from pyramid.offload import projections
-from pyramid.offload.skills import drop_unfounded, resting_on
-from pyramid.offload.summaries import with_dependents
+from pyramid.projects.wiki import write_wiki
 from pyramid.recall.indexing import drop_erased
 from pyramid.records import Erasure
 from pyramid.store.additions import Additions
@@ -44,6 +41,9 @@ from pyramid.store.messages import Cut
 from pyramid.store.rows import Document, Line, Stale, StoredAtom, StoredVersion
 from pyramid.store.space import Store
 from pyramid.store.steps import orphaned_summaries
+from pyramid.tasks import projections
+from pyramid.tasks.skills.documents import drop_unfounded, resting_on
+from pyramid.tasks.summaries import with_dependents
 from pyramid.text.names import slug
 
 if TYPE_CHECKING:

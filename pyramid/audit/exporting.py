@@ -18,12 +18,12 @@ from pyramid.documents.folder import folder_of
 from pyramid.editing.reconcile import read_edits
 from pyramid.errors import PyramidError
 from pyramid.home.layout import FOLDERS
-from pyramid.offload import projections
 from pyramid.records import ROLES, Imported, Message
 from pyramid.store import transfer
 from pyramid.store.backend import FORMAT, refuse_newer
 from pyramid.store.messages import Cut
 from pyramid.store.space import Store
+from pyramid.tasks import projections
 from pyramid.text.decoding import sniff_encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.times import now, parse_time

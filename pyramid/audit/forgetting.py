@@ -14,7 +14,6 @@ from pyramid.documents.wording import shortened
 from pyramid.documents.writing import lines_of
 from pyramid.errors import PyramidError
 from pyramid.home.layout import ATOM_KINDS
-from pyramid.offload.projections import files_of
 from pyramid.records import OWNER, Erasure, Source
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.messages import Cut, black_out
@@ -22,6 +21,7 @@ from pyramid.store.people import People
 from pyramid.store.rows import Citation, StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import source_of
+from pyramid.tasks.projections import files_of
 from pyramid.text.names import make_id, slug
 from pyramid.text.person_name import PersonName, words_of
 from pyramid.text.times import now

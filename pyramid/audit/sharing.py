@@ -23,8 +23,8 @@ from pyramid.documents.state import find_document
 from pyramid.documents.writing import discard
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout
-from pyramid.knowledge.outline import plain
-from pyramid.knowledge.recording import create, new_atom, settle
+from pyramid.projects.outline import plain
+from pyramid.projects.records import create, new_atom, settle
 from pyramid.records import OWNER, Message, Source
 from pyramid.store.knowledge import Link, Standing
 from pyramid.store.rows import PRODUCT, Cause, Citation, Document, Line, StoredAtom, StoredVersion

@@ -108,7 +108,7 @@ def canvas(memory: Memory, options: Namespace) -> None:
 
 
 def drill(memory: Memory, options: Namespace) -> None:
-    from pyramid.offload.projections import as_bytes
+    from pyramid.tasks.projections import as_bytes
 
     text = memory.drill(options.node, lines=options.lines, match=options.match)
     if options.json:

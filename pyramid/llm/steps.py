@@ -7,10 +7,10 @@ import re
 from pyramid.llm.asking import Session
 from pyramid.llm.prompts import TEXT, record, text_in
 from pyramid.llm.support import NEGATION, claimed
-from pyramid.offload.steps import load_steps
-from pyramid.offload.summaries import store_summary, unsummarised
 from pyramid.store.llm_jobs import StoredJob
 from pyramid.store.space import Store
+from pyramid.tasks.steps import load_steps
+from pyramid.tasks.summaries import store_summary, unsummarised
 
 _LONGEST_NOTE = 140
 # Paths, identifiers and numbers: what an agent would act on, and so must not be made up.

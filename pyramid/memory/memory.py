@@ -137,7 +137,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         subject, by = arguments.optional_name(subject, "subject"), arguments.optional_name(by, "by")
         said = said_at(at, store.settings)
         if lifecycle is not None or supersedes or because or concerns or type not in (None, *ATOM_TYPES):
-            from pyramid.knowledge.recording import write_record
+            from pyramid.projects.records import write_record
 
             terms = self._terms(lifecycle, supersedes, because, concerns)
             with store.write_lock.held(), store.transaction():
@@ -305,7 +305,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         successors_of: str | None = None,
     ) -> list[Atom]:
         """Every atom that passes all the filters, oldest first. A lifecycle or a chain lifts "current"."""
-        from pyramid.knowledge.querying import narrowed
+        from pyramid.projects.filters import narrowed
         from pyramid.recall.listing import Exclusions, list_atoms
 
         self._judge_queued()

@@ -15,8 +15,8 @@ from pyramid.text import arguments
 from pyramid.text.limits import STATEMENT_CHARACTERS
 
 if TYPE_CHECKING:
-    from pyramid.knowledge.querying import RecordFilter
-    from pyramid.knowledge.recording import Terms
+    from pyramid.projects.filters import RecordFilter
+    from pyramid.projects.records import Terms
 
 Several = str | Iterable[str] | None
 
@@ -30,9 +30,9 @@ class Projects(Facade):
         self, path: str | os.PathLike[str], *, progress: Callable[[int, int | None], None] | None = None
     ) -> Ingested:
         """Take in a project's decision records, documents, code and git history, and write its wiki."""
-        from pyramid.knowledge.ingesting import Ingestion
-        from pyramid.knowledge.tree import find_tree
-        from pyramid.knowledge.wiki import write_wiki
+        from pyramid.projects.ingestion import Ingestion
+        from pyramid.projects.tree import find_tree
+        from pyramid.projects.wiki import write_wiki
 
         if path == "":
             raise PyramidError('"path" is empty. For the working folder, pass ".".')
@@ -57,7 +57,7 @@ class Projects(Facade):
         by: str | None = None,
     ) -> Atom:
         """Change a record's lifecycle, or add links to it. Its words and its history stay."""
-        from pyramid.knowledge.recording import amend_record
+        from pyramid.projects.records import amend_record
 
         id, by = arguments.name(id, "id"), arguments.optional_name(by, "by")
         terms = self._terms(lifecycle, supersedes, because, concerns)
@@ -67,7 +67,7 @@ class Projects(Facade):
 
     def code(self, symbol: str, *, depth: int = 3) -> Code:
         """Where a symbol or file is defined, who calls it, what a change affects and which records concern it."""
-        from pyramid.knowledge.code.answers import answer
+        from pyramid.projects.code.answers import answer
 
         self._read_edits()
         return answer(self._store, arguments.name(symbol, "symbol").strip(), arguments.number(depth, "depth"))
@@ -75,8 +75,8 @@ class Projects(Facade):
     def _terms(
         self, lifecycle: str | None, supersedes: Several, because: Several, concerns: Several
     ) -> Terms:
-        from pyramid.knowledge.recording import Terms
-        from pyramid.knowledge.vocabulary import concern_named, lifecycle_named
+        from pyramid.projects.records import Terms
+        from pyramid.projects.vocabulary import concern_named, lifecycle_named
 
         def several(values: Several, name: str, limit: int) -> tuple[str, ...]:
             return tuple(masked(each, self._store.settings) for each in _several(values, name, limit))
@@ -96,8 +96,8 @@ class Projects(Facade):
         has_rationale: bool | None,
         successors_of: str | None,
     ) -> RecordFilter:
-        from pyramid.knowledge.querying import RecordFilter
-        from pyramid.knowledge.vocabulary import concern_named, lifecycle_named
+        from pyramid.projects.filters import RecordFilter
+        from pyramid.projects.vocabulary import concern_named, lifecycle_named
 
         def lifecycles(values: Several) -> tuple[str, ...]:
             given = _several(values, "lifecycle", _CONCERN_CHARACTERS)

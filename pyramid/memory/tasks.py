@@ -32,9 +32,9 @@ class Tasks(Facade):
         external_id: str | None = None,
     ) -> Step:
         """Store a tool's output whole as the next step of a task. `str` of the result is its stand-in."""
-        from pyramid.offload.actions import UNNAMED_TOOL
-        from pyramid.offload.projections import record
-        from pyramid.offload.steps import NewStep, as_step, load_steps
+        from pyramid.tasks.actions import UNNAMED_TOOL
+        from pyramid.tasks.projections import record
+        from pyramid.tasks.steps import NewStep, as_step, load_steps
 
         if isinstance(output, bytes):
             output = output.decode("utf-8", "surrogateescape")
@@ -60,9 +60,9 @@ class Tasks(Facade):
 
     def canvas(self, task: str | None = None, *, budget: int = CANVAS_TOKENS) -> str:
         """A task as a Mermaid flowchart: by default, the one with the latest step."""
-        from pyramid.offload.canvas import draw
-        from pyramid.offload.drill import find_task
-        from pyramid.offload.steps import load_goal, load_steps
+        from pyramid.tasks.canvas import draw
+        from pyramid.tasks.drill import find_task
+        from pyramid.tasks.steps import load_goal, load_steps
 
         budget = arguments.number(budget, "budget")
         task = find_task(self._store, None if task is None else self._task_name(task))
@@ -70,20 +70,20 @@ class Tasks(Facade):
 
     def tasks(self) -> list[Task]:
         """Every task, the one with the latest step first."""
-        from pyramid.offload.steps import list_tasks
+        from pyramid.tasks.steps import list_tasks
 
         return list_tasks(self._store)
 
     def steps(self, node: str) -> list[Step]:
         """The steps under a node of a canvas, or all those of a task."""
-        from pyramid.offload.drill import steps_under
-        from pyramid.offload.steps import as_step
+        from pyramid.tasks.drill import steps_under
+        from pyramid.tasks.steps import as_step
 
         return [as_step(step) for step in steps_under(self._store, self._task_name(node, "node"))]
 
     def drill(self, node: str, *, lines: str | Sequence[int] | None = None, match: str | None = None) -> str:
         """A step's output as it was given, or some lines of it. For folded steps or a task, their stand-ins."""
-        from pyramid.offload.drill import drill
+        from pyramid.tasks.drill import drill
 
         match = None if match is None else arguments.text(match, "match", QUERY_CHARACTERS)
         span = None if lines is None else arguments.line_range(lines)
@@ -98,9 +98,9 @@ class Tasks(Facade):
         system: str | Sequence[Any] | None = None,
     ) -> list[Any]:
         """An OpenAI or Anthropic message list, made small. `system` counts towards the budget, and is not returned."""
-        from pyramid.offload.compaction import compact
-        from pyramid.offload.thinking import still_valid
-        from pyramid.offload.turns import checked
+        from pyramid.tasks.compaction import compact
+        from pyramid.tasks.thinking_blocks import still_valid
+        from pyramid.tasks.turns import checked
 
         budget = arguments.optional_number(budget, "budget")
         task = None if task is None else self._task_name(task)
@@ -116,7 +116,7 @@ class Tasks(Facade):
 
     def skills(self, *, drafts: bool = False) -> list[Skill]:
         """The approved skills. With `drafts`, also all that waits for a person, which no agent should get."""
-        from pyramid.offload.skills import list_skills
+        from pyramid.tasks.skills.documents import list_skills
 
         self._read_edits()
         if drafts:
@@ -125,14 +125,14 @@ class Tasks(Facade):
 
     def approve_skill(self, name: str, *, undo: bool = False) -> Skill:
         """Let agents have a skill, as setting its status in the file does. Again, to take in proposed lines."""
-        from pyramid.offload.skills import approve
+        from pyramid.tasks.skills.documents import approve
 
         self._read_edits()
         return approve(self._store, arguments.name(name, "name"), not undo)
 
     def install_skills(self, folder: str | os.PathLike[str]) -> list[Skill]:
         """Copy the approved skills into an agent's own skills folder."""
-        from pyramid.audit.installing import install
+        from pyramid.tasks.skills.installs import install
 
         skills = self.skills()
         install(self._store, skills, arguments.path(folder, "folder").expanduser())

@@ -30,11 +30,11 @@ from pyramid.agents.protocols import Anthropic, Json, OpenAI, Protocol
 from pyramid.agents.recollection import AgentMemory
 from pyramid.agents.spaces import Opener
 from pyramid.errors import PyramidError
-from pyramid.offload.thinking import without_thinking
 from pyramid.server.access import header_text, named_space, reach
 from pyramid.server.replies import error_body
 from pyramid.server.upstreams import Upstream, returned_headers
 from pyramid.settings import Settings
+from pyramid.tasks.thinking_blocks import without_thinking
 from pyramid.text import arguments
 from pyramid.text.screening import Screen
 from pyramid.text.times import now

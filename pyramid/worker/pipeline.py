@@ -15,16 +15,16 @@ from pyramid.editing.owner import claim
 from pyramid.editing.reconcile import read_edits
 from pyramid.editing.refresh import finish_saves, refresh
 from pyramid.errors import PyramidError
-from pyramid.knowledge.wiki import follow_records
 from pyramid.models.catalog import load_embedder
-from pyramid.offload.projections import follow_erasures, restore_missing
-from pyramid.offload.skills import is_due, redraft
+from pyramid.projects.wiki import follow_records
 from pyramid.recall.indexing import drop_removed_atoms, index_vectors, index_words
 from pyramid.records import Reread
 from pyramid.store.backend import messages_lost
 from pyramid.store.locks import LockBusyError
 from pyramid.store.rows import Stale
 from pyramid.store.space import EMBEDDER_FAULT, Store
+from pyramid.tasks.projections import follow_erasures, restore_missing
+from pyramid.tasks.skills.documents import is_due, redraft
 from pyramid.worker.recovery import recover
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyramid import PyramidError
-from pyramid.knowledge.reading import read_file
+from pyramid.projects.claims import read_file
 
 PYTHON = {
     "src/shop/__init__.py": "from .cart import Cart\n",

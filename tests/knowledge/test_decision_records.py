@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pyramid.knowledge.reading import read_file
+from pyramid.projects.claims import read_file
 
 BODY = (
     "\n## Context and Problem Statement\n\nOrders get lost.\n\n## Considered Options\n\n* Queue\n\n"

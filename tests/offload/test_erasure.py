@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pyramid import Memory, PyramidError
-from pyramid.offload.summaries import store_summary, unsummarised
+from pyramid.tasks.summaries import store_summary, unsummarised
 
 pytestmark = pytest.mark.both_stores
 

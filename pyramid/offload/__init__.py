@@ -1,1 +1,0 @@
-"""Short-term memory: tool output at the bottom, steps above it, a canvas on top, and skills from what worked."""

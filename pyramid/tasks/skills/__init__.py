@@ -1,0 +1,1 @@
+"""Skills: drafted from the steps of tasks, approved by a person, and installed for agents."""
