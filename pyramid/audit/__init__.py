@@ -1,1 +1,1 @@
-"""Following memory to its evidence, verifying it, erasing it and copying it."""
+"""Following memory to its evidence and verifying it: traces, checks, reports, status and the doctor."""

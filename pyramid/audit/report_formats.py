@@ -11,7 +11,7 @@ from datetime import datetime
 from html import escape
 from string import Template
 
-from pyramid.audit.reporting import Finding, Report
+from pyramid.audit.reports import Finding, Report
 from pyramid.records import STATUSES, Change, Source
 
 # Enough of a long message on each side of a quote to show how it was meant.

@@ -8,7 +8,7 @@ from pyramid.cli.output import show
 
 
 def doctor(options: Namespace) -> int:
-    from pyramid.diagnosis import diagnose
+    from pyramid.audit.doctor import diagnose
 
     findings = list(diagnose(options.home, options.space))
     healthy = all(finding.level != "fault" for finding in findings)

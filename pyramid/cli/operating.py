@@ -36,7 +36,7 @@ def _store(text: str) -> str:
 
 
 def move(options: Namespace) -> None:
-    from pyramid.moving import move
+    from pyramid.transfer.moves import move
 
     there = options.to == "postgres"
     spaces = move(find_layout(options.home, options.space, {}), there, lambda space: warn(f"Moved {space}."))

@@ -120,7 +120,7 @@ def spaces(options: Namespace) -> None:
 
 
 def _remove(layout: Layout, options: Namespace) -> None:
-    from pyramid.removal import remove_space
+    from pyramid.erasure.spaces import remove_space
 
     going = remove_space(layout, dry_run=True)
     copies = f", and what it shared into {', '.join(going['shared_into'])}" if going["shared_into"] else ""

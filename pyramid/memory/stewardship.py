@@ -18,7 +18,7 @@ from pyramid.text import arguments
 from pyramid.text.limits import STATEMENT_CHARACTERS
 
 if TYPE_CHECKING:
-    from pyramid.audit.forgetting import Plan
+    from pyramid.erasure.plans import Plan
 
 RESOLUTIONS = ("supersede", "retain", "annotate")
 REPORT_FORMATS = ("html", "csv")
@@ -27,7 +27,7 @@ REPORT_FORMATS = ("html", "csv")
 class Stewardship(Facade):
     def trace(self, id_or_location: str) -> Trace:
         """From an id, or a place such as "personas/user.md:12", to the words behind it and what rests on it."""
-        from pyramid.audit.tracing import trace
+        from pyramid.audit.traces import trace
 
         target = arguments.name(id_or_location, "id_or_location")
         self._read_edits()
@@ -42,28 +42,28 @@ class Stewardship(Facade):
         path: str | os.PathLike[str] | None = None,
     ) -> str:
         """An audit report on a fact (an id or a place) or a person, as HTML or CSV. `path` names a new file for it."""
-        from pyramid.audit import report_formats, reporting
+        from pyramid.audit import report_formats, reports
 
         format = arguments.choice(format, "format", REPORT_FORMATS)
         if (id is None) == (subject is None):
             raise PyramidError("Say what to report on: either an id or a subject.")
         self._read_edits()
         if id is not None:
-            report = reporting.report_on_fact(self._store, arguments.name(id, "id"))
+            report = reports.report_on_fact(self._store, arguments.name(id, "id"))
         else:
-            report = reporting.report_on_person(self._store, arguments.name(subject, "subject"))
+            report = reports.report_on_person(self._store, arguments.name(subject, "subject"))
         if format == "csv":
             text = report_formats.as_csv(report)
         else:
             text = report_formats.as_html(report, self._store.layout.template("report.html"))
         if path is not None:
-            reporting.write_report(self._store, arguments.path(path, "path"), text)
+            reports.write_report(self._store, arguments.path(path, "path"), text)
         return text
 
     def pin(self, id: str, *, undo: bool = False) -> Atom:
         """Keep an atom in the startup context, as moving its line under Pinned does."""
         from pyramid.atoms.acts import pin
-        from pyramid.audit.tracing import find_atom
+        from pyramid.audit.traces import find_atom
 
         with self._pipeline.changing():
             atom = pin(self._store, find_atom(self._store, arguments.name(id, "id")), not undo)
@@ -72,7 +72,7 @@ class Stewardship(Facade):
     def retract(self, id: str, *, undo: bool = False) -> Atom:
         """Withdraw an atom, as deleting its line does. `undo` also brings back one that was superseded."""
         from pyramid.atoms.acts import restore, retract
-        from pyramid.audit.tracing import find_atom
+        from pyramid.audit.traces import find_atom
 
         with self._pipeline.changing():
             atom = (restore if undo else retract)(
@@ -173,14 +173,14 @@ class Stewardship(Facade):
         `related` also takes what a dry run lists under that name. With a dry run's fingerprint as `shown`, it
         refuses if anything else would go.
         """
-        from pyramid.audit import forgetting
+        from pyramid.erasure import plans
 
         given = [
             partial(plan, self._store, arguments.name(value, what))
             for plan, value, what in (
-                (forgetting.plan_for_id, id, "id"),
-                (forgetting.plan_for_conversation, conversation, "conversation"),
-                (forgetting.plan_for_person, subject, "subject"),
+                (plans.plan_for_id, id, "id"),
+                (plans.plan_for_conversation, conversation, "conversation"),
+                (plans.plan_for_person, subject, "subject"),
             )
             if value is not None
         ]
@@ -197,7 +197,7 @@ class Stewardship(Facade):
         shown: str | None = None,
     ) -> Erasure:
         """Erase what is past its retention, but for the evidence of what still stands."""
-        from pyramid.audit.forgetting import plan_for_retention
+        from pyramid.erasure.plans import plan_for_retention
 
         settings = self._store.settings
         messages = arguments.number(
@@ -211,7 +211,7 @@ class Stewardship(Facade):
     def _erase(
         self, plan: Callable[[], Plan], dry_run: bool, shown: str | None, related: bool | None = None
     ) -> Erasure:
-        from pyramid.audit.erasing import erase
+        from pyramid.erasure.sweep import erase
 
         self._read_edits()
         return erase(
@@ -244,7 +244,7 @@ class Stewardship(Facade):
 
     def check(self) -> list[str]:
         """Every fault in the messages, quotes, links, files and index. Empty if all is sound."""
-        from pyramid.audit.checking import faults
+        from pyramid.audit.faults import faults
 
         with self._store.write_lock.held():
             if damage := self._store.damage():
@@ -254,8 +254,8 @@ class Stewardship(Facade):
 
     def export(self, file: str | os.PathLike[str] | TextIO) -> None:
         """Write everything, to a new file or an open one, as JSON Lines that `import_files` restores whole."""
-        from pyramid.audit.backups import write_export
-        from pyramid.audit.exporting import export_lines
+        from pyramid.transfer.backups import write_export
+        from pyramid.transfer.exports import export_lines
 
         self._read_edits()
         if isinstance(file, str | os.PathLike) or not hasattr(file, "writelines"):
@@ -266,14 +266,14 @@ class Stewardship(Facade):
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Write a zip that `restore` reads. Safe while other processes are writing."""
-        from pyramid.audit.backups import write_backup
+        from pyramid.transfer.backups import write_backup
 
         self._read_edits()
         write_backup(self._store, arguments.path(path, "path"))
 
     def restore(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Go back to a backup. What this home has erased stays erased."""
-        from pyramid.audit.backups import restore_backup
+        from pyramid.transfer.backups import restore_backup
         from pyramid.worker.pipeline import Pipeline
 
         restore_backup(

@@ -17,7 +17,7 @@ from pyramid.text import arguments
 class Teams(Facade):
     def share(self, item: str, *, to: str, evidence: bool = False, dry_run: bool = False) -> Shared:
         """Copy a record, an approved skill or a wiki page into another space. `dry_run` shows all that would go."""
-        from pyramid.audit import sharing
+        from pyramid.transfer import shares
         from pyramid.worker.pipeline import Pipeline
 
         store, item, folder = self._store, arguments.name(item, "item"), space_folder(to)
@@ -27,17 +27,17 @@ class Teams(Facade):
         with closing(store.sibling(folder)) as target:
             # Under this space's lock alone, so that an erasure here comes wholly before or after.
             with store.write_lock.held():
-                parcel = sharing.pack(store, item, bool(evidence))
+                parcel = shares.pack(store, item, bool(evidence))
                 if dry_run:
                     return Shared(item, to, parcel.text, parcel.evidence, None)
-                messages = sharing.entries(store, parcel)
-                sharing.tie(store, parcel, folder, messages)
+                messages = shares.entries(store, parcel)
+                shares.tie(store, parcel, folder, messages)
                 for message in messages:
                     target.messages.add(message)
             pipeline = Pipeline(target)
             with target.write_lock.held():
                 pipeline.take_edits()
-                copy = sharing.deliver(target, parcel, messages, store.layout.name)
+                copy = shares.deliver(target, parcel, messages, store.layout.name)
             pipeline.refresh()
         return Shared(item, to, parcel.text, parcel.evidence, copy)
 

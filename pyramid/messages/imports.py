@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pyramid.audit.exporting import is_export, load, read_lines
 from pyramid.errors import PyramidError
 from pyramid.messages.importers.drafts import LeftOut, Notice
 from pyramid.messages.importers.formats import ReadOptions, read_messages
@@ -16,6 +15,7 @@ from pyramid.messages.incoming import message_from
 from pyramid.records import Imported, Incoming, Message, Problem
 from pyramid.store.space import Store
 from pyramid.text.names import fold
+from pyramid.transfer.exports import is_export, load, read_lines
 
 _BATCH_MESSAGES = 200
 _BATCH_CHARACTERS = 1_000_000

@@ -10,10 +10,10 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from pyramid.atoms.distiller import Distiller
-from pyramid.audit.erasing import finish_erasure
 from pyramid.editing.owner import claim
 from pyramid.editing.reconcile import read_edits
 from pyramid.editing.refresh import finish_saves, refresh
+from pyramid.erasure.sweep import finish_erasure
 from pyramid.errors import PyramidError
 from pyramid.models.catalog import load_embedder
 from pyramid.projects.wiki import follow_records

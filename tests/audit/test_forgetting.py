@@ -6,7 +6,7 @@ import pytest
 
 from pyramid import Memory, PyramidError
 from pyramid.atoms.reader import Reader
-from pyramid.audit import erasing
+from pyramid.erasure import sweep
 from pyramid.store import sqlite
 
 pytestmark = pytest.mark.both_stores
@@ -140,7 +140,7 @@ def test_job_in_flight_does_not_bring_it_back(memory, home, monkeypatch, files_h
 
 def test_interrupted_erasure_is_finished_by_the_next_reader(known, planted, home, monkeypatch, files_holding):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(erasing, "_sweep", lambda *_: 1 / 0)
+        patch.setattr(sweep, "_sweep", lambda *_: 1 / 0)
         known.forget(planted.id)
     with Memory(home, background=False) as restarted:
         assert WORD not in restarted.context()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from pyramid.audit.tracing import trace
+from pyramid.audit.traces import trace
 from pyramid.documents import files
 from pyramid.documents.folder import read
 from pyramid.errors import PyramidError

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from pyramid.audit.leftovers import note_copy
+from pyramid.documents.outside_copies import note_copy
 from pyramid.errors import PyramidError
 from pyramid.records import Skill
 from pyramid.store.space import Store

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from pyramid.audit.backups import new_file
-from pyramid.audit.leftovers import note_copy
-from pyramid.audit.tracing import trace
+from pyramid.audit.traces import trace
+from pyramid.documents.outside_copies import new_file, note_copy
 from pyramid.errors import PyramidError
 from pyramid.recall.listing import list_conflicts, naming_entity
 from pyramid.records import OWNER, Atom, Change, Conflict, Message

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from pyramid.audit.related import related, sentences_at
-from pyramid.audit.tracing import find_atom, find_message
+from pyramid.audit.traces import find_atom, find_message
 from pyramid.documents.approval import approved_skills
 from pyramid.documents.wording import shortened
 from pyramid.documents.writing import lines_of
+from pyramid.erasure.related import related, sentences_at
 from pyramid.errors import PyramidError
 from pyramid.home.layout import ATOM_KINDS
 from pyramid.records import OWNER, Erasure, Source

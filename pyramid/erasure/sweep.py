@@ -12,8 +12,17 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from pyramid.atoms.timeline import Timeline
-from pyramid.audit.copies import copies_of, documents_copied_as, erase_copies, names_of, shared_into
-from pyramid.audit.forgetting import (
+from pyramid.documents import files, markup
+from pyramid.documents.patching import without
+from pyramid.documents.sections import SUMMARY
+from pyramid.documents.wording import INFERRED, says
+from pyramid.documents.writing import discard
+from pyramid.editing.reconcile import read_edits
+from pyramid.editing.refresh import refresh
+from pyramid.erasure.copies import copies_of, documents_copied_as, erase_copies, names_of, shared_into
+from pyramid.erasure.leftovers import Words, conversations_naming, leftovers, words_to_look_for
+from pyramid.erasure.names import black_out_names
+from pyramid.erasure.plans import (
     Consequences,
     Plan,
     consequences,
@@ -22,16 +31,7 @@ from pyramid.audit.forgetting import (
     with_related,
     with_rewordings,
 )
-from pyramid.audit.leftovers import Words, conversations_naming, leftovers, words_to_look_for
-from pyramid.audit.names import black_out_names
-from pyramid.audit.renaming import ERASURE, named_after_erased_words, rename, retitle
-from pyramid.documents import files, markup
-from pyramid.documents.patching import without
-from pyramid.documents.sections import SUMMARY
-from pyramid.documents.wording import INFERRED, says
-from pyramid.documents.writing import discard
-from pyramid.editing.reconcile import read_edits
-from pyramid.editing.refresh import refresh
+from pyramid.erasure.titles import ERASURE, named_after_erased_words, rename, retitle
 from pyramid.errors import ChangedError
 from pyramid.projects.wiki import write_wiki
 from pyramid.recall.indexing import drop_erased

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from pyramid.audit.copies import copies_of, erase_copies, names_of
+from pyramid.erasure.copies import copies_of, erase_copies, names_of
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.store import copying, directory, transfer

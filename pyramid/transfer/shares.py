@@ -12,8 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from pyramid.atoms.timeline import Timeline, supersede
-from pyramid.audit.copies import SHARED, conversation_from
-from pyramid.audit.tracing import find_atom, predecessors
+from pyramid.audit.traces import find_atom, predecessors
 from pyramid.documents import markup
 from pyramid.documents.approval import APPROVED, DRAFT, status_of, with_status
 from pyramid.documents.folder import folder_of
@@ -21,6 +20,7 @@ from pyramid.documents.parsing import parse
 from pyramid.documents.patching import located
 from pyramid.documents.state import find_document
 from pyramid.documents.writing import discard
+from pyramid.erasure.copies import SHARED, conversation_from
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.projects.outline import plain

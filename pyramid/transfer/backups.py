@@ -3,44 +3,21 @@
 from __future__ import annotations
 
 import io
-import os
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
 
-from pyramid.audit.exporting import export_lines, load
-from pyramid.audit.leftovers import note_copy
+from pyramid.documents.outside_copies import new_file, note_copy
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE
 from pyramid.store.space import Store
+from pyramid.transfer.exports import export_lines, load
 
 _EXPORT = "export.jsonl"
 _DATABASE_URL = re.compile(rb"(?im)^.*postgres(?:ql)?://.*\n?")
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[BinaryIO]:
-    """Private to its owner, and under its name only once it is whole."""
-    if path.exists():
-        raise PyramidError(f"{path} exists already. Choose another name, or remove it first.")
-    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
-        with os.fdopen(os.open(draft, flags, 0o600), "wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise PyramidError(f"{path} can't be written: {error.strerror}.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def write_export(store: Store, path: Path) -> None:

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pyramid.audit.related import parts_of
 from pyramid.documents.wording import shortened
+from pyramid.erasure.related import parts_of
 from pyramid.store.space import Store
 from pyramid.text.decoding import sniff_encoding
 from pyramid.text.limits import DOCUMENT_BYTES
@@ -66,10 +66,3 @@ def _files(root: Path, skip: set[Path]) -> Iterator[Path]:
     for parent, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name != ".git" and Path(parent, name) not in skip]
         yield from (path for name in sorted(names) if (path := Path(parent, name)).is_file())
-
-
-def note_copy(store: Store, path: Path) -> None:
-    """Remember a backup or export, so that a later erasure can name it."""
-    with store.transaction():
-        copies = [copy for copy in store.memory_db.setting("copies", []) if Path(copy).exists()]
-        store.memory_db.set("copies", list(dict.fromkeys([*copies, str(path.absolute())])))

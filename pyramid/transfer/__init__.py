@@ -1,0 +1,1 @@
+"""Copies of memory: exports, backups, shares between spaces, and moves between stores."""
