@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pyramid.errors import PyramidError
-from pyramid.text.decoding import sniff_encoding
+from pyramid.text.encodings import sniff_encoding
 from pyramid.text.times import zone_named
 
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True}

@@ -15,7 +15,7 @@ from pyramid.agents.recollection import AgentMemory, items, unseen
 from pyramid.messages.importers.identity import digest
 from pyramid.settings import Settings
 from pyramid.text.names import ATOM_ID
-from pyramid.text.screening import prompt_block, startup_block
+from pyramid.text.screens import prompt_block, startup_block
 
 _LAPSED = "- No longer holds, so disregard it:"
 

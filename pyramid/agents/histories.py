@@ -20,7 +20,7 @@ from pyramid.messages.importers.plain_records import read_message
 from pyramid.store.turns import SeenTurn, Turns
 from pyramid.tasks.turns import checked, outputs_as_user
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
-from pyramid.text.screening import Screen
+from pyramid.text.screens import Screen
 
 _FIELDS = ("role", "name", "tool_calls", "function_call")
 

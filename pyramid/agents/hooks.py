@@ -17,8 +17,8 @@ from pyramid.agents import warm_link
 from pyramid.agents.projects import has_opted_out, is_used, project_space, working_folders
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
-from pyramid.text.decoding import sniff_encoding
-from pyramid.text.screening import prompt_block, startup_block
+from pyramid.text.encodings import sniff_encoding
+from pyramid.text.screens import prompt_block, startup_block
 
 # Long enough to start the warm process, or to read a hand edit, on a busy machine.
 DEADLINE_SECONDS = 4

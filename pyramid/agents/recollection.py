@@ -14,7 +14,7 @@ from pyramid.memory import Memory
 from pyramid.personas.context import startup_context
 from pyramid.records import Hit, Message
 from pyramid.store.additions import Additions
-from pyramid.text.screening import PLACEHOLDER, Screen, without_memory, without_private
+from pyramid.text.screens import PLACEHOLDER, Screen, without_memory, without_private
 from pyramid.text.times import now
 from pyramid.text.tokens import count_tokens
 from pyramid.text.unicode import well_formed
@@ -49,7 +49,7 @@ class AgentMemory(Memory):
 
     def catch_up(self) -> None:
         """Index the few messages that were just stored, which the next search would otherwise wait for."""
-        from pyramid.recall.indexing import index_few_vectors, index_words
+        from pyramid.recall.indexer import index_few_vectors, index_words
 
         if self._is_warm:
             index_words(self._store)

@@ -10,7 +10,7 @@ from pydantic import Field
 from pyramid.agents.tools import Count, Space, Tools
 from pyramid.memory.tasks import CANVAS_TOKENS
 from pyramid.records import Step
-from pyramid.text.screening import without_private
+from pyramid.text.screens import without_private
 
 # More would undo the offloading. The rest is a line range away.
 _DRILL_CHARACTERS = 40_000

@@ -16,7 +16,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 from pyramid.agents.recollection import AgentMemory, joint_context
 from pyramid.agents.spaces import Opener, Right
 from pyramid.errors import ChangedError, PyramidError
-from pyramid.recall.spanning import best_of
+from pyramid.recall.across_spaces import best_of
 from pyramid.records import (
     ALL_TYPES,
     LAYERS,
@@ -33,7 +33,7 @@ from pyramid.records import (
 )
 from pyramid.store.locks import LockBusyError
 from pyramid.text.limits import NAME_CHARACTERS
-from pyramid.text.screening import has_words, without_private
+from pyramid.text.screens import has_words, without_private
 
 # One space, the server's own, or several to read.
 Named = str | list[str] | None

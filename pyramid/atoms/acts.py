@@ -12,7 +12,7 @@ from datetime import datetime
 
 from pyramid.atoms.dates import with_dates
 from pyramid.atoms.timeline import Timeline, supersede
-from pyramid.documents.writing import discard
+from pyramid.documents.regeneration import discard
 from pyramid.errors import PyramidError
 from pyramid.home.layout import ATOM_KINDS
 from pyramid.records import OWNER, Message

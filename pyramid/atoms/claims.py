@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pyramid.documents.wording import DATE_NOTE, own_words
+from pyramid.documents.line_text import DATE_NOTE, own_words
 from pyramid.records import OWNER
 from pyramid.store.people import People
 from pyramid.store.rows import StoredAtom

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pyramid.atoms.dates import with_dates
-from pyramid.atoms.wording import attributed, display_name, with_reference
+from pyramid.atoms.statement_text import attributed, display_name, with_reference
 from pyramid.records import OWNER, Message, Statement
 from pyramid.text.unicode import is_chinese
 

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from pyramid.atoms.claims import may_be_rivals, wording_key
 from pyramid.atoms.labels import Verdict
-from pyramid.documents.wording import DATE_NOTE, own_words
+from pyramid.documents.line_text import DATE_NOTE, own_words
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, Cause, Citation, Stale, StoredAtom
 from pyramid.store.space import Store

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from pyramid.documents.state import problems
 from pyramid.home.layout import ATOM_KINDS
-from pyramid.recall.indexing import index_faults
+from pyramid.recall.indexer import index_faults
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.messages import BLACKOUT
 from pyramid.store.rows import Document, Line, StoredAtom

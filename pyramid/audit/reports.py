@@ -10,10 +10,10 @@ from pathlib import Path
 from pyramid.audit.traces import trace
 from pyramid.documents.outside_copies import new_file, note_copy
 from pyramid.errors import PyramidError
-from pyramid.recall.listing import list_conflicts, naming_entity
+from pyramid.recall.lists import list_conflicts, naming_entity
 from pyramid.records import OWNER, Atom, Change, Conflict, Message
 from pyramid.store.atoms import AtomFilter
-from pyramid.store.browsing import changes_of
+from pyramid.store.lists import changes_of
 from pyramid.store.people import People
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store

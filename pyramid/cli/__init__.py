@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pyramid.cli.hooking import is_hook, run_hook
+from pyramid.cli.hook import is_hook, run_hook
 from pyramid.errors import PyramidError
 
 if TYPE_CHECKING:

@@ -7,17 +7,17 @@ from collections.abc import Callable, Container
 from typing import Any, cast
 
 from pyramid.cli import (
-    auditing,
-    correcting,
+    agents,
+    audit,
+    cluster,
+    corrections,
     doctor,
-    operating,
+    llm,
     projects,
-    reading,
-    reasoning,
-    serving,
+    queries,
     tasks,
     teams,
-    writing,
+    writes,
 )
 from pyramid.cli.flags import Add, atom_type, atom_types, confirmation, filters, paging, whole_number
 from pyramid.memory.stewardship import REPORT_FORMATS, RESOLUTIONS
@@ -83,14 +83,14 @@ def build_parser(words: Container[str] | None = None) -> ArgumentParser:
     areas = (
         _writing,
         _reading,
-        reasoning.declare,
+        llm.declare,
         _correcting,
         _auditing,
         tasks.declare,
         projects.declare,
-        serving.declare,
+        agents.declare,
         teams.declare,
-        operating.declare,
+        cluster.declare,
     )
     for declare in areas:
         declare(add)
@@ -111,7 +111,7 @@ def _writing(add: Add) -> None:
     formats = "ChatGPT and Claude exports, Claude Code and Codex logs, API message lists, JSON Lines, CSV, transcripts"
     command = add(
         "import",
-        writing.import_files,
+        writes.import_files,
         "import chat history and distil it",
         f"Reads {formats}, and what `export` wrote. Importing again adds only what is new.",
     )
@@ -135,7 +135,7 @@ def _writing(add: Add) -> None:
 
     command = add(
         "append",
-        writing.append,
+        writes.append,
         "store one message",
         "It is searchable at once. `process` or `watch` distils it.",
     )
@@ -146,7 +146,7 @@ def _writing(add: Add) -> None:
     command.add_argument("--at", metavar="TIME", help="when it was said (default: now)")
     command.add_argument("--external-id", metavar="ID", help="your own id; the same one twice is one message")
 
-    command = add("remember", writing.remember, "store one statement as an atom, in your words")
+    command = add("remember", writes.remember, "store one statement as an atom, in your words")
     command.add_argument("text", metavar="TEXT", help="- for standard input")
     command.add_argument("--type", type=atom_type, metavar="TYPE", help=f"one of {', '.join(ALL_TYPES)}")
     command.add_argument("--subject", metavar="NAME", help="whom or what it is about")
@@ -157,25 +157,25 @@ def _writing(add: Add) -> None:
 
     add(
         "process",
-        writing.process,
+        writes.process,
         "finish all pending work",
         "Distils new messages, retries failed ones and rewrites the files.",
     )
     command = add(
         "reread",
-        writing.reread,
+        writes.reread,
         "read old history again with the trained reader",
         "It replaces the atoms of an earlier version or the provisional reader. All that you touched stays.",
     )
     command.add_argument(
         "--dry-run", action="store_true", help="only count what would be read, dropped and kept"
     )
-    add("sync", writing.sync, "read hand edits now")
-    add("watch", writing.watch, "distil new messages and read saved files until interrupted")
+    add("sync", writes.sync, "read hand edits now")
+    add("watch", writes.watch, "distil new messages and read saved files until interrupted")
 
 
 def _reading(add: Add) -> None:
-    command = add("context", reading.context, "print what an agent should know at startup")
+    command = add("context", queries.context, "print what an agent should know at startup")
     command.add_argument("words", nargs="?", metavar="QUERY", help="the same as --query")
     command.add_argument(
         "--budget",
@@ -187,7 +187,7 @@ def _reading(add: Add) -> None:
     command.add_argument("--query", help="add what is relevant to this")
     command.add_argument("--subject", metavar="NAME", help="whose persona (default: yours)")
 
-    command = add("recall", reading.recall, "search every layer by words and meaning")
+    command = add("recall", queries.recall, "search every layer by words and meaning")
     command.add_argument("query", nargs="+", metavar="QUERY")
     command.add_argument("--limit", type=whole_number, default=10, metavar="N", help="default: 10")
     command.add_argument("--layer", choices=LAYERS, help="default: the best of all, without repeats")
@@ -200,7 +200,7 @@ def _reading(add: Add) -> None:
     )
     command.add_argument("--explain", action="store_true", help="show why each hit ranked")
 
-    command = add("list", reading.list_atoms, "list every atom that fits the filters")
+    command = add("list", queries.list_atoms, "list every atom that fits the filters")
     filters(command)
     command.add_argument("--status", choices=(*STATUSES, "all"), help="default: current")
     command.add_argument("--entity", metavar="NAME", help="only those that name this person or thing")
@@ -215,17 +215,17 @@ def _reading(add: Add) -> None:
     paging(command)
 
     command = add(
-        "trace", reading.trace, "follow an item down to its words, or a message up to what rests on it"
+        "trace", queries.trace, "follow an item down to its words, or a message up to what rests on it"
     )
     command.add_argument(
         "target", metavar="ID_OR_LOCATION", help="a-…, m-…, personas/user.md:12 or a whole file"
     )
 
-    command = add("log", reading.log, "print the messages in the order they were said")
+    command = add("log", queries.log, "print the messages in the order they were said")
     command.add_argument("--conversation", metavar="NAME", help="only this conversation")
     paging(command)
 
-    add("status", reading.status, "count what each layer holds, and show waiting and failed work")
+    add("status", queries.status, "count what each layer holds, and show waiting and failed work")
     add(
         "doctor",
         doctor.doctor,
@@ -235,13 +235,13 @@ def _reading(add: Add) -> None:
 
 
 def _correcting(add: Add) -> None:
-    command = add("pin", correcting.pin, "keep an atom in the startup context")
+    command = add("pin", corrections.pin, "keep an atom in the startup context")
     command.add_argument("id", metavar="ID")
     command.add_argument("--undo", action="store_true", help="unpin it")
 
     command = add(
         "retract",
-        correcting.retract,
+        corrections.retract,
         "withdraw an atom, as deleting its line does",
         "Its history stays; `forget` erases.",
     )
@@ -250,13 +250,13 @@ def _correcting(add: Add) -> None:
         "--undo", action="store_true", help="bring back an atom that was retracted or superseded"
     )
 
-    command = add("conflicts", correcting.conflicts, "list pairs of atoms that may not both hold")
+    command = add("conflicts", corrections.conflicts, "list pairs of atoms that may not both hold")
     command.add_argument("--resolved", "--all", action="store_true", help="also those that are settled")
     paging(command)
 
     command = add(
         "resolve",
-        correcting.resolve,
+        corrections.resolve,
         "settle a conflict",
         "supersede: one atom replaces the other. retain: both hold. annotate: both stay, with your note.",
     )
@@ -270,7 +270,7 @@ def _correcting(add: Add) -> None:
     command.add_argument("--undo", action="store_true", help="open it again")
 
     command = add(
-        "entities", correcting.entities, "list, merge or split the people, places and things that atoms name"
+        "entities", corrections.entities, "list, merge or split the people, places and things that atoms name"
     )
     command.add_argument("name", nargs="?", metavar="NAME", help="show this one, with its relations")
     change = command.add_mutually_exclusive_group()
@@ -283,7 +283,7 @@ def _correcting(add: Add) -> None:
     )
     paging(command)
 
-    command = add("versions", correcting.versions, "list, show or put back earlier versions of a file")
+    command = add("versions", corrections.versions, "list, show or put back earlier versions of a file")
     command.add_argument("path", metavar="FILE", help="such as personas/user.md")
     choice = command.add_mutually_exclusive_group()
     choice.add_argument("--show", type=whole_number, metavar="N", help="print version N")
@@ -295,7 +295,7 @@ def _correcting(add: Add) -> None:
 def _auditing(add: Add) -> None:
     command = add(
         "forget",
-        auditing.forget,
+        audit.forget,
         "erase a message, atom, conversation or person for good",
         "It shows what would go, and asks first.",
     )
@@ -310,7 +310,7 @@ def _auditing(add: Add) -> None:
     )
 
     command = add(
-        "prune", auditing.prune, "erase what is past its retention", "Current atoms and their evidence stay."
+        "prune", audit.prune, "erase what is past its retention", "Current atoms and their evidence stay."
     )
     command.add_argument(
         "--message-days", type=whole_number, metavar="N", help="default: the message_retention_days setting"
@@ -325,14 +325,14 @@ def _auditing(add: Add) -> None:
 
     add(
         "check",
-        auditing.check,
+        audit.check,
         "verify every message, quote, link, file and index entry",
         "Exits 1 if it finds a fault.",
     )
 
     command = add(
         "report",
-        auditing.report,
+        audit.report,
         "write an audit report on a person or a fact",
         "It has each atom with its evidence and history, as one HTML file or as CSV.",
     )
@@ -347,18 +347,16 @@ def _auditing(add: Add) -> None:
     command.add_argument("--format", choices=REPORT_FORMATS, help="default: csv for a .csv file, else html")
     command.add_argument("--output", "-o", metavar="FILE", help="a new file (default: standard output)")
 
-    command = add("export", auditing.export, "write everything as JSON Lines that `import` restores whole")
+    command = add("export", audit.export, "write everything as JSON Lines that `import` restores whole")
     command.add_argument("path", nargs="?", metavar="FILE", help="default: standard output")
 
-    command = add("backup", auditing.backup, "write the home to a zip; safe while it is in use")
+    command = add("backup", audit.backup, "write the home to a zip; safe while it is in use")
     command.add_argument(
         "path", nargs="?", metavar="FILE", help="default: a dated name in the working folder"
     )
 
-    command = add(
-        "restore", auditing.restore, "go back to a backup", "What this home has erased stays erased."
-    )
+    command = add("restore", audit.restore, "go back to a backup", "What this home has erased stays erased.")
     command.add_argument("path", metavar="FILE")
     command.add_argument("--yes", "-y", action="store_true", help="replace what the home holds now")
 
-    add("reindex", auditing.reindex, "rebuild the search index")
+    add("reindex", audit.reindex, "rebuild the search index")

@@ -14,7 +14,7 @@ from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.memory.tasks import CANVAS_TOKENS
 from pyramid.records import Skill
-from pyramid.text.decoding import sniff_encoding
+from pyramid.text.encodings import sniff_encoding
 from pyramid.text.limits import MESSAGE_CHARACTERS
 
 # Four bytes hold any character, so more than this is over the limit in every encoding.

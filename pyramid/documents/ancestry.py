@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pyramid.documents import markup
-from pyramid.documents.matching import Comparison, compare
-from pyramid.documents.parsing import Page
+from pyramid.documents.blocks import Page
+from pyramid.documents.comparison import Comparison, compare
 from pyramid.documents.sections import PINNED
 from pyramid.store.documents import Documents
 from pyramid.store.rows import PERSON, Document, StoredVersion

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pyramid.home.layout import FILE_NAMES, FOLDERS
-from pyramid.text.decoding import Encoding, sniff_encoding
+from pyramid.text.encodings import Encoding, sniff_encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 
 TEMPORARY = ".pyramid-tmp"

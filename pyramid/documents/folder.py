@@ -7,7 +7,7 @@ from typing import Protocol
 from pyramid.documents import files
 from pyramid.documents.local_folder import LocalFolder
 from pyramid.store.space import Store
-from pyramid.text.decoding import Encoding
+from pyramid.text.encodings import Encoding
 
 
 class Folder(Protocol):

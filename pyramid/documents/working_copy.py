@@ -115,7 +115,7 @@ class SharedFolder:
         return _Seen()
 
     def _sent(self, path: str, was: _Seen, hash: str, there: str | None) -> _Seen:
-        from pyramid.documents.parsing import parse
+        from pyramid.documents.blocks import parse
 
         try:
             file = files.decoded(self._local.data(path) or b"")
@@ -140,7 +140,7 @@ class SharedFolder:
         return _Seen(sent, sent, version)
 
     def _joined(self, document: Document, since: int, mine: str) -> str:
-        from pyramid.documents.rebasing import rebase
+        from pyramid.documents.rebase import rebase
 
         versions = self._store.documents.versions(document.id)
         current = next((each for each in versions if each.number == document.version), None)

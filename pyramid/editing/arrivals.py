@@ -13,14 +13,14 @@ from datetime import datetime
 
 from pyramid.atoms import acts
 from pyramid.atoms.acts import SYNCED
+from pyramid.atoms.statement_text import attributed
 from pyramid.atoms.timeline import supersede
-from pyramid.atoms.wording import attributed
 from pyramid.documents import markup
-from pyramid.documents.matching import Comparison, Pair
-from pyramid.documents.parsing import Block
-from pyramid.documents.patching import inert, located
+from pyramid.documents.blocks import Block
+from pyramid.documents.comparison import Comparison, Pair
+from pyramid.documents.line_text import REPLACED_ON, comparable, own_words, says, statement_in
+from pyramid.documents.patches import inert, located
 from pyramid.documents.sections import HISTORY, INDEX, PINNED, SOURCES, SUMMARY
-from pyramid.documents.wording import REPLACED_ON, comparable, own_words, says, statement_in
 from pyramid.editing.edits import Edit
 from pyramid.errors import PyramidError
 from pyramid.personas.selection import SLOT_TYPES, slot_for

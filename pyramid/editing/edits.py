@@ -9,11 +9,11 @@ from difflib import get_close_matches
 
 from pyramid.atoms import acts
 from pyramid.atoms.timeline import Timeline, supersede
-from pyramid.documents.matching import Comparison, Pair
-from pyramid.documents.parsing import Block
-from pyramid.documents.patching import inert, located
+from pyramid.documents.blocks import Block
+from pyramid.documents.comparison import Comparison, Pair
+from pyramid.documents.line_text import DISPUTE_LABEL, REPLACED_ON, comparable, says, statement_in
+from pyramid.documents.patches import inert, located
 from pyramid.documents.sections import HISTORY, INDEX, PINNED, SUMMARY
-from pyramid.documents.wording import DISPUTE_LABEL, REPLACED_ON, comparable, says, statement_in
 from pyramid.errors import PyramidError
 from pyramid.personas.selection import SLOT_TYPES, slot_for
 from pyramid.records import OWNER, Message

@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from pyramid.atoms.acts import was_dropped
-from pyramid.documents.patching import Wanted
-from pyramid.documents.writing import lines_of, regenerate
+from pyramid.documents.patches import Wanted
+from pyramid.documents.regeneration import lines_of, regenerate
 from pyramid.editing.reconcile import read_edits
 from pyramid.home.layout import ATOM_KINDS
 from pyramid.personas.selection import persona_lines

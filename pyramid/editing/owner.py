@@ -6,7 +6,7 @@ import json
 import re
 
 from pyramid.documents.folder import read
-from pyramid.documents.writing import regenerate
+from pyramid.documents.regeneration import regenerate
 from pyramid.editing.reconcile import save
 from pyramid.errors import PyramidError
 from pyramid.records import OWNER

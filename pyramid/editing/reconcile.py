@@ -13,15 +13,15 @@ from pathlib import PurePosixPath
 
 from pyramid.documents import files, markup
 from pyramid.documents.ancestry import Origin, origin_of
+from pyramid.documents.blocks import Page, parse
+from pyramid.documents.comparison import Comparison, compare
 from pyramid.documents.folder import folder_of, read, write
-from pyramid.documents.matching import Comparison, compare
-from pyramid.documents.parsing import Page, parse
-from pyramid.documents.patching import inert, without
+from pyramid.documents.line_text import comparable
+from pyramid.documents.patches import inert, without
+from pyramid.documents.regeneration import discard, lines_of
 from pyramid.documents.repository import is_checked_out, repository_of
 from pyramid.documents.stamps import stamped
 from pyramid.documents.state import changed_paths, problem_text, unread
-from pyramid.documents.wording import comparable
-from pyramid.documents.writing import discard, lines_of
 from pyramid.editing.arrivals import Arrival
 from pyramid.editing.saves import BULK_ITEMS, KEPT, Save
 from pyramid.errors import PyramidError
@@ -29,7 +29,7 @@ from pyramid.home.layout import ATOM_KINDS, FILE_NAMES
 from pyramid.records import OWNER
 from pyramid.store.rows import Document, Line, Stale
 from pyramid.store.space import Store
-from pyramid.text.decoding import Encoding
+from pyramid.text.encodings import Encoding
 from pyramid.text.names import MESSAGE_ID, make_id, slug
 from pyramid.text.secrets import mask_secrets
 from pyramid.text.unicode import is_chinese

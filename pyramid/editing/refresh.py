@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pyramid.documents.folder import folder_of
+from pyramid.documents.regeneration import discard, regenerate
 from pyramid.documents.stamps import stamp_saves
-from pyramid.documents.writing import discard, regenerate
 from pyramid.editing.kinds import wanted_lines
 from pyramid.editing.reconcile import read_edits
 from pyramid.records import OWNER

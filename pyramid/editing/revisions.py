@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from pyramid.documents.matching import Comparison, Pair
-from pyramid.documents.patching import inert, located
+from pyramid.documents.comparison import Comparison, Pair
+from pyramid.documents.patches import inert, located
 from pyramid.editing.edits import entry_for
 from pyramid.store.rows import Document, Line
 from pyramid.store.space import Store

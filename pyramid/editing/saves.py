@@ -8,10 +8,10 @@ from dataclasses import replace
 from pyramid.atoms.timeline import Timeline
 from pyramid.documents import files
 from pyramid.documents.ancestry import Origin
-from pyramid.documents.matching import compare
-from pyramid.documents.parsing import Page, parse
-from pyramid.documents.patching import inert, located
-from pyramid.documents.rebasing import rebase
+from pyramid.documents.blocks import Page, parse
+from pyramid.documents.comparison import compare
+from pyramid.documents.patches import inert, located
+from pyramid.documents.rebase import rebase
 from pyramid.documents.stamps import await_stamp, stamped
 from pyramid.documents.state import problem_text
 from pyramid.editing.arrivals import Arrival

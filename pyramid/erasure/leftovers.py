@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pyramid.documents.wording import shortened
+from pyramid.documents.line_text import shortened
 from pyramid.erasure.related import parts_of
 from pyramid.store.space import Store
-from pyramid.text.decoding import sniff_encoding
+from pyramid.text.encodings import sniff_encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.names import ATOM_ID
 from pyramid.text.person_name import PersonName, words_of

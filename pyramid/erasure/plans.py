@@ -9,8 +9,8 @@ from datetime import timedelta
 
 from pyramid.audit.traces import find_atom, find_message
 from pyramid.documents.approval import approved_skills
-from pyramid.documents.wording import shortened
-from pyramid.documents.writing import lines_of
+from pyramid.documents.line_text import shortened
+from pyramid.documents.regeneration import lines_of
 from pyramid.erasure.related import related, sentences_at
 from pyramid.errors import PyramidError
 from pyramid.home.layout import ATOM_KINDS

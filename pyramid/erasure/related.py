@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from pyramid.documents.wording import DATE_NOTE, own_words
+from pyramid.documents.line_text import DATE_NOTE, own_words
 from pyramid.records import Message
 from pyramid.store.messages import BLACKOUT, Cut, black_out
 from pyramid.store.space import Store

@@ -10,7 +10,8 @@ from typing import Any
 from pyramid.erasure.copies import copies_of, erase_copies, names_of
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout
-from pyramid.store import copying, directory, transfer
+from pyramid.store import copies as copying
+from pyramid.store import directory, transfer
 from pyramid.store.shares import Shares
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 
 from pyramid.atoms.timeline import Timeline
 from pyramid.documents import files, markup
-from pyramid.documents.patching import without
+from pyramid.documents.line_text import INFERRED, says
+from pyramid.documents.patches import without
+from pyramid.documents.regeneration import discard
 from pyramid.documents.sections import SUMMARY
-from pyramid.documents.wording import INFERRED, says
-from pyramid.documents.writing import discard
 from pyramid.editing.reconcile import read_edits
 from pyramid.editing.refresh import refresh
 from pyramid.erasure.copies import copies_of, documents_copied_as, erase_copies, names_of, shared_into
@@ -34,7 +34,7 @@ from pyramid.erasure.plans import (
 from pyramid.erasure.titles import ERASURE, named_after_erased_words, rename, retitle
 from pyramid.errors import ChangedError
 from pyramid.projects.wiki import write_wiki
-from pyramid.recall.indexing import drop_erased
+from pyramid.recall.indexer import drop_erased
 from pyramid.records import Erasure
 from pyramid.store.additions import Additions
 from pyramid.store.messages import Cut

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pyramid.errors import PyramidError
 from pyramid.settings import Settings, load_settings
-from pyramid.text.decoding import sniff_encoding
+from pyramid.text.encodings import sniff_encoding
 from pyramid.text.names import WINDOWS_DEVICES, make_id, slug
 
 DEFAULT_SPACE = "default"

@@ -10,12 +10,12 @@ from pyramid.atoms.batches import atom_of
 from pyramid.atoms.distiller import Distiller
 from pyramid.atoms.labels import Verdict
 from pyramid.atoms.timeline import Timeline
-from pyramid.llm.asking import Session
 from pyramid.llm.batches import Batch, batch_of, turns_of
 from pyramid.llm.changes import Ruling, judge_changes
 from pyramid.llm.prompts import TEXT, Schema, array, one_of, record, text_in
+from pyramid.llm.session import Session
 from pyramid.llm.support import claimed
-from pyramid.llm.verifying import Checks, UnsupportedError, Verified, verify
+from pyramid.llm.verifier import Checks, UnsupportedError, Verified, verify
 from pyramid.records import ATOM_TYPES, Statement
 from pyramid.store.rows import Cause, Citation, StoredAtom
 from pyramid.store.space import Store

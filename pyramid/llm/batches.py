@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pyramid.atoms.prose import TYPED_CHARACTERS, sentences
-from pyramid.atoms.wording import display_name
+from pyramid.atoms.statement_text import display_name
 from pyramid.records import Message
 from pyramid.store.space import Store
 

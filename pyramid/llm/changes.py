@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 
 from pyramid.atoms.claims import may_be_rivals
 from pyramid.atoms.distiller import Distiller
-from pyramid.llm.asking import Session
 from pyramid.llm.prompts import array, one_of, record, text_in
+from pyramid.llm.session import Session
 from pyramid.llm.support import FOLLOWS, NEGATION, claimed, is_english, unknown_detail
 from pyramid.recall.query import Query
 from pyramid.recall.search import relevant

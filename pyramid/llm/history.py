@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from pyramid.llm.asking import made_by
 from pyramid.llm.batches import batch_of, fitting, turns_of
 from pyramid.llm.prompts import load_prompt
+from pyramid.llm.session import made_by
 from pyramid.models.llm import Llm
 from pyramid.records import Estimate
 from pyramid.store.jobs import BATCH_MESSAGES

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pyramid.documents.writing import lines_of
+from pyramid.documents.regeneration import lines_of
 from pyramid.llm import support
-from pyramid.llm.asking import Session
 from pyramid.llm.prompts import SWITCH, TEXT, Fields, array, one_of, record, text_in, texts_in
+from pyramid.llm.session import Session
 from pyramid.llm.support import Evidence, claimed
 from pyramid.models.catalog import load_embedder
 from pyramid.records import OWNER

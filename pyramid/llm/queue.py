@@ -11,9 +11,9 @@ from pyramid.atoms.distiller import Distiller
 from pyramid.errors import PyramidError
 from pyramid.home.layout import ATOM_KINDS
 from pyramid.llm import atoms, pages, steps
-from pyramid.llm.asking import Session, made_by
 from pyramid.llm.batches import fitting, turns_of
-from pyramid.llm.verifying import Checks
+from pyramid.llm.session import Session, made_by
+from pyramid.llm.verifier import Checks
 from pyramid.models.catalog import NO_MODEL, load_entailment
 from pyramid.models.llm import Llm, LlmError, NotNowError, OverfullError, ServiceError, SetupError
 from pyramid.store.llm_jobs import StoredJob

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from pyramid.llm.asking import Session
 from pyramid.llm.prompts import TEXT, record, text_in
+from pyramid.llm.session import Session
 from pyramid.llm.support import NEGATION, claimed
 from pyramid.store.llm_jobs import StoredJob
 from pyramid.store.space import Store

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from pyramid.documents import sections
-from pyramid.documents.writing import lines_of
+from pyramid.documents.regeneration import lines_of
 from pyramid.editing.kinds import propose, wanted_lines
-from pyramid.llm.digesting import Asking
+from pyramid.llm.digests import Asking
 from pyramid.llm.pages import FEWEST_ATOMS, propose_items, shown_atoms
 from pyramid.llm.queue import entailment_for
 from pyramid.scenarios.digests import evidence_of

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pyramid.store.space import Store
 
 if TYPE_CHECKING:
-    from pyramid.llm.asking import Session
+    from pyramid.llm.session import Session
     from pyramid.models.embedder import Embedder
     from pyramid.worker.pipeline import Pipeline
 

@@ -246,8 +246,8 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
 
         `spaces` names spaces of the home to search in place of this one; "*" is all of them.
         """
+        from pyramid.recall.across_spaces import best_of
         from pyramid.recall.query import Query
-        from pyramid.recall.spanning import best_of
 
         asked = Query(
             text=arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True),
@@ -306,7 +306,7 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
     ) -> list[Atom]:
         """Every atom that passes all the filters, oldest first. A lifecycle or a chain lifts "current"."""
         from pyramid.projects.filters import narrowed
-        from pyramid.recall.listing import Exclusions, list_atoms
+        from pyramid.recall.lists import Exclusions, list_atoms
 
         self._judge_queued()
         records = self._record_filter(lifecycle, not_lifecycle, concerns, has_rationale, successors_of)

@@ -17,7 +17,7 @@ from pyramid.text.limits import STATEMENT_CHARACTERS
 from pyramid.text.times import now, parse_time
 
 if TYPE_CHECKING:
-    from pyramid.llm.asking import Session
+    from pyramid.llm.session import Session
 
 
 class Reasoning(Facade):
@@ -30,7 +30,7 @@ class Reasoning(Facade):
         as_of: datetime | str | None = None,
     ) -> Answer:
         """A reply from memory, with citations. With no LLM, or if it fails, the best quotes."""
-        from pyramid.llm import answering
+        from pyramid.llm import answers
         from pyramid.recall.diffusion import diffuse
         from pyramid.recall.query import Query
         from pyramid.recall.search import recall, relevant
@@ -49,16 +49,16 @@ class Reasoning(Facade):
 
         def held(found: list[Hit]) -> list[Hit]:
             hits = [hit for hit in diffuse(store, asked, found) if hit.status != "retracted"]
-            return answering.with_what_they_replaced(store, question, hits)
+            return answers.with_what_they_replaced(store, question, hits)
 
         if store.settings.llm_model and (hits := held(recall(store, asked, self._embedder()))):
             with self._asking("answer", "Giving quotes instead.") as session:
-                return answering.by_model(session, question, hits, asked.as_of or asked.now)
-        return answering.by_quotes(question, held(relevant(store, asked, self._embedder())))
+                return answers.by_model(session, question, hits, asked.as_of or asked.now)
+        return answers.by_quotes(question, held(relevant(store, asked, self._embedder())))
 
     def digest(self, day: date | datetime | str | None = None) -> Digest:
         """Write the page of a day, by default today, into `digests/`. Writing it again keeps hand edits."""
-        from pyramid.llm.digesting import write_digest
+        from pyramid.llm.digests import write_digest
 
         if isinstance(day, datetime) or not isinstance(day, date):
             day = now().date() if day is None else parse_time(day, "day").date()
@@ -92,7 +92,7 @@ class Reasoning(Facade):
         """For a caller who is waiting. A fault is a warning, and the code after the block takes over."""
         import logging
 
-        from pyramid.llm.asking import Session
+        from pyramid.llm.session import Session
         from pyramid.models.llm import LlmError
         from pyramid.store.llm_jobs import StoredJob
         from pyramid.text.names import make_id

@@ -90,7 +90,7 @@ class Stewardship(Facade):
 
     def conflicts(self, *, resolved: bool = False) -> list[Conflict]:
         """The open conflicts; with `resolved`, the others too."""
-        from pyramid.recall.listing import list_conflicts
+        from pyramid.recall.lists import list_conflicts
 
         self._judge_queued()
         stored = self._store.conflicts
@@ -107,7 +107,7 @@ class Stewardship(Facade):
     ) -> Conflict:
         """Let one atom "supersede" the other (the newer, or `keep`), "retain" both, or "annotate" them with a note."""
         from pyramid.atoms.acts import resolve
-        from pyramid.recall.listing import list_conflicts
+        from pyramid.recall.lists import list_conflicts
 
         store = self._store
         how = None if undo else arguments.choice(how, "how", RESOLUTIONS)

@@ -43,7 +43,7 @@ class Teams(Facade):
 
     def _stores(self, spaces: Iterable[str]) -> Iterator[Store]:
         """Each is open until the next is asked for."""
-        from pyramid.recall.spanning import checked
+        from pyramid.recall.across_spaces import checked
         from pyramid.store.directory import list_spaces
         from pyramid.store.tokens import EVERY_SPACE
 

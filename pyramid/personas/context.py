@@ -8,8 +8,8 @@ from itertools import islice
 
 from pyramid.documents import sections
 from pyramid.documents.approval import approved_skills
+from pyramid.documents.line_text import notes, shortened
 from pyramid.documents.markup import named_atoms, one_line, split_lines
-from pyramid.documents.wording import notes, shortened
 from pyramid.records import OWNER, Hit
 from pyramid.store.people import People
 from pyramid.store.rows import Document, Line, StoredAtom, StoredVersion

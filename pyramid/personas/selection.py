@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from pyramid.documents import markup, sections
-from pyramid.documents.patching import Wanted
-from pyramid.documents.wording import DATE_NOTE, notes, shortened
-from pyramid.documents.writing import lines_of
+from pyramid.documents.line_text import DATE_NOTE, notes, shortened
+from pyramid.documents.patches import Wanted
+from pyramid.documents.regeneration import lines_of
 from pyramid.recall.priority import importance
 from pyramid.records import ATOM_TYPES
 from pyramid.scenarios.topics import mentions_someone

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pyramid.documents import markup, sections
-from pyramid.documents.patching import Wanted
+from pyramid.documents.patches import Wanted
 from pyramid.home.layout import FOLDERS
 from pyramid.projects.outline import plain
 from pyramid.projects.subjects import Entry, Subject, find_subjects

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from pyramid.documents import markup, sections
 from pyramid.documents.folder import folder_of
-from pyramid.documents.patching import Wanted
-from pyramid.documents.writing import discard, lines_of
+from pyramid.documents.patches import Wanted
+from pyramid.documents.regeneration import discard, lines_of
 from pyramid.editing.kinds import propose
 from pyramid.store.rows import Document, Line
 from pyramid.store.space import Store

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from pyramid.recall.candidates import Candidate
 from pyramid.recall.query import Query
-from pyramid.recall.ranking import Candidate
 from pyramid.recall.truth import Standings
 from pyramid.records import RECORD_TYPES, Hit
 from pyramid.store.space import Store

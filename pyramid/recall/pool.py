@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyramid.recall.cues import Cues
-from pyramid.recall.matching import Mask, Match, Matcher, Scores, postings
+from pyramid.recall.matches import Mask, Match, Matcher, Scores, postings
 from pyramid.recall.periods import Period
 from pyramid.store.entries import DAY, speaker_code
 from pyramid.store.reader import Layer, Seqs, lowest

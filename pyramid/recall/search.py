@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pyramid.models.catalog import reads
+from pyramid.recall.candidates import Candidate, Evidence, rank
 from pyramid.recall.cues import Cues, read_cues
+from pyramid.recall.deep_stage import rerank
 from pyramid.recall.hits import atom_hits, message_hits, pack
-from pyramid.recall.indexing import embed_each, index_few_vectors, index_words
+from pyramid.recall.indexer import embed_each, index_few_vectors, index_words
 from pyramid.recall.query import Query
-from pyramid.recall.ranking import Candidate, Evidence, rank
-from pyramid.recall.reranking import rerank
 from pyramid.recall.scope import Scope, scope_of
 from pyramid.recall.truth import Standings
 from pyramid.records import Hit

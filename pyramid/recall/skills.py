@@ -10,7 +10,7 @@ from pyramid.documents.approval import approved_skills, for_agents
 from pyramid.documents.front_matter import read_front_matter
 from pyramid.documents.markup import split_lines
 from pyramid.recall.hits import cost_of
-from pyramid.recall.indexing import embed_each
+from pyramid.recall.indexer import embed_each
 from pyramid.recall.query import Query
 from pyramid.records import Hit
 from pyramid.store.space import Store

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pyramid.recall import traits
-from pyramid.recall.matching import Mask, Scores
+from pyramid.recall.matches import Mask, Scores
 from pyramid.recall.pool import TELLING_DAYS, Pool, during, midnight, spoken_by
 from pyramid.store.entries import DAY
 

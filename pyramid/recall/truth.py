@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
+from pyramid.recall.candidates import Candidate, Evidence, Ranking
 from pyramid.recall.cues import Cues
 from pyramid.recall.priority import priority
 from pyramid.recall.query import Query
-from pyramid.recall.ranking import Candidate, Evidence, Ranking
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.links import atoms_by_message, cited_messages
 from pyramid.store.rows import StoredAtom

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 
 from pyramid.documents import markup, sections
-from pyramid.documents.patching import Wanted
-from pyramid.documents.wording import notes
+from pyramid.documents.line_text import notes
+from pyramid.documents.patches import Wanted
 from pyramid.home.layout import FOLDERS
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.rows import Document, StoredAtom

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from pyramid.atoms.acts import EDITS, REMEMBERED, SYNCED
 from pyramid.documents import markup, sections
-from pyramid.documents.patching import Wanted
-from pyramid.documents.wording import notes, own_words
-from pyramid.documents.writing import lines_of
+from pyramid.documents.line_text import notes, own_words
+from pyramid.documents.patches import Wanted
+from pyramid.documents.regeneration import lines_of
 from pyramid.records import Source
 from pyramid.store.conflicts import DISPUTED
 from pyramid.store.people import People

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from pyramid.documents import markup, sections
-from pyramid.documents.patching import Wanted
-from pyramid.documents.wording import INFERRED
+from pyramid.documents.line_text import INFERRED
+from pyramid.documents.patches import Wanted
 from pyramid.store.proposals import Synthesis
 from pyramid.store.rows import Document
 from pyramid.store.space import Store

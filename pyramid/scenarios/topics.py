@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyramid.documents.wording import shortened
+from pyramid.documents.line_text import shortened
 from pyramid.store.rows import StoredAtom
 from pyramid.text.unicode import CJK, has_cjk
 from pyramid.text.words import stop_words

@@ -18,7 +18,7 @@ from starlette.requests import HTTPConnection
 from pyramid.agents.recollection import AgentMemory
 from pyramid.agents.spaces import Opener, Spaces
 from pyramid.errors import PyramidError
-from pyramid.recall.spanning import checked
+from pyramid.recall.across_spaces import checked
 from pyramid.server.limits import RateLimits
 from pyramid.store import accesses
 from pyramid.store.backend import Backend, open_backend

@@ -22,7 +22,7 @@ from pyramid.errors import PyramidError
 from pyramid.server.access import Access, reach, reach_all
 from pyramid.server.api import add_api
 from pyramid.server.guard import BODY_BYTES, PROXY, Guard, is_loopback
-from pyramid.server.monitoring import add_monitoring
+from pyramid.server.metrics import add_monitoring
 from pyramid.server.page.routes import add_page
 from pyramid.server.proxy import Proxy
 from pyramid.server.replies import error_reply, json_reply

@@ -36,7 +36,7 @@ from pyramid.server.upstreams import Upstream, returned_headers
 from pyramid.settings import Settings
 from pyramid.tasks.thinking_blocks import without_thinking
 from pyramid.text import arguments
-from pyramid.text.screening import Screen
+from pyramid.text.screens import Screen
 from pyramid.text.times import now
 
 log = logging.getLogger("pyramid")

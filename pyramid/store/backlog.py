@@ -20,7 +20,7 @@ class Backlog:
 
 def backlog_of(backend: Backend) -> Backlog:
     if backend.is_shared:
-        from pyramid.store.postgres.waiting import backlog
+        from pyramid.store.postgres.due_spaces import backlog
 
         return Backlog(*backlog(backend.database("home")))
     ages, failed = [], 0

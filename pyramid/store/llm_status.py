@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pyramid.records import LlmJob, LlmStatus
+from pyramid.store.costs import Spending
 from pyramid.store.llm_jobs import StoredJob
 from pyramid.store.space import Store
-from pyramid.store.spending import Spending
 
 _JOBS_SHOWN = 20
 

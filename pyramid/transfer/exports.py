@@ -24,7 +24,7 @@ from pyramid.store.backend import FORMAT, refuse_newer
 from pyramid.store.messages import Cut
 from pyramid.store.space import Store
 from pyramid.tasks import projections
-from pyramid.text.decoding import sniff_encoding
+from pyramid.text.encodings import sniff_encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.times import now, parse_time
 

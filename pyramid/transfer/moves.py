@@ -14,7 +14,7 @@ from pyramid.documents.folder import folder_of
 from pyramid.documents.local_folder import LocalFolder
 from pyramid.errors import PyramidError
 from pyramid.home.layout import Layout
-from pyramid.store import copying
+from pyramid.store import copies
 from pyramid.store.backend import MOVED, Backend, SqliteBackend, open_backend
 from pyramid.store.database import Database
 from pyramid.store.space import Store
@@ -63,15 +63,15 @@ def _check(old: Backend, new: Backend) -> None:
     """Before anything moves, while the old store can still be put right."""
     space = old.layout.space
     with closing(old.database("messages")) as source:
-        if isinstance(source, SqliteDatabase) and (id := copying.too_long_for_postgres(source)):
+        if isinstance(source, SqliteDatabase) and (id := copies.too_long_for_postgres(source)):
             raise PyramidError(
                 f'The message {id} in "{space}" can\'t be moved. {KEY_LIMIT} Nothing was changed.'
             )
         if new.exists():
             with closing(new.database("messages")) as target:
-                if copying.fingerprint(target, ["messages"]) not in (
+                if copies.fingerprint(target, ["messages"]) not in (
                     None,
-                    copying.fingerprint(source, ["messages"]),
+                    copies.fingerprint(source, ["messages"]),
                 ):
                     raise _taken(f'The space "{space}"')
 
@@ -107,7 +107,7 @@ def _move_space(old: Backend, new: Backend) -> None:
                 _send_files(Store(new.layout, new))
                 old.set_moved(True)
                 new.set_moved(False)
-                copying.refuse_messages(source.messages_db, "this home was moved to PostgreSQL")
+                copies.refuse_messages(source.messages_db, "this home was moved to PostgreSQL")
             else:
                 old.remove_space()
     if not old.is_shared:
@@ -121,11 +121,11 @@ def _move_space(old: Backend, new: Backend) -> None:
 def _copy(source: Database, target: Database, name: str, what: str) -> None:
     local = source if isinstance(source, SqliteDatabase) else target
     assert isinstance(local, SqliteDatabase)
-    tables = copying.tables_of(local, name)
+    tables = copies.tables_of(local, name)
     with source.transaction(), target.transaction():
-        if copying.fingerprint(target, tables) is None:
-            copying.copy(source, target, tables)
-        if copying.fingerprint(source, tables) not in (None, copying.fingerprint(target, tables)):
+        if copies.fingerprint(target, tables) is None:
+            copies.copy(source, target, tables)
+        if copies.fingerprint(source, tables) not in (None, copies.fingerprint(target, tables)):
             raise _taken(what)
 
 

@@ -15,11 +15,11 @@ from pyramid.atoms.timeline import Timeline, supersede
 from pyramid.audit.traces import find_atom, predecessors
 from pyramid.documents import markup
 from pyramid.documents.approval import APPROVED, DRAFT, status_of, with_status
+from pyramid.documents.blocks import parse
 from pyramid.documents.folder import folder_of
-from pyramid.documents.parsing import parse
-from pyramid.documents.patching import located
+from pyramid.documents.patches import located
+from pyramid.documents.regeneration import discard
 from pyramid.documents.state import find_document
-from pyramid.documents.writing import discard
 from pyramid.erasure.copies import SHARED, conversation_from
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout

@@ -14,11 +14,11 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 from pyramid.home.layout import Layout
-from pyramid.recall.indexing import index_words
+from pyramid.recall.indexer import index_words
 from pyramid.store.backend import open_backend
 from pyramid.store.locks import LockBusyError
 from pyramid.store.postgres.backend import PostgresBackend
-from pyramid.store.postgres.waiting import LLM_WORK, LOCAL_WORK, Waiting
+from pyramid.store.postgres.due_spaces import LLM_WORK, LOCAL_WORK, Waiting
 from pyramid.store.space import Store
 from pyramid.worker.logs import reason_of
 from pyramid.worker.pipeline import Pipeline

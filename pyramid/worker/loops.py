@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from pyramid.documents.state import needs_reading, problems
 from pyramid.editing.refresh import finish_saves
-from pyramid.recall.indexing import index_words
+from pyramid.recall.indexer import index_words
 from pyramid.records import Synced
 from pyramid.store.locks import LockBusyError
 from pyramid.store.space import Store

@@ -17,7 +17,7 @@ from pyramid.erasure.sweep import finish_erasure
 from pyramid.errors import PyramidError
 from pyramid.models.catalog import load_embedder
 from pyramid.projects.wiki import follow_records
-from pyramid.recall.indexing import drop_removed_atoms, index_vectors, index_words
+from pyramid.recall.indexer import drop_removed_atoms, index_vectors, index_words
 from pyramid.records import Reread
 from pyramid.store.backend import messages_lost
 from pyramid.store.locks import LockBusyError

@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 from corpora import bm25, heading, home_of, locomo, means, row, score, searching
 
-from pyramid.recall.matching import Scores
+from pyramid.recall.matches import Scores
 from pyramid.recall.pool import Pool
 from pyramid.recall.stages import STAGES
 

@@ -19,7 +19,7 @@ from corpora import Corpus
 from pyramid.home.layout import DEFAULT_SPACE, find_layout
 from pyramid.models.catalog import DEFAULT_MODEL, load_embedder
 from pyramid.models.embedder import Vectors
-from pyramid.recall.indexing import index_vectors, index_words
+from pyramid.recall.indexer import index_vectors, index_words
 from pyramid.records import Message
 from pyramid.store.rows import PRODUCT, Cause, Citation, StoredAtom
 from pyramid.store.space import Store

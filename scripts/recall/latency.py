@@ -25,7 +25,7 @@ from corpora import heading, locomo, row
 
 from pyramid import Memory
 from pyramid.models.catalog import load_embedder
-from pyramid.recall.matching import Matcher, term_weights
+from pyramid.recall.matches import Matcher, term_weights
 from pyramid.recall.pool import BY_MEANING
 from pyramid.store.sqlite import SqliteDatabase
 

@@ -17,7 +17,7 @@ from tuning import Tunable, batched, emphasis, fit, histories, options, padded
 
 from pyramid.atoms.labels import Verdict
 from pyramid.atoms.pairs import Pair, alone, together
-from pyramid.atoms.wording import with_reference
+from pyramid.atoms.statement_text import with_reference
 from pyramid.models.catalog import ENGLISH
 
 _VERDICTS = list(Verdict)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyramid.atoms.dates import with_dates
-from pyramid.documents.wording import DATE_NOTE
+from pyramid.documents.line_text import DATE_NOTE
 
 MONDAY = datetime(2026, 3, 9, 10, tzinfo=UTC)
 ZONES = st.integers(-48, 56).map(lambda quarters: timezone(timedelta(minutes=15 * quarters)))

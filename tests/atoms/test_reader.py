@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pyramid.documents.wording import DATE_NOTE
+from pyramid.documents.line_text import DATE_NOTE
 from pyramid.records import ATOM_TYPES
 
 PIECES = [

@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyramid.documents import markup
-from pyramid.documents.parsing import parse
-from pyramid.documents.patching import Wanted, inert, patch
+from pyramid.documents.blocks import parse
+from pyramid.documents.patches import Wanted, inert, patch
 
 PIECES = [
     "*",

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyramid import Memory
-from pyramid.documents.rebasing import rebase
+from pyramid.documents.rebase import rebase
 
 
 @pytest.fixture

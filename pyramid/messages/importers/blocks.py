@@ -9,7 +9,7 @@ from typing import Any
 from pyramid.messages.importers.drafts import BadInput, Part
 from pyramid.messages.importers.fields import is_missing, plain
 from pyramid.messages.importers.harness import is_wrapped, split_user_text
-from pyramid.text.screening import Screen, has_words
+from pyramid.text.screens import Screen, has_words
 
 # How agents name the tools of the server that `connect` sets up.
 OWN_TOOLS = ("mcp__pyramid__", "pyramid__")

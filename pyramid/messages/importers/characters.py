@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from pyramid.text.decoding import Encoding, sniff_encoding
+from pyramid.text.encodings import Encoding, sniff_encoding
 from pyramid.text.limits import MESSAGE_CHARACTERS
 
 # The most that is held in memory as one line or JSON value: a message at its limit, all in \u escapes.

@@ -11,7 +11,7 @@ from pyramid.messages.importers.blocks import OWN_TOOLS, as_dict, as_list, conte
 from pyramid.messages.importers.drafts import BadInput, Draft, Part
 from pyramid.messages.importers.fields import name_in
 from pyramid.messages.importers.identity import digest
-from pyramid.text.screening import Screen
+from pyramid.text.screens import Screen
 
 _NOTES = ("summary", "file-history-snapshot", "queue-operation")
 _NOT_SAID = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage", "isSynthetic")

@@ -20,7 +20,7 @@ from pyramid.messages.importers.blocks import (
 )
 from pyramid.messages.importers.drafts import NO_WORDS, OWN_ANSWER, BadInput, Draft, Part
 from pyramid.messages.importers.fields import name_in, voice
-from pyramid.text.screening import Screen
+from pyramid.text.screens import Screen
 
 _CODEX_RECORDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _CODEX_EVENTS = {"user_message": "user", "agent_message": "assistant"}

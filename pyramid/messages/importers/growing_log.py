@@ -21,7 +21,7 @@ from pyramid.messages.importers.finisher import Finisher, UsedIds
 from pyramid.messages.importers.json_formats import without_abandoned
 from pyramid.messages.importers.json_stream import json_records
 from pyramid.records import Incoming
-from pyramid.text.decoding import sniff_encoding
+from pyramid.text.encodings import sniff_encoding
 
 # The place is saved after this much, so that a reader that runs out of time has still made progress.
 _STRETCH_BYTES = 1_000_000

@@ -5,15 +5,15 @@ from __future__ import annotations
 from starlette.exceptions import HTTPException
 
 from pyramid.documents import files, markup
+from pyramid.documents.blocks import parse
 from pyramid.documents.folder import folder_of
-from pyramid.documents.parsing import parse
-from pyramid.documents.rebasing import rebase
+from pyramid.documents.rebase import rebase
 from pyramid.editing import reconcile
 from pyramid.errors import PyramidError
 from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import Visit
 from pyramid.text import arguments
-from pyramid.text.decoding import Encoding
+from pyramid.text.encodings import Encoding
 from pyramid.text.limits import DOCUMENT_BYTES
 
 # Enough of a preview to recognise what was chosen. The counts are always whole.

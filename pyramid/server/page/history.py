@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from pyramid.documents import markup, sections
-from pyramid.documents.matching import compare
-from pyramid.documents.parsing import parse
-from pyramid.documents.wording import shortened
+from pyramid.documents.blocks import parse
+from pyramid.documents.comparison import compare
+from pyramid.documents.line_text import shortened
 from pyramid.errors import PyramidError
 from pyramid.personas.selection import SLOT_TYPES, slot_for
 from pyramid.recall.priority import importance
 from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import PAGE, Visit
-from pyramid.store import browsing
+from pyramid.store import lists
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, StoredAtom
 from pyramid.text import arguments
@@ -34,7 +34,7 @@ def timeline(visit: Visit) -> Json:
     show = arguments.choice(visit.optional("show") or "all", "show", (*_SHOWN, "held"))
     store, offset = visit.store, visit.number("offset")
     if show == "held":
-        ids = browsing.latest_atoms(store, PAGE + 1, offset)
+        ids = lists.latest_atoms(store, PAGE + 1, offset)
         atoms, replaced = store.atoms.get(ids), {a.superseded_by: a for a in store.atoms.replaced_by(ids)}
         events = [
             {
@@ -46,7 +46,7 @@ def timeline(visit: Visit) -> Json:
             for atom in (atoms[id] for id in ids if id in atoms)
         ]
     else:
-        rows = browsing.latest_changes(
+        rows = lists.latest_changes(
             store, _SHOWN[show], PERSON if show == "people" else None, PAGE + 1, offset
         )
         atoms = store.atoms.get(id for row in rows for id in (row["atom"], row["superseded_by"]))
@@ -76,11 +76,11 @@ def persona_as_of(visit: Visit) -> Json:
     store, moment, document = visit.store, visit.time("at"), visit.document()
     if document.kind != "persona":
         raise PyramidError(f"{document.path} is not a persona.")
-    held = store.atoms.get(browsing.held_at(store, People(store).keys(document.key), moment, _CANDIDATES))
+    held = store.atoms.get(lists.held_at(store, People(store).keys(document.key), moment, _CANDIDATES))
     slots: dict[str, list[Json]] = {slot: [] for slot in SLOT_TYPES}
     for atom in sorted(held.values(), key=lambda atom: (-importance(atom, moment), atom.id)):
         slots[slot_for(atom)].append({"id": atom.id, "text": shortened(atom), "until": atom.valid_until})
-    saved = [each.number for each in browsing.saved_versions(store, document.id) if each.at <= moment]
+    saved = [each.number for each in lists.saved_versions(store, document.id) if each.at <= moment]
     return {
         "title": document.title,
         "version": max(saved, default=None),
@@ -103,10 +103,10 @@ def versions(visit: Visit) -> Json:
     if document.kind == "skill":
         # Earlier versions were drafts.
         visit.require("admin")
-    saved = browsing.saved_versions(visit.store, document.id)
+    saved = lists.saved_versions(visit.store, document.id)
 
     def text(number: int) -> str:
-        if (found := browsing.version_text(visit.store, document.id, number) if number else "") is None:
+        if (found := lists.version_text(visit.store, document.id, number) if number else "") is None:
             raise PyramidError(f"There is no version {number} of {document.path} among those that are kept.")
         return found
 

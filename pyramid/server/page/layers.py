@@ -12,7 +12,7 @@ from pyramid.home.layout import FOLDERS
 from pyramid.records import OWNER, Message, Trace
 from pyramid.server.page.markdown import Json, rows_of
 from pyramid.server.page.visit import PAGE, Visit
-from pyramid.store import browsing
+from pyramid.store import lists
 from pyramid.store.people import People
 from pyramid.store.rows import Document
 from pyramid.store.space import Store
@@ -157,7 +157,7 @@ def _parts(text: str, spans: Iterable[tuple[int, int]], most: int) -> list[tuple
 
 
 def conversations(visit: Visit) -> Json:
-    found = browsing.conversations(visit.store, visit.optional("q") or "", PAGE + 1, visit.number("offset"))
+    found = lists.conversations(visit.store, visit.optional("q") or "", PAGE + 1, visit.number("offset"))
     return {"conversations": [each._asdict() for each in found[:PAGE]], "has_more": len(found) > PAGE}
 
 

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 
 from pyramid.documents import markup, sections
+from pyramid.documents.blocks import Block, parse
 from pyramid.documents.files import UnreadableError
-from pyramid.documents.parsing import Block, parse
 from pyramid.store.rows import Document, Line, StoredVersion
 from pyramid.text.limits import STATEMENT_CHARACTERS
 from pyramid.text.names import ATOM_ID, MESSAGE_ID

@@ -10,7 +10,7 @@ from pyramid.errors import PyramidError
 from pyramid.recall.entities import Node, Resolver
 from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import PAGE, Visit
-from pyramid.store import browsing
+from pyramid.store import lists
 from pyramid.store.mentions import StoredMention
 from pyramid.store.people import People
 from pyramid.store.rows import StoredAtom
@@ -34,7 +34,7 @@ def entities(visit: Visit) -> Json:
 
 def _entities(store: Store, containing: str) -> Iterator[Json]:
     resolver, seen = Resolver(store), set()
-    for key, _ in browsing.most_named(store, containing):
+    for key, _ in lists.most_named(store, containing):
         latest = _latest(store, key, 2)
         for mention in latest:
             # As in `entities`, a common noun counts once two atoms share it.

@@ -13,9 +13,9 @@ from pyramid.documents import markup
 from pyramid.documents.approval import APPROVED, DRAFT, for_agents, status_of, with_status
 from pyramid.documents.folder import folder_of, read, write
 from pyramid.documents.front_matter import read_front_matter
-from pyramid.documents.patching import Wanted
+from pyramid.documents.patches import Wanted
+from pyramid.documents.regeneration import discard, lines_of
 from pyramid.documents.sections import under
-from pyramid.documents.writing import discard, lines_of
 from pyramid.editing.kinds import propose
 from pyramid.editing.reconcile import read_edits
 from pyramid.errors import PyramidError

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 
 from pyramid.documents import markup
-from pyramid.documents.wording import comparable
+from pyramid.documents.line_text import comparable
 from pyramid.text.words import similarity
 
 

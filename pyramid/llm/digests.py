@@ -9,9 +9,9 @@ from datetime import date
 
 from pyramid.editing.kinds import propose
 from pyramid.errors import PyramidError
-from pyramid.llm.asking import Session
 from pyramid.llm.pages import FEWEST_ATOMS, propose_items, shown_atoms
 from pyramid.llm.queue import entailment_for
+from pyramid.llm.session import Session
 from pyramid.records import Digest
 from pyramid.scenarios.digests import Day, day_of, digest_document, digest_lines, evidence_of
 from pyramid.scenarios.syntheses import summary_line

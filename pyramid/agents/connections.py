@@ -21,7 +21,7 @@ from pyramid.documents import files
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.home.notes import read_note, shared_folder, write_note
-from pyramid.text.decoding import Encoding, sniff_encoding
+from pyramid.text.encodings import Encoding, sniff_encoding
 from pyramid.text.secrets import mask_secrets
 
 # Claude Code keeps its history of projects in the same file, which can grow to many megabytes.

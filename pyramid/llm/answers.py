@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from pyramid.atoms.prose import split_sentences
-from pyramid.llm.asking import Session
 from pyramid.llm.prompts import SWITCH, TEXT, array, one_of, record, text_in, texts_in
+from pyramid.llm.session import Session
 from pyramid.llm.support import EARLIER, SUBJECT, claimed, unknown_name
 from pyramid.llm.terms import is_number
 from pyramid.models.llm import BadReplyError

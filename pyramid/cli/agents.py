@@ -7,7 +7,7 @@ from argparse import SUPPRESS, ArgumentTypeError, Namespace
 from contextlib import closing
 
 from pyramid.cli.flags import Add, whole_number
-from pyramid.cli.hooking import run_hook
+from pyramid.cli.hook import run_hook
 from pyramid.cli.output import show, warn
 from pyramid.home.layout import Layout, find_layout
 
@@ -69,10 +69,10 @@ def _port(text: str) -> int:
 
 
 def connect(options: Namespace) -> None:
-    from pyramid.agents import connecting
+    from pyramid.agents import connections
 
     layout = find_layout(options.home, options.space, {})
-    changes = connecting.connect(
+    changes = connections.connect(
         options.client, layout, options.space, undo=options.undo, dry_run=options.dry_run
     )
     if not changes:
@@ -97,7 +97,7 @@ def mcp(options: Namespace) -> None:
 
 
 def serve(options: Namespace) -> None:
-    from pyramid.server import running
+    from pyramid.server import listener
     from pyramid.server.guard import is_loopback
 
     flags = {
@@ -115,7 +115,7 @@ def serve(options: Namespace) -> None:
         if not layout.settings.json_logs:
             warn(f"Open {url} to see {layout.root}. The API is described at {url}/docs. Ctrl-C stops.")
 
-    running.serve(layout, options.space, options.host, options.port, not options.no_worker, ready)
+    listener.serve(layout, options.space, options.host, options.port, not options.no_worker, ready)
 
 
 def _has_tokens(layout: Layout) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from pyramid.models.catalog import RERANKER, load_reranker, reads
-from pyramid.recall.indexing import message_text
-from pyramid.recall.ranking import Ranking
+from pyramid.recall.candidates import Ranking
+from pyramid.recall.indexer import message_text
 from pyramid.records import Message
 from pyramid.store.space import Store
 from pyramid.text.words import content_words

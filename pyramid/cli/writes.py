@@ -11,9 +11,9 @@ from pyramid.cli.output import atom_line, counted, progress_bar, show, warn, war
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.records import Problem, Status, Synced
-from pyramid.text.decoding import sniff_encoding
+from pyramid.text.encodings import sniff_encoding
 from pyramid.text.limits import MESSAGE_CHARACTERS
-from pyramid.text.screening import without_private
+from pyramid.text.screens import without_private
 
 _PROBLEMS_SHOWN = 50
 

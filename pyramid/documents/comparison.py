@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from pyramid.documents.blocks import Block, Page
+from pyramid.documents.line_text import comparable
 from pyramid.documents.markup import named_atoms
-from pyramid.documents.parsing import Block, Page
 from pyramid.documents.sections import BODY
-from pyramid.documents.wording import comparable
 from pyramid.store.rows import Line
 from pyramid.text.words import similarity
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterator
 
+from pyramid.cli.llm import status_lines
 from pyramid.cli.output import (
     atom_line,
     brief,
@@ -17,7 +18,6 @@ from pyramid.cli.output import (
     warn,
     warn_of,
 )
-from pyramid.cli.reasoning import status_lines
 from pyramid.memory import Memory
 from pyramid.records import Atom, Hit, Message, Source, Trace
 

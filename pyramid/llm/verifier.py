@@ -13,8 +13,8 @@ from pyramid.atoms.batches import may_stand
 from pyramid.atoms.dates import with_dates
 from pyramid.atoms.findings import Meaning
 from pyramid.atoms.prose import SENTENCE_CHARACTERS, split_sentences
-from pyramid.atoms.wording import attributed
-from pyramid.documents.wording import DATE_NOTE
+from pyramid.atoms.statement_text import attributed
+from pyramid.documents.line_text import DATE_NOTE
 from pyramid.llm import support
 from pyramid.llm.batches import Batch, Turn, speaker_name
 from pyramid.llm.prompts import text_in, texts_in

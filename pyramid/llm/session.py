@@ -9,9 +9,9 @@ from datetime import datetime, time, timedelta
 from pyramid.llm.prompts import Fields, Schema, load_prompt, read_reply
 from pyramid.models.llm import BadReplyError, Llm, NotNowError
 from pyramid.records import Proposal
+from pyramid.store.costs import Spending
 from pyramid.store.llm_jobs import StoredJob
 from pyramid.store.space import Store
-from pyramid.store.spending import Spending
 from pyramid.text.limits import STATEMENT_CHARACTERS
 from pyramid.text.names import make_id
 from pyramid.text.secrets import mask_secrets

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from pyramid.documents import markup
+from pyramid.documents.blocks import Block, Heading, parse
 from pyramid.documents.files import UnreadableError
-from pyramid.documents.parsing import Block, Heading, parse
+from pyramid.documents.line_text import DISPUTE_LABEL, comparable
 from pyramid.documents.sections import BODY, ORDER, PINNED, heading_of, slot_of, under
-from pyramid.documents.wording import DISPUTE_LABEL, comparable
 from pyramid.store.conflicts import DISPUTED
 from pyramid.store.rows import Line
 from pyramid.text.names import slug

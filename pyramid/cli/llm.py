@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterator
 
-from pyramid.cli import writing
+from pyramid.cli import writes
 from pyramid.cli.flags import Add, paging, whole_number
 from pyramid.cli.output import brief, counted, moment, show, show_page, source_line, warn
 from pyramid.memory import Memory
@@ -67,8 +67,8 @@ def redistil(memory: Memory, options: Namespace) -> int:
     show(options, estimate, _estimate_line(estimate))
     if options.dry_run or options.no_process:
         return 0
-    status = writing.finish(memory)
-    warn(writing.summary(status))
+    status = writes.finish(memory)
+    warn(writes.summary(status))
     return 1 if status.failed else 0
 
 

@@ -9,13 +9,13 @@ from string import Template
 
 from pyramid.documents import files, markup
 from pyramid.documents.folder import folder_of, write
-from pyramid.documents.patching import Wanted, patch
+from pyramid.documents.patches import Wanted, patch
 from pyramid.documents.stamps import stamped
 from pyramid.documents.state import problem_text
 from pyramid.errors import PyramidError
 from pyramid.store.rows import PRODUCT, Document, Line, Stale, StoredVersion
 from pyramid.store.space import Store
-from pyramid.text.decoding import Encoding
+from pyramid.text.encodings import Encoding
 from pyramid.text.times import now
 
 

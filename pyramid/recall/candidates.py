@@ -9,7 +9,7 @@ import numpy as np
 
 from pyramid.recall import stages, traits
 from pyramid.recall.cues import Cues
-from pyramid.recall.matching import Mask, Match, Matcher, Scores, postings, term_weights
+from pyramid.recall.matches import Mask, Match, Matcher, Scores, postings, term_weights
 from pyramid.recall.pool import Key, Pool, candidates, during, gather, spoken_by
 from pyramid.recall.scope import Scope
 from pyramid.store.links import atoms_by_message, cited_messages
