@@ -11,3 +11,7 @@ class ChangedError(PyramidError):
 
 class UnavailableError(PyramidError):
     """The database server can't be reached just now. The same call may succeed later."""
+
+
+class LockBusyError(PyramidError):
+    """Another process has held a lock for too long."""

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pyramid.agents.histories import Turn
-from pyramid.agents.protocols import Json, Protocol
 from pyramid.agents.recollection import AgentMemory, items, unseen
 from pyramid.messages.importers.identity import digest
 from pyramid.settings import Settings
+from pyramid.text.chat_protocols import Json, Protocol
 from pyramid.text.names import ATOM_ID
 from pyramid.text.screens import prompt_block, startup_block
 

@@ -17,8 +17,8 @@ import tomlkit
 
 from pyramid.agents import json_edits
 from pyramid.agents.clients import Config, ConfigFile, Program, config_files
-from pyramid.documents import files
 from pyramid.errors import PyramidError
+from pyramid.home import files
 from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.home.notes import read_note, shared_folder, write_note
 from pyramid.text.encodings import Encoding, sniff_encoding

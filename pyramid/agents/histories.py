@@ -13,12 +13,13 @@ from functools import cached_property
 
 from pyramid.agents.recollection import AgentMemory
 from pyramid.errors import PyramidError
-from pyramid.messages.importers.blocks import as_dict, hidden, screened
+from pyramid.messages.importers.blocks import hidden, screened
 from pyramid.messages.importers.drafts import BadInput
 from pyramid.messages.importers.identity import digest
 from pyramid.messages.importers.plain_records import read_message
 from pyramid.store.turns import SeenTurn, Turns
 from pyramid.tasks.turns import checked, outputs_as_user
+from pyramid.text.json_shapes import as_dict
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
 from pyramid.text.screens import Screen
 

@@ -32,12 +32,13 @@ from mcp.types import (
 
 from pyramid.agents.projects import has_opted_out, is_used, project_space, working_folders
 from pyramid.agents.recollection import AgentMemory
-from pyramid.agents.spaces import Opener, Right, Spaces
+from pyramid.agents.spaces import Opener, Spaces
 from pyramid.agents.task_tools import TaskTools
 from pyramid.agents.tools import Named, Reach
-from pyramid.documents import files
 from pyramid.errors import PyramidError
+from pyramid.home import files
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
+from pyramid.home.rights import Right
 
 _INSTRUCTIONS = (
     "The user's long-term memory, which they can read and correct. Call `context` at the start of a "

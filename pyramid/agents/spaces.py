@@ -12,10 +12,8 @@ from typing import Self
 from pyramid.agents.blank import BlankMemory, is_blank
 from pyramid.agents.recollection import AgentMemory
 from pyramid.home.layout import Layout, find_layout
-from pyramid.store.tokens import Right
+from pyramid.home.rights import Right
 from pyramid.worker.background import Background
-
-__all__ = ["Opener", "Right", "Spaces"]
 
 # Opens a space that the caller was found to have a right to. It may wait for the disk.
 Opener = Callable[[], AgentMemory]

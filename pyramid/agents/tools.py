@@ -14,8 +14,9 @@ from mcp.server.mcpserver import Context
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from pyramid.agents.recollection import AgentMemory, joint_context
-from pyramid.agents.spaces import Opener, Right
-from pyramid.errors import ChangedError, PyramidError
+from pyramid.agents.spaces import Opener
+from pyramid.errors import ChangedError, LockBusyError, PyramidError
+from pyramid.home.rights import Right
 from pyramid.recall.across_spaces import best_of
 from pyramid.records import (
     ALL_TYPES,
@@ -31,7 +32,6 @@ from pyramid.records import (
     Hit,
     Trace,
 )
-from pyramid.store.locks import LockBusyError
 from pyramid.text.limits import NAME_CHARACTERS
 from pyramid.text.screens import has_words, without_private
 

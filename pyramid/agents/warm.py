@@ -18,11 +18,11 @@ from pyramid.agents.projects import is_used
 from pyramid.agents.recollection import AgentMemory, briefing
 from pyramid.agents.spaces import Spaces
 from pyramid.agents.warm_link import LOOPBACK, address_file
-from pyramid.errors import PyramidError
+from pyramid.errors import LockBusyError, PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
 from pyramid.home.notes import read_note, write_note
 from pyramid.home.troubles import note_trouble
-from pyramid.store.locks import FileLock, LockBusyError
+from pyramid.store.locks import FileLock
 
 _TICK_SECONDS = 0.25
 # Long enough for a predecessor that is leaving to let go of the lock.

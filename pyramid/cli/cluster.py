@@ -48,9 +48,9 @@ def move(options: Namespace) -> None:
 def worker(options: Namespace) -> None:
     import threading
 
+    from pyramid.home.logs import start_logging
     from pyramid.store.backend import open_backend
     from pyramid.worker.background import yield_processor
-    from pyramid.worker.logs import start_logging
 
     layout, stop = find_layout(options.home, options.space, {}), threading.Event()
     if not layout.settings.database_url:

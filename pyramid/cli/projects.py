@@ -64,7 +64,7 @@ def record_filters(command: ArgumentParser) -> None:
 
 
 def _lifecycle(text: str) -> str:
-    from pyramid.projects.vocabulary import lifecycle_named
+    from pyramid.text.record_words import lifecycle_named
 
     try:
         return lifecycle_named(text)

@@ -16,6 +16,7 @@ from pyramid.memory.tasks import CANVAS_TOKENS
 from pyramid.records import Skill
 from pyramid.text.encodings import sniff_encoding
 from pyramid.text.limits import MESSAGE_CHARACTERS
+from pyramid.text.unicode import as_bytes
 
 # Four bytes hold any character, so more than this is over the limit in every encoding.
 _MOST_BYTES = 4 * MESSAGE_CHARACTERS + 4
@@ -108,8 +109,6 @@ def canvas(memory: Memory, options: Namespace) -> None:
 
 
 def drill(memory: Memory, options: Namespace) -> None:
-    from pyramid.tasks.projections import as_bytes
-
     text = memory.drill(options.node, lines=options.lines, match=options.match)
     if options.json:
         print(json.dumps(text))

@@ -18,9 +18,9 @@ from pyramid.text import arguments
 from pyramid.text.times import parse_time
 
 if TYPE_CHECKING:
+    from pyramid.home.rights import Token
     from pyramid.store.backend import Backend
     from pyramid.store.database import Database
-    from pyramid.store.tokens import Token
 
 
 def declare(add: Add) -> None:
@@ -135,7 +135,8 @@ def _remove(layout: Layout, options: Namespace) -> None:
 
 
 def token(options: Namespace) -> None:
-    from pyramid.store.tokens import EVERY_SPACE, RIGHTS, Tokens
+    from pyramid.home.rights import EVERY_SPACE, RIGHTS
+    from pyramid.store.tokens import Tokens
 
     name = arguments.optional_name(options.which or options.name, "name")
     rights = {space: right for right in RIGHTS for space in getattr(options, right) or ()}

@@ -12,9 +12,9 @@ from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
 from pyramid.documents import markup
-from pyramid.documents.files import UnreadableError
 from pyramid.documents.front_matter import FrontMatter, read_front_matter
 from pyramid.documents.sections import BODY, SUMMARY, slot_of
+from pyramid.home.files import UnreadableError
 from pyramid.text.limits import NESTING_DEPTH, STATEMENT_CHARACTERS
 
 _MERGE_CONFLICT = re.compile(r"^<{7}(?: |$)(?=[\s\S]*^>{7}(?: |$))", re.MULTILINE)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from pyramid.documents import files
 from pyramid.documents.local_folder import LocalFolder
+from pyramid.home import files
 from pyramid.store.space import Store
 from pyramid.text.encodings import Encoding
 

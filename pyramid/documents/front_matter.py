@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from pyramid.documents.files import UnreadableError
+from pyramid.home.files import UnreadableError
 
 _KEY = re.compile(r"[\w\"'-][^:\n]{0,60}:(?:\s|$)")
 _MAX_CHARACTERS = 100_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from pyramid.documents import files
+from pyramid.home import files
 from pyramid.home.layout import FILE_NAMES
 
 

@@ -9,9 +9,9 @@ from itertools import pairwise
 
 from pyramid.documents import markup
 from pyramid.documents.blocks import Block, Heading, parse
-from pyramid.documents.files import UnreadableError
 from pyramid.documents.line_text import DISPUTE_LABEL, comparable
 from pyramid.documents.sections import BODY, ORDER, PINNED, heading_of, slot_of, under
+from pyramid.home.files import UnreadableError
 from pyramid.store.conflicts import DISPUTED
 from pyramid.store.rows import Line
 from pyramid.text.names import slug

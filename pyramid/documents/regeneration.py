@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from string import Template
 
-from pyramid.documents import files, markup
+from pyramid.documents import markup
 from pyramid.documents.folder import folder_of, write
 from pyramid.documents.patches import Wanted, patch
 from pyramid.documents.stamps import stamped
 from pyramid.documents.state import problem_text
 from pyramid.errors import PyramidError
+from pyramid.home import files
 from pyramid.store.rows import PRODUCT, Document, Line, Stale, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.encodings import Encoding

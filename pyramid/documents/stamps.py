@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pyramid.documents import files, markup
+from pyramid.documents import markup
 from pyramid.documents.folder import read, write
+from pyramid.home import files
 from pyramid.store.rows import Document, Line
 from pyramid.store.space import Store
 from pyramid.text.times import now

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from dataclasses import astuple, dataclass, replace
 
-from pyramid.documents import files
 from pyramid.documents.local_folder import LocalFolder
+from pyramid.home import files
 from pyramid.home.notes import read_note, write_note
 from pyramid.store.files import Files
 from pyramid.store.rows import PRODUCT, Document

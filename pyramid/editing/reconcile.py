@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from pyramid.documents import files, markup
+from pyramid.documents import markup
 from pyramid.documents.ancestry import Origin, origin_of
 from pyramid.documents.blocks import Page, parse
 from pyramid.documents.comparison import Comparison, compare
@@ -25,6 +25,7 @@ from pyramid.documents.state import changed_paths, problem_text, unread
 from pyramid.editing.arrivals import Arrival
 from pyramid.editing.saves import BULK_ITEMS, KEPT, Save
 from pyramid.errors import PyramidError
+from pyramid.home import files
 from pyramid.home.layout import ATOM_KINDS, FILE_NAMES
 from pyramid.records import OWNER
 from pyramid.store.rows import Document, Line, Stale

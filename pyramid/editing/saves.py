@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pyramid.atoms.timeline import Timeline
-from pyramid.documents import files
 from pyramid.documents.ancestry import Origin
 from pyramid.documents.blocks import Page, parse
 from pyramid.documents.comparison import compare
@@ -17,6 +16,7 @@ from pyramid.documents.state import problem_text
 from pyramid.editing.arrivals import Arrival
 from pyramid.editing.edits import Edit
 from pyramid.editing.revisions import Revision
+from pyramid.home import files
 from pyramid.home.layout import ATOM_KINDS
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, PRODUCT, Cause, Document, Line, Stale, StoredVersion

@@ -10,8 +10,8 @@ from typing import Any
 from pyramid.erasure.copies import copies_of, erase_copies, names_of
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout
-from pyramid.store import copies as copying
 from pyramid.store import directory, transfer
+from pyramid.store.copies import refuse_messages
 from pyramid.store.shares import Shares
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
@@ -40,7 +40,7 @@ def remove_space(layout: Layout, dry_run: bool) -> dict[str, Any]:
                 # A process that still has the files open must find nothing in them, and add nothing.
                 with store.transaction(), store.messages_db.transaction():
                     transfer.wipe(store)
-                    copying.refuse_messages(store.messages_db, "this space was removed")
+                    refuse_messages(store.messages_db, "this space was removed")
         for target in copies:
             with closing(store.sibling(target)) as other:
                 Pipeline(other).sync()

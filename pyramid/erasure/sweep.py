@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from pyramid.atoms.timeline import Timeline
-from pyramid.documents import files, markup
+from pyramid.documents import markup
 from pyramid.documents.line_text import INFERRED, says
 from pyramid.documents.patches import without
 from pyramid.documents.regeneration import discard
@@ -33,6 +33,7 @@ from pyramid.erasure.plans import (
 )
 from pyramid.erasure.titles import ERASURE, named_after_erased_words, rename, retitle
 from pyramid.errors import ChangedError
+from pyramid.home import files
 from pyramid.projects.wiki import write_wiki
 from pyramid.recall.indexer import drop_erased
 from pyramid.records import Erasure

@@ -76,7 +76,7 @@ class Projects(Facade):
         self, lifecycle: str | None, supersedes: Several, because: Several, concerns: Several
     ) -> Terms:
         from pyramid.projects.records import Terms
-        from pyramid.projects.vocabulary import concern_named, lifecycle_named
+        from pyramid.text.record_words import concern_named, lifecycle_named
 
         def several(values: Several, name: str, limit: int) -> tuple[str, ...]:
             return tuple(masked(each, self._store.settings) for each in _several(values, name, limit))
@@ -97,7 +97,7 @@ class Projects(Facade):
         successors_of: str | None,
     ) -> RecordFilter:
         from pyramid.projects.filters import RecordFilter
-        from pyramid.projects.vocabulary import concern_named, lifecycle_named
+        from pyramid.text.record_words import concern_named, lifecycle_named
 
         def lifecycles(values: Several) -> tuple[str, ...]:
             given = _several(values, "lifecycle", _CONCERN_CHARACTERS)

@@ -43,9 +43,9 @@ class Teams(Facade):
 
     def _stores(self, spaces: Iterable[str]) -> Iterator[Store]:
         """Each is open until the next is asked for."""
+        from pyramid.home.rights import EVERY_SPACE
         from pyramid.recall.across_spaces import checked
         from pyramid.store.directory import list_spaces
-        from pyramid.store.tokens import EVERY_SPACE
 
         store = self._store
         listed = spaces if isinstance(spaces, Iterable) and not isinstance(spaces, str) else [spaces]

@@ -15,7 +15,7 @@ from pyramid.documents.markup import MARKER
 from pyramid.projects.code.languages import LANGUAGES
 from pyramid.projects.decisions import read_decision
 from pyramid.projects.outline import LINK, Outline, Span, outline_of, plain
-from pyramid.projects.vocabulary import concern_named
+from pyramid.text.record_words import concern_named
 
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 # A document is searchable whole. Its atoms only say what each section is about.

@@ -20,7 +20,7 @@ from pyramid.projects.statuses import (
     references_in,
     relations_in,
 )
-from pyramid.projects.vocabulary import concern_named, listed, section_named
+from pyramid.text.record_words import concern_named, listed, section_named
 
 # An atom is read in lists, so it has the title and the decision's first sentences. `trace` has the rest.
 _DECISION_CHARACTERS = 260

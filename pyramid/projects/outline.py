@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from markdown_it import MarkdownIt
 
-from pyramid.projects.vocabulary import section_named
+from pyramid.text.record_words import section_named
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _FIELD = re.compile(r"(?m)^[\"']?([\w -]{1,40})[\"']?[ \t]*[:=][ \t]*(.*(?:\n(?:[ \t]+|- ).*)*)")

@@ -8,7 +8,7 @@ from functools import cache
 from urllib.parse import unquote
 
 from pyramid.projects.outline import LINK
-from pyramid.projects.vocabulary import meanings
+from pyramid.text.record_words import meanings
 
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 _VOID = re.compile(r"~~.{0,500}?~~|<(s|del|strike)>.{0,500}?</\1>|^\[ \].*", re.DOTALL)

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 
 from pyramid.projects.code.modules import File, Modules
 from pyramid.projects.filters import bears_on
-from pyramid.projects.vocabulary import listed
 from pyramid.records import LIFECYCLES, RECORD_TYPES, Atom
 from pyramid.store.knowledge import Taken
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
 from pyramid.text.names import fold
+from pyramid.text.record_words import listed
 from pyramid.text.words import stop_words
 
 # A word in this many titles of records is a concept, unless it is in more than this share of them.

@@ -14,10 +14,10 @@ from pyramid.documents.repository import repository_of
 from pyramid.errors import PyramidError
 from pyramid.messages.importers.characters import HEAD_BYTES, code_page, is_binary, open_text
 from pyramid.projects.git import Repository
-from pyramid.projects.vocabulary import listed
 from pyramid.records import Problem
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.names import make_id
+from pyramid.text.record_words import listed
 from pyramid.text.unicode import well_formed
 
 

@@ -18,13 +18,15 @@ from starlette.requests import HTTPConnection
 from pyramid.agents.recollection import AgentMemory
 from pyramid.agents.spaces import Opener, Spaces
 from pyramid.errors import PyramidError
+from pyramid.home import rights
+from pyramid.home.rights import EVERY_SPACE, Right, Space, Token
 from pyramid.recall.across_spaces import checked
 from pyramid.server.limits import RateLimits
 from pyramid.store import accesses
 from pyramid.store.backend import Backend, open_backend
 from pyramid.store.database import Database
-from pyramid.store.directory import Space, list_spaces
-from pyramid.store.tokens import EVERY_SPACE, Right, Token, Tokens
+from pyramid.store.directory import list_spaces
+from pyramid.store.tokens import Tokens
 from pyramid.text import arguments
 from pyramid.text.times import now
 
@@ -89,7 +91,7 @@ class Access:
             return Caller(found, self)
         if found:
             self._vouched.pop(hash(secret), None)
-            self.refused(accesses.Access(now(), found.id, "a revoked token", "", "", False))
+            self.refused(rights.Access(now(), found.id, "a revoked token", "", "", False))
         header = "X-Pyramid-Token: TOKEN" if is_proxied else "Authorization: Bearer TOKEN"
         problem = "This token is unknown or revoked." if secret else f'Send a token, as "{header}".'
         raise HTTPException(
@@ -110,7 +112,7 @@ class Access:
         log.warning("A token could not be checked: %s", error)
         raise HTTPException(503, "The server can't reach its database.", {"retry-after": "1"}) from None
 
-    def refused(self, access: accesses.Access) -> None:
+    def refused(self, access: rights.Access) -> None:
         def record() -> None:
             with suppress(PyramidError):
                 accesses.Accesses(self.home).add(access)
@@ -153,7 +155,7 @@ def note_use(request: HTTPConnection) -> None:
     """For the audit log, where a request opens no space."""
     caller: Caller = request.state.caller
     if caller.token:
-        entry = accesses.Access(now(), caller.token.id, action_of(request), "", "read", True)
+        entry = rights.Access(now(), caller.token.id, action_of(request), "", "read", True)
         accesses.Accesses(caller.access.home).add(entry)
 
 
@@ -183,7 +185,7 @@ def _reach(request: HTTPConnection, right: Right, space: str, about: Iterable[ob
     if token is None:
         return opener
     ids = tuple(each for each in about if isinstance(each, str) and _ID.fullmatch(each))
-    entry = accesses.Access(now(), token.id, action_of(request), space, right, True, ids)
+    entry = rights.Access(now(), token.id, action_of(request), space, right, True, ids)
     if not token.may(right, space):
         access.refused(replace(entry, allowed=False))
         # The same whether or not there is such a space.

@@ -11,13 +11,13 @@ from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from pyramid.agents.spaces import Opener
+from pyramid.home.rights import EVERY_SPACE
 from pyramid.memory import Memory
 from pyramid.recall.across_spaces import best_of
 from pyramid.server.access import reach, reach_all
 from pyramid.server.replies import json_reply
 from pyramid.server.routes import ROUTES, Route
 from pyramid.server.signatures import Argument, arguments_of, bind, described, read_body, resolved
-from pyramid.store.tokens import EVERY_SPACE
 from pyramid.text import arguments
 from pyramid.text.screens import without_private
 

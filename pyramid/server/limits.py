@@ -7,7 +7,7 @@ import time
 
 from starlette.exceptions import HTTPException
 
-from pyramid.store.tokens import Token
+from pyramid.home.rights import Token
 
 _MINUTE = 60.0
 

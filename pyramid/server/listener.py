@@ -15,8 +15,8 @@ import uvicorn
 from pyramid.agents.spaces import Spaces
 from pyramid.errors import PyramidError
 from pyramid.home.layout import Layout
+from pyramid.home.logs import start_logging
 from pyramid.server.app import create_app
-from pyramid.worker.logs import start_logging
 
 log = logging.getLogger("pyramid")
 

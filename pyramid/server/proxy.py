@@ -26,7 +26,6 @@ from pyramid.agents.bindings import Bindings
 from pyramid.agents.blank import BlankMemory
 from pyramid.agents.chats import Added, with_memory
 from pyramid.agents.histories import Turn, name_of, store_history, turns_of
-from pyramid.agents.protocols import Anthropic, Json, OpenAI, Protocol
 from pyramid.agents.recollection import AgentMemory
 from pyramid.agents.spaces import Opener
 from pyramid.errors import PyramidError
@@ -36,6 +35,7 @@ from pyramid.server.upstreams import Upstream, returned_headers
 from pyramid.settings import Settings
 from pyramid.tasks.thinking_blocks import without_thinking
 from pyramid.text import arguments
+from pyramid.text.chat_protocols import Anthropic, Json, OpenAI, Protocol
 from pyramid.text.screens import Screen
 from pyramid.text.times import now
 

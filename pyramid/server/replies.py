@@ -11,8 +11,7 @@ from datetime import date
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from pyramid.errors import ChangedError, PyramidError, UnavailableError
-from pyramid.store.locks import LockBusyError
+from pyramid.errors import ChangedError, LockBusyError, PyramidError, UnavailableError
 
 _KINDS = {
     401: "authentication_error",

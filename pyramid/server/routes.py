@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pyramid.agents.spaces import Right
+from pyramid.home.rights import Right
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import httpx2
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from pyramid.agents.protocols import Protocol
 from pyramid.errors import PyramidError
 from pyramid.server.guard import is_loopback
+from pyramid.text.chat_protocols import Protocol
 
 Headers = list[tuple[bytes, bytes]]
 

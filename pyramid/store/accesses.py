@@ -2,24 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime
 
+from pyramid.home.rights import Access
 from pyramid.store.database import Database
 from pyramid.text.times import from_micros, micros
-
-
-@dataclass(frozen=True)
-class Access:
-    at: datetime
-    token: str
-    # A route or a tool, such as "POST /v1/recall" or "mcp remember".
-    action: str
-    space: str
-    right: str
-    allowed: bool
-    # The ids of the messages, atoms and conflicts that the request named.
-    ids: tuple[str, ...] = ()
 
 
 class Accesses:

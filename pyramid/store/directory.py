@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from pyramid.home.layout import Layout
+from pyramid.home.rights import Space
 from pyramid.store.backend import Backend
 from pyramid.store.database import Database
 
 KINDS = ("person", "agent", "team")
-
-
-@dataclass(frozen=True)
-class Space:
-    name: str
-    kind: str
-    # Under `spaces/`. It differs from a name that a file system might confuse with another.
-    folder: str
 
 
 def list_spaces(backend: Backend, db: Database) -> list[Space]:

@@ -9,17 +9,13 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyramid.errors import PyramidError
+from pyramid.errors import LockBusyError, PyramidError
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 WAIT_SECONDS = 300.0
 _POLL_SECONDS = 0.005
-
-
-class LockBusyError(PyramidError):
-    pass
 
 
 class Lock(ABC):

@@ -6,40 +6,15 @@ import hashlib
 import json
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from dataclasses import replace
 
 from pyramid.errors import PyramidError
+from pyramid.home.rights import Right, Token
 from pyramid.store.database import Database, Row
 from pyramid.text.names import make_id
 from pyramid.text.times import now
 
-# What a call does to a space. Each includes those before it. "admin" erases, rebuilds or copies it whole.
-Right = Literal["read", "write", "admin"]
-RIGHTS: tuple[Right, ...] = get_args(Right)
-EVERY_SPACE = "*"
 _PREFIX = "pyr_"
-
-
-@dataclass(frozen=True)
-class Token:
-    id: str
-    name: str
-    created_at: str
-    revoked_at: str | None = None
-    # By the name of a space, or EVERY_SPACE.
-    rights: Mapping[str, Right] = field(default_factory=dict)
-    metrics: bool = False
-    # Requests a minute, on each server. 0 leaves it to the setting.
-    rate: int = 0
-
-    def right_to(self, space: str) -> Right | None:
-        given = [self.rights[each] for each in (space, EVERY_SPACE) if each in self.rights]
-        return max(given, key=RIGHTS.index, default=None)
-
-    def may(self, right: Right, space: str) -> bool:
-        held = self.right_to(space)
-        return held is not None and RIGHTS.index(held) >= RIGHTS.index(right)
 
 
 class Tokens:

@@ -8,13 +8,14 @@ from collections.abc import Container, Sequence
 from pathlib import Path
 
 from pyramid.documents import markup
-from pyramid.documents.files import TEMPORARY
 from pyramid.errors import PyramidError
+from pyramid.home.files import TEMPORARY
 from pyramid.home.notes import read_note, write_note
 from pyramid.store.space import Store
 from pyramid.store.steps import OUTPUT, parts_of, task_names
 from pyramid.tasks.steps import NewStep, StoredStep, add_steps, as_step, load_steps, original
 from pyramid.text.names import MESSAGE_ID, make_id, slug
+from pyramid.text.unicode import as_bytes
 
 _OUR_LINE = re.compile(rf'\{{"id": "{MESSAGE_ID}", "task": '.encode())
 
@@ -127,14 +128,6 @@ def _write_ref(store: Store, step: StoredStep) -> None:
         title = markup.escape(f"{step.id}: {step.action.command[:300]}")
         page = f"# {title}\n\nTask {markup.escape(step.task)}, {step.at.isoformat(' ', 'seconds')}\n\n"
         _write(store.layout.root / step.ref, as_bytes(f"{page}{fence}text\n{text}\n{fence}\n"))
-
-
-def as_bytes(text: str) -> bytes:
-    """The bytes that a text was decoded from, UTF-8 or not."""
-    try:
-        return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:
-        return text.encode("utf-8", "surrogatepass")
 
 
 def _write(path: Path, data: bytes) -> None:

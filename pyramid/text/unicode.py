@@ -24,3 +24,11 @@ def is_chinese(text: str) -> bool:
 
 def has_cjk(text: str) -> bool:
     return not text.isascii() and re.search(f"[{CJK}]", text) is not None
+
+
+def as_bytes(text: str) -> bytes:
+    """The bytes that a text was decoded from, UTF-8 or not."""
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "surrogatepass")

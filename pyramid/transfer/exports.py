@@ -13,10 +13,10 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pyramid.documents import files
 from pyramid.documents.folder import folder_of
 from pyramid.editing.reconcile import read_edits
 from pyramid.errors import PyramidError
+from pyramid.home import files
 from pyramid.home.layout import FOLDERS
 from pyramid.records import ROLES, Imported, Message
 from pyramid.store import transfer

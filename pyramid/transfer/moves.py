@@ -130,7 +130,7 @@ def _copy(source: Database, target: Database, name: str, what: str) -> None:
 
 
 def _send_files(target: Store) -> None:
-    from pyramid.documents.files import digest
+    from pyramid.home.files import digest
     from pyramid.store.files import Files
 
     here, shared = LocalFolder(target.layout.root), Files(target.memory_db)

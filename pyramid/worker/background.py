@@ -17,9 +17,9 @@ from typing import Any
 
 from pyramid.errors import PyramidError
 from pyramid.home.layout import Layout
+from pyramid.home.logs import start_logging
 from pyramid.settings import Settings
 from pyramid.store.space import Store
-from pyramid.worker.logs import start_logging
 
 _START = (
     "import json, sys; order = json.loads(sys.stdin.readline() or sys.exit()); sys.path[:] = order['path']; "

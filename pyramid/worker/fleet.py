@@ -13,14 +13,14 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from pyramid.errors import LockBusyError
 from pyramid.home.layout import Layout
+from pyramid.home.logs import reason_of
 from pyramid.recall.indexer import index_words
 from pyramid.store.backend import open_backend
-from pyramid.store.locks import LockBusyError
 from pyramid.store.postgres.backend import PostgresBackend
 from pyramid.store.postgres.due_spaces import LLM_WORK, LOCAL_WORK, Waiting
 from pyramid.store.space import Store
-from pyramid.worker.logs import reason_of
 from pyramid.worker.pipeline import Pipeline
 
 log = logging.getLogger("pyramid")

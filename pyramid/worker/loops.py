@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 
 from pyramid.documents.state import needs_reading, problems
 from pyramid.editing.refresh import finish_saves
+from pyramid.errors import LockBusyError
+from pyramid.home.logs import reason_of
 from pyramid.recall.indexer import index_words
 from pyramid.records import Synced
-from pyramid.store.locks import LockBusyError
 from pyramid.store.space import Store
-from pyramid.worker.logs import reason_of
 from pyramid.worker.pipeline import Pipeline
 from pyramid.worker.watcher import moments_to_look
 

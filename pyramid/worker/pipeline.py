@@ -14,13 +14,12 @@ from pyramid.editing.owner import claim
 from pyramid.editing.reconcile import read_edits
 from pyramid.editing.refresh import finish_saves, refresh
 from pyramid.erasure.sweep import finish_erasure
-from pyramid.errors import PyramidError
+from pyramid.errors import LockBusyError, PyramidError
 from pyramid.models.catalog import load_embedder
 from pyramid.projects.wiki import follow_records
 from pyramid.recall.indexer import drop_removed_atoms, index_vectors, index_words
 from pyramid.records import Reread
 from pyramid.store.backend import messages_lost
-from pyramid.store.locks import LockBusyError
 from pyramid.store.rows import Stale
 from pyramid.store.space import EMBEDDER_FAULT, Store
 from pyramid.tasks.projections import follow_erasures, restore_missing

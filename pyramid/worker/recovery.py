@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from pyramid.atoms import acts as deliberate
+from pyramid.atoms import acts
 from pyramid.atoms.distiller import Distiller
 from pyramid.records import Message
 from pyramid.store.backend import LOST
@@ -31,8 +31,8 @@ def recover(store: Store, distiller: Distiller) -> None:
             last := store.memory_db.setting(LOST)
         ) or store.jobs.unfinished():
             ahead = store.messages.after(queued, BATCH_MESSAGES, last)
-            acts = (seq for seq, each in ahead.items() if each.kind in ("action", "remembered"))
-            seq = next(acts, None)
+            deliberate = (seq for seq, each in ahead.items() if each.kind in ("action", "remembered"))
+            seq = next(deliberate, None)
             if job := store.jobs.claim(seq - 1 if seq else min(queued + BATCH_MESSAGES, last)):
                 distiller.distil(job)
             elif seq:
@@ -48,7 +48,7 @@ def recover(store: Store, distiller: Distiller) -> None:
 def _repeat(store: Store, entry: Message) -> None:
     if entry.kind == "remembered":
         if not store.atoms.citing([entry.id]):
-            deliberate.admit_remembered(store, entry)
+            acts.admit_remembered(store, entry)
     elif act := _ACT.fullmatch(entry.text):
         what, how, id = act.groups()
         if atom := store.atoms.one(id):

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from pyramid import Memory
-from pyramid.documents import files
+from pyramid.home import files
 
 pytestmark = pytest.mark.both_stores
 

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from pyramid import Memory, PyramidError
-from pyramid.store.locks import LockBusyError
+from pyramid.errors import LockBusyError
 from pyramid.store.postgres import leases
 
 WRITER = """

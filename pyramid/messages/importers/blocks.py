@@ -9,6 +9,7 @@ from typing import Any
 from pyramid.messages.importers.drafts import BadInput, Part
 from pyramid.messages.importers.fields import is_missing, plain
 from pyramid.messages.importers.harness import is_wrapped, split_user_text
+from pyramid.text.json_shapes import as_dict
 from pyramid.text.screens import Screen, has_words
 
 # How agents name the tools of the server that `connect` sets up.
@@ -16,14 +17,6 @@ OWN_TOOLS = ("mcp__pyramid__", "pyramid__")
 _TEXT_BLOCKS = frozenset(
     map(plain, ("text", "input_text", "output_text", "audio_transcription", "refusal", ""))
 )
-
-
-def as_dict(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def content_parts(content: object, role: str) -> list[Part]:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pyramid.messages.importers.blocks import OWN_TOOLS, as_dict, as_list, content_parts, merged, spoken_parts
+from pyramid.messages.importers.blocks import OWN_TOOLS, content_parts, merged, spoken_parts
 from pyramid.messages.importers.drafts import BadInput, Draft, Part
 from pyramid.messages.importers.fields import name_in
 from pyramid.messages.importers.identity import digest
+from pyramid.text.json_shapes import as_dict, as_list
 from pyramid.text.screens import Screen
 
 _NOTES = ("summary", "file-history-snapshot", "queue-operation")

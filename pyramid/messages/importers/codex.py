@@ -9,17 +9,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pyramid.messages.importers.blocks import (
-    OWN_TOOLS,
-    as_dict,
-    as_list,
-    merged,
-    screened,
-    spoken_parts,
-    tool_parts,
-)
+from pyramid.messages.importers.blocks import OWN_TOOLS, merged, screened, spoken_parts, tool_parts
 from pyramid.messages.importers.drafts import NO_WORDS, OWN_ANSWER, BadInput, Draft, Part
 from pyramid.messages.importers.fields import name_in, voice
+from pyramid.text.json_shapes import as_dict, as_list
 from pyramid.text.screens import Screen
 
 _CODEX_RECORDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")

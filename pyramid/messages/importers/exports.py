@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pyramid.messages.importers.blocks import as_dict, as_list, content_parts, merged
+from pyramid.messages.importers.blocks import content_parts, merged
 from pyramid.messages.importers.drafts import ABANDONED, NO_WORDS, BadInput, Draft, Fault, Item, Part, shown
 from pyramid.messages.importers.fields import name_in, voice
+from pyramid.text.json_shapes import as_dict, as_list
 
 _SPOKEN = ("text", "multimodal_text")
 # Reasoning, and the custom instructions and memories that ChatGPT puts into every conversation.

@@ -13,7 +13,6 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import IO
 
-from pyramid.messages.importers.blocks import as_dict
 from pyramid.messages.importers.characters import RECORD_CHARACTERS, open_text
 from pyramid.messages.importers.claude_code import ClaudeCodeLog
 from pyramid.messages.importers.drafts import BadInput, Draft, Fault, Item
@@ -22,6 +21,7 @@ from pyramid.messages.importers.json_formats import without_abandoned
 from pyramid.messages.importers.json_stream import json_records
 from pyramid.records import Incoming
 from pyramid.text.encodings import sniff_encoding
+from pyramid.text.json_shapes import as_dict
 
 # The place is saved after this much, so that a reader that runs out of time has still made progress.
 _STRETCH_BYTES = 1_000_000

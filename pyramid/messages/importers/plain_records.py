@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pyramid.messages.importers.blocks import as_dict, as_list, call_part, content_parts, merged, tool_parts
+from pyramid.messages.importers.blocks import call_part, content_parts, merged, tool_parts
 from pyramid.messages.importers.drafts import BadInput, Draft
 from pyramid.messages.importers.fields import find_fields, is_missing, name_in, plain, role_of_label, voice
+from pyramid.text.json_shapes import as_dict, as_list
 
 _CLOCK = re.compile(r"\s*\d{1,2}:\d\d")
 _TIMELY = re.compile(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pyramid.projects.code import walker as w
 from pyramid.projects.code.modules import Defined, File, Modules, submodule
-from pyramid.projects.vocabulary import listed
+from pyramid.text.record_words import listed
 
 _CONSTRUCTORS = ("__init__", "constructor")
 # Imports, aliases and base classes can go round in circles.

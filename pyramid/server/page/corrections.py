@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from starlette.exceptions import HTTPException
 
-from pyramid.documents import files, markup
+from pyramid.documents import markup
 from pyramid.documents.blocks import parse
 from pyramid.documents.folder import folder_of
 from pyramid.documents.rebase import rebase
 from pyramid.editing import reconcile
 from pyramid.errors import PyramidError
+from pyramid.home import files
 from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import Visit
 from pyramid.text import arguments

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from pyramid.audit.traces import trace
-from pyramid.documents import files
 from pyramid.documents.folder import read
 from pyramid.errors import PyramidError
+from pyramid.home import files
 from pyramid.home.layout import FOLDERS
 from pyramid.records import OWNER, Message, Trace
 from pyramid.server.page.markdown import Json, rows_of

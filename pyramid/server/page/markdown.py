@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from pyramid.documents import markup, sections
 from pyramid.documents.blocks import Block, parse
-from pyramid.documents.files import UnreadableError
+from pyramid.home.files import UnreadableError
 from pyramid.store.rows import Document, Line, StoredVersion
 from pyramid.text.limits import STATEMENT_CHARACTERS
 from pyramid.text.names import ATOM_ID, MESSAGE_ID

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from starlette.responses import Response
 
-from pyramid.documents.files import digest
+from pyramid.home.files import digest
 from pyramid.recall.lists import list_conflicts
 from pyramid.server.page.markdown import Json
 from pyramid.server.page.visit import PAGE, Visit

@@ -9,13 +9,13 @@ from starlette.concurrency import run_in_threadpool
 
 from pyramid.agents.spaces import Opener
 from pyramid.home.layout import Layout
+from pyramid.home.rights import Right
 from pyramid.server.access import named_space, reach
 from pyramid.server.page import corrections, history, layers, oversight, pictures
 from pyramid.server.page.shell import add_shell
 from pyramid.server.page.visit import Visit
 from pyramid.server.replies import json_reply
 from pyramid.server.signatures import read_body
-from pyramid.store.tokens import Right
 
 View = Callable[[Visit], object]
 

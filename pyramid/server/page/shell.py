@@ -7,7 +7,7 @@ import re
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
-from pyramid.documents.files import digest
+from pyramid.home.files import digest
 from pyramid.home.layout import Layout
 
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}

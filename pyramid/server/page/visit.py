@@ -11,10 +11,10 @@ from starlette.requests import Request
 from pyramid.agents.recollection import AgentMemory
 from pyramid.documents.approval import APPROVED, status_of
 from pyramid.errors import PyramidError
+from pyramid.home.rights import Right
 from pyramid.server.access import Caller, named_space, reach
 from pyramid.store.rows import Document
 from pyramid.store.space import Store
-from pyramid.store.tokens import Right
 from pyramid.text import arguments
 
 # Rows of a list. One more is read, to learn whether another page follows.

@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
 
-from pyramid.errors import PyramidError
+from pyramid.errors import LockBusyError, PyramidError
 from pyramid.store.database import Database, Row
-from pyramid.store.locks import WAIT_SECONDS, Lock, LockBusyError
+from pyramid.store.locks import WAIT_SECONDS, Lock
 from pyramid.store.postgres.connections import HOME, Pool, Session
 from pyramid.store.postgres.dialect import translate
 from pyramid.store.postgres.leases import is_leased

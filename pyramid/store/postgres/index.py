@@ -16,10 +16,10 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from pyramid.errors import LockBusyError
 from pyramid.store import entries
 from pyramid.store.database import IN_LIST, as_list
 from pyramid.store.index import INDEXED_LAYERS, LAYOUT, Index
-from pyramid.store.locks import LockBusyError
 from pyramid.store.postgres.database import PostgresDatabase
 from pyramid.store.postgres.dialect import array
 from pyramid.store.reader import Layer, Reader, Seqs, Shortlist

@@ -13,7 +13,9 @@ from pyramid.records import LIFECYCLES
 
 @cache
 def _tables() -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads(resources.files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(
+        resources.files(__package__).joinpath("record_words.toml").read_text(encoding="utf-8")
+    )
 
 
 @cache

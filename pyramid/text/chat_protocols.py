@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from pyramid.messages.importers.blocks import as_dict, as_list
+from pyramid.text.json_shapes import as_dict, as_list
 
 Json = dict[str, Any]
 
