@@ -96,16 +96,12 @@ class AgentMemory(Memory):
             return []
         # The model loads while the rest is imported.
         loaded = _model_loaded(self._store.settings.embedding_model) if by_meaning else None
-        from pyramid.recall.diffusion import diffuse
         from pyramid.recall.query import Query
-        from pyramid.recall.search import relevant
-        from pyramid.recall.skills import with_skills
+        from pyramid.recall.search import search
 
         embedder = self._embedder() if loaded and loaded.wait(_MODEL_SECONDS) else None
         self._is_warm = embedder is not None
-        asked = Query(query, now(), limit=limit)
-        hits = diffuse(self._store, asked, relevant(self._store, asked, embedder))
-        hits = with_skills(self._store, asked, hits, embedder)
+        hits = search(self._store, Query(query, now(), limit=limit, only_relevant=True), embedder)
         return [hit for hit in hits if hit.layer != "message" or hit.sources[0].role in ("user", "assistant")]
 
     def lines(self, hits: Sequence[Hit], budget: int) -> list[str]:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from pyramid.atoms.prose import split_sentences
 from pyramid.llm.prompts import SWITCH, TEXT, array, one_of, record, text_in, texts_in
-from pyramid.llm.session import Session
+from pyramid.llm.session import Asking, Session
 from pyramid.llm.support import EARLIER, SUBJECT, claimed, unknown_name
 from pyramid.llm.terms import is_number
+from pyramid.models.embedder import Embedder
 from pyramid.models.llm import BadReplyError
+from pyramid.recall.query import Query
+from pyramid.recall.search import search
 from pyramid.records import Answer, Hit
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
@@ -32,6 +36,17 @@ _WORKED_OUT = (
 )
 # Only code writes citations, so that each one resolves.
 _IDS = re.compile(rf"\s*[\[(]?\b(?:{ATOM_ID}|{MESSAGE_ID})\b[\])]?|\s*\[i\d+(?:, ?i\d+)*\]")
+
+
+def answer(store: Store, query: Query, embedder: Embedder | None, asking: Asking) -> Answer:
+    def held(only_relevant: bool) -> list[Hit]:
+        hits = search(store, replace(query, only_relevant=only_relevant, skills=False), embedder)
+        return with_what_they_replaced(store, query.text, [hit for hit in hits if hit.status != "retracted"])
+
+    if store.settings.llm_model and (hits := held(only_relevant=False)):
+        with asking("answer", "Giving quotes instead.") as session:
+            return by_model(session, query.text, hits, query.as_of or query.now)
+    return by_quotes(query.text, held(only_relevant=True))
 
 
 def not_held(question: str, made_by: str) -> Answer:

@@ -20,7 +20,7 @@ from pyramid.llm.prompts import array, one_of, record, text_in
 from pyramid.llm.session import Session
 from pyramid.llm.support import FOLLOWS, NEGATION, claimed, is_english, unknown_detail
 from pyramid.recall.query import Query
-from pyramid.recall.search import relevant
+from pyramid.recall.search import search
 from pyramid.store.people import People
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
@@ -96,7 +96,8 @@ def _pairs(
     if not atom.is_current:
         return
     people, words = People(store), claimed(atom.text, atom.owner)
-    hits = relevant(store, Query(atom.text, now(), _CANDIDATES, "atom"), embedder)
+    query = Query(atom.text, now(), _CANDIDATES, "atom", only_relevant=True, skills=False, diffuses=False)
+    hits = search(store, query, embedder)
     near = store.atoms.get(hit.id for hit in hits)
     settled = {side for each in store.conflicts.involving([atom.id]) for side in (each.older, each.newer)}
     rivals = [

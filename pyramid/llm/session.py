@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 
@@ -77,3 +78,7 @@ class Session:
         self.job = self.store.llm_jobs.update(
             replace(self.job, state="done", error="", held_back=len(self._held))
         )
+
+
+# From the kind of job, and what happens if the model fails, to a session for a caller who is waiting.
+Asking = Callable[[str, str], AbstractContextManager[Session]]

@@ -216,14 +216,11 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         self._warn_of_problems()
         hits = []
         if query is not None and arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True).strip():
-            from pyramid.recall.diffusion import diffuse
             from pyramid.recall.query import Query
-            from pyramid.recall.search import relevant
-            from pyramid.recall.skills import with_skills
+            from pyramid.recall.search import search
 
-            asked = Query(arguments.text(query, "query", QUERY_CHARACTERS), now())
-            hits = diffuse(self._store, asked, relevant(self._store, asked, self._embedder()))
-            hits = with_skills(self._store, asked, hits, self._embedder())
+            asked = Query(arguments.text(query, "query", QUERY_CHARACTERS), now(), only_relevant=True)
+            hits = search(self._store, asked, self._embedder())
         return startup_context(self._store, budget, subject, hits)
 
     def recall(
@@ -271,18 +268,13 @@ class Memory(Stewardship, Reasoning, Teams, Tasks, Projects):
         )
 
     def _search(self, store: Store, asked: Query) -> list[Hit]:
-        from pyramid.recall.diffusion import diffuse
-        from pyramid.recall.search import recall
-        from pyramid.recall.skills import with_skills
+        from pyramid.recall.search import search
 
         if store.erasure_owed():
             from pyramid.worker.pipeline import Pipeline
 
             Pipeline(store).take_edits()
-        hits = with_skills(
-            store, asked, diffuse(store, asked, recall(store, asked, self._embedder())), self._embedder()
-        )
-        return [replace(hit, space=store.layout.name) for hit in hits]
+        return [replace(hit, space=store.layout.name) for hit in search(store, asked, self._embedder())]
 
     def atoms(
         self,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pyramid.errors import PyramidError
 from pyramid.memory.facade import Facade
 from pyramid.messages.incoming import masked
-from pyramid.records import Answer, Digest, Estimate, Hit, Proposal
+from pyramid.records import Answer, Digest, Estimate, Proposal
 from pyramid.text import arguments
 from pyramid.text.limits import STATEMENT_CHARACTERS
 from pyramid.text.times import now, parse_time
@@ -31,9 +31,7 @@ class Reasoning(Facade):
     ) -> Answer:
         """A reply from memory, with citations. With no LLM, or if it fails, the best quotes."""
         from pyramid.llm import answers
-        from pyramid.recall.diffusion import diffuse
         from pyramid.recall.query import Query
-        from pyramid.recall.search import recall, relevant
 
         store = self._store
         question = masked(arguments.text(question, "question", STATEMENT_CHARACTERS), store.settings)
@@ -46,15 +44,7 @@ class Reasoning(Facade):
         )
         self._read_edits()
         self._judge_queued()
-
-        def held(found: list[Hit]) -> list[Hit]:
-            hits = [hit for hit in diffuse(store, asked, found) if hit.status != "retracted"]
-            return answers.with_what_they_replaced(store, question, hits)
-
-        if store.settings.llm_model and (hits := held(recall(store, asked, self._embedder()))):
-            with self._asking("answer", "Giving quotes instead.") as session:
-                return answers.by_model(session, question, hits, asked.as_of or asked.now)
-        return answers.by_quotes(question, held(relevant(store, asked, self._embedder())))
+        return answers.answer(store, asked, self._embedder(), self._asking)
 
     def digest(self, day: date | datetime | str | None = None) -> Digest:
         """Write the page of a day, by default today, into `digests/`. Writing it again keeps hand edits."""

@@ -20,3 +20,7 @@ class Query:
     budget: int | None = None
     deep: bool = False
     explain: bool = False
+    # Only what is worth an agent's tokens without being asked for.
+    only_relevant: bool = False
+    skills: bool = True
+    diffuses: bool = True

@@ -10,10 +10,12 @@ from pyramid.models.catalog import reads
 from pyramid.recall.candidates import Candidate, Evidence, rank
 from pyramid.recall.cues import Cues, read_cues
 from pyramid.recall.deep_stage import rerank
+from pyramid.recall.diffusion import diffuse
 from pyramid.recall.hits import atom_hits, message_hits, pack
 from pyramid.recall.indexer import embed_each, index_few_vectors, index_words
 from pyramid.recall.query import Query
 from pyramid.recall.scope import Scope, scope_of
+from pyramid.recall.skills import with_skills
 from pyramid.recall.truth import Standings
 from pyramid.records import Hit
 from pyramid.store.space import Store
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 SPARE = 20
 # Long hits may not fit a budget, so more are kept in hand.
 SPARE_WITH_BUDGET = 90
-# What `relevant` asks of a text's cosine plus a share of its term coverage, or of the coverage alone when
+# What `only_relevant` asks of a text's cosine plus a share of its term coverage, or of the coverage alone when
 # there is no vector. Chosen on related and unrelated prompts against small homes.
 RELEVANT = 0.33
 COVERAGE_SHARE = 0.3
@@ -43,19 +45,22 @@ class _Found:
     is_related: Callable[[Evidence], bool]
 
 
-def recall(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]:
-    if query.layer == "skill":
-        return []
-    found = _search(store, query, embedder)
-    return _hits(store, query, found, found.standings.atoms, found.standings.messages)
+def search(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]:
+    """The one way to hits, for `recall`, `context`, `answer`, hooks and the proxy."""
+    hits = []
+    if query.layer != "skill":
+        found = _found(store, query, embedder)
+        standings = found.standings
+        atoms, messages = (
+            _relevant(store, found) if query.only_relevant else (standings.atoms, standings.messages)
+        )
+        hits = _hits(store, query, found, atoms, messages)
+    hits = diffuse(store, query, hits) if query.diffuses else hits
+    return with_skills(store, query, hits, embedder) if query.skills else hits
 
 
-def relevant(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]:
-    """The hits that are worth an agent's tokens without being asked for.
-
-    They match by their own words. No message is among them that says, or replies to, what no longer holds.
-    """
-    found = _search(store, query, embedder)
+def _relevant(store: Store, found: _Found) -> tuple[dict[int, Candidate], dict[int, Candidate]]:
+    """They match by their own words. No message is among them that says, or replies to, what no longer holds."""
     standings = found.standings
     atoms = {seq: each for seq, each in standings.atoms.items() if found.is_related(each.evidence)}
     messages = {seq: each for seq, each in standings.messages.items() if found.is_related(each.evidence)}
@@ -72,10 +77,10 @@ def relevant(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]
         )
     }
     sound = {seq: each for seq, each in messages.items() if not standings.has_outdated_words(seq)}
-    return _hits(store, query, found, atoms, {seq: sound[seq] for seq in sound.keys() - echoes})
+    return atoms, {seq: sound[seq] for seq in sound.keys() - echoes}
 
 
-def _search(store: Store, query: Query, embedder: Embedder | None) -> _Found:
+def _found(store: Store, query: Query, embedder: Embedder | None) -> _Found:
     index_words(store)
     cues = read_cues(store, query)
     vector, model = _query_vector(store, cues, embedder)
