@@ -8,6 +8,9 @@ from pyramid.frozen import frozen
 
 OWNER = "user"
 ROLES = ("user", "assistant", "tool", "system")
+RESOLUTIONS = ("supersede", "retain", "annotate")
+REPORT_FORMATS = ("html", "csv")
+CANVAS_TOKENS = 500
 LAYERS = ("message", "atom", "scenario", "persona", "skill")
 STATUSES = ("current", "superseded", "retracted")
 ATOM_TYPES = (

@@ -8,8 +8,7 @@ from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from pyramid.agents.tools import Count, Space, Tools
-from pyramid.memory.tasks import CANVAS_TOKENS
-from pyramid.records import Step
+from pyramid.records import CANVAS_TOKENS, Step
 from pyramid.text.screens import without_private
 
 # More would undo the offloading. The rest is a line range away.

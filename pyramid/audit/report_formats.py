@@ -13,6 +13,7 @@ from string import Template
 
 from pyramid.audit.reports import Finding, Report
 from pyramid.records import STATUSES, Change, Source
+from pyramid.store.space import Store
 
 # Enough of a long message on each side of a quote to show how it was meant.
 _CONTEXT_CHARACTERS = 400
@@ -45,6 +46,10 @@ def as_csv(report: Report) -> str:
 def _cell(value: object) -> str:
     text = "" if value is None else value.isoformat() if isinstance(value, datetime) else str(value)
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def formatted(store: Store, report: Report, format: str) -> str:
+    return as_csv(report) if format == "csv" else as_html(report, store.layout.template("report.html"))
 
 
 def as_html(report: Report, template: str) -> str:

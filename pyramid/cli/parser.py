@@ -20,8 +20,7 @@ from pyramid.cli import (
     writes,
 )
 from pyramid.cli.flags import Add, atom_type, atom_types, confirmation, filters, paging, whole_number
-from pyramid.memory.stewardship import REPORT_FORMATS, RESOLUTIONS
-from pyramid.records import ALL_TYPES, LAYERS, ROLES, STATUSES
+from pyramid.records import ALL_TYPES, LAYERS, REPORT_FORMATS, RESOLUTIONS, ROLES, STATUSES
 
 _ABOUT = "Long-term memory for AI agents that people can read, correct and audit."
 _START = """\

@@ -12,8 +12,7 @@ from pyramid.cli.flags import Add, whole_number
 from pyramid.cli.output import brief, counted, moment, safe, show, warn, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
-from pyramid.memory.tasks import CANVAS_TOKENS
-from pyramid.records import Skill
+from pyramid.records import CANVAS_TOKENS, Skill
 from pyramid.text.encodings import sniff_encoding
 from pyramid.text.limits import MESSAGE_CHARACTERS
 from pyramid.text.unicode import as_bytes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
+from pyramid.errors import PyramidError
 from pyramid.llm.batches import batch_of, fitting, turns_of
 from pyramid.llm.prompts import load_prompt
 from pyramid.llm.session import made_by
@@ -20,6 +21,10 @@ _FOLLOWING_WORK = 1.5
 
 
 def redistil(store: Store, conversation: str | None, since: datetime | None, dry_run: bool) -> Estimate:
+    if not store.settings.llm_model:
+        raise PyramidError("No LLM is set. Set llm.model in config.toml, or PYRAMID_LLM_MODEL.")
+    if conversation is not None and not store.messages.count(conversation):
+        raise PyramidError(f'There is no conversation "{conversation}" in this space.')
     covered = store.llm_jobs.covered("atoms", made_by(store, "atoms"))
     local = store.jobs.queued
     ids = [id for id in store.messages.spoken(conversation, since, local) if id not in covered]

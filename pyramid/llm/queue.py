@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from pyramid.models.catalog import NO_MODEL, load_entailment
 from pyramid.models.llm import Llm, LlmError, NotNowError, OverfullError, ServiceError, SetupError
 from pyramid.store.llm_jobs import StoredJob
 from pyramid.store.space import Store
+from pyramid.text.names import make_id
 from pyramid.text.times import now
 
 if TYPE_CHECKING:
@@ -51,6 +53,18 @@ class LlmQueue:
         self.llm = Llm(store.settings)
         self._batch = store.settings.llm_batch_messages
         self._faults = self._service_faults = 0
+
+    @contextmanager
+    def asking(self, kind: str, instead: str) -> Iterator[Session]:
+        """For a caller who is waiting. A fault is a warning, and the code after the block takes over."""
+        session = Session(self._store, self.llm, StoredJob(make_id("j"), kind, state="done", attempts=1))
+        try:
+            yield session
+        except LlmError as fault:
+            log.warning("%s %s", fault, instead)
+            session.job = replace(session.job, state="given up", error=str(fault))
+        finally:
+            self._store.llm_jobs.record(session.job)
 
     def retry(self) -> None:
         self._faults = self._service_faults = 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,7 +14,6 @@ from pyramid.messages.incoming import message_from
 from pyramid.records import Imported, Incoming, Message, Problem
 from pyramid.store.space import Store
 from pyramid.text.names import fold
-from pyramid.transfer.exports import is_export, load, read_lines
 
 _BATCH_MESSAGES = 200
 _BATCH_CHARACTERS = 1_000_000
@@ -23,17 +21,10 @@ _BATCH_CHARACTERS = 1_000_000
 Progress = Callable[[int, int | None], None]
 
 
-def import_files(
-    store: Store,
-    paths: Sequence[str | os.PathLike[str]],
-    options: ReadOptions,
-    me: str | None,
-    progress: Progress | None,
+def import_messages(
+    store: Store, paths: Sequence[str], options: ReadOptions, me: str | None, progress: Progress | None
 ) -> Imported:
-    names = [os.fspath(path) for path in paths]
-    exports = [name for name in names if is_export(name)]
-    others = [name for name in names if name not in exports]
-    total, done = total_bytes(others), 0
+    total, done = total_bytes(paths), 0
 
     def on_bytes(count: int) -> None:
         nonlocal done
@@ -41,11 +32,11 @@ def import_files(
         if progress:
             progress(done, total)
 
-    results = [load(store, read_lines(path), path) for path in exports]
+    results = []
     problems: list[Problem] = []
     batch: list[Message] = []
     size, left_out, notices, speakers = 0, Counter[str](), [], set[str]()
-    for found in read_messages(others, options, on_bytes):
+    for found in read_messages(paths, options, on_bytes):
         if isinstance(found, Problem):
             problems.append(found)
             continue

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
 
 from pyramid.records import OWNER, ROLES, Incoming, Message
 from pyramid.settings import Settings
+from pyramid.store.space import Store
 from pyramid.text.arguments import choice, name, optional_name, text
 from pyramid.text.limits import MESSAGE_CHARACTERS
 from pyramid.text.secrets import mask_secrets
@@ -36,3 +38,10 @@ def message_from(incoming: Incoming, settings: Settings) -> Message:
         at=said_at(incoming.at, settings),
         external_id=optional_name(incoming.external_id, "external_id"),
     )
+
+
+def append(store: Store, incoming: Incoming) -> Message:
+    """One that was erased before is not stored again, and comes back with no text."""
+    message = message_from(incoming, store.settings)
+    stored, _ = store.messages.add(message)
+    return stored or replace(message, id=store.messages.erased_id(message), text="", kind="erased")

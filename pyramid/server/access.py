@@ -20,7 +20,6 @@ from pyramid.agents.spaces import Opener, Spaces
 from pyramid.errors import PyramidError
 from pyramid.home import rights
 from pyramid.home.rights import EVERY_SPACE, Right, Space, Token
-from pyramid.recall.across_spaces import checked
 from pyramid.server.limits import RateLimits
 from pyramid.store import accesses
 from pyramid.store.backend import Backend, open_backend
@@ -145,7 +144,7 @@ def reach_all(request: HTTPConnection, spaces: object) -> list[Opener]:
     asked = list(spaces) if isinstance(spaces, list | tuple) else [spaces]
     names = [each.name for each in readable(request)]
     wanted = names if EVERY_SPACE in asked else [arguments.name(each, "spaces") for each in asked]
-    openers = [reach_also(request, "read", name) for name in checked(wanted)]
+    openers = [reach_also(request, "read", name) for name in arguments.spaces(wanted)]
     if missing := set(wanted) - {*names, named_space(request)}:
         raise PyramidError(f'There is no space "{min(missing)}". GET /v1/spaces lists them.')
     return openers

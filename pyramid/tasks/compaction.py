@@ -10,6 +10,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from pyramid.errors import PyramidError
 from pyramid.store.space import Store
@@ -20,7 +21,8 @@ from pyramid.tasks.projections import record
 from pyramid.tasks.schedule import Shape, shapes
 from pyramid.tasks.short_copies import excerpt, shortened, with_result
 from pyramid.tasks.steps import StoredStep, add_part, load_goal, load_steps, stand_in
-from pyramid.tasks.turns import Chat, Result, Turn, read_turns, text_of, tokens_in
+from pyramid.tasks.thinking_blocks import still_valid
+from pyramid.tasks.turns import Chat, Result, Turn, checked, read_turns, text_of, tokens_in
 from pyramid.text.names import MESSAGE_ID, make_id
 
 _STAND_IN = re.compile(rf"\[offloaded ({MESSAGE_ID})\]")
@@ -30,6 +32,21 @@ _ERASED = "[offloaded and erased]"
 _OVERESTIMATE = 1.3
 # And it can be a few hundredths below the most wasteful one.
 _USABLE = 0.93
+
+
+def compact_given(
+    store: Store, messages: Sequence[Any], budget: int | None, task: str | None, system: object
+) -> list[Any]:
+    """For a caller's own list. Messages that stay as they are come back as the same objects."""
+    if not isinstance(system, str | list | tuple | None):
+        raise PyramidError(f'"system" must be text or a list of blocks, not {type(system).__name__}.')
+    try:
+        read = checked(messages)
+        given = {id(message): each for message, each in zip(read, messages, strict=True)}
+        compacted = still_valid(compact(store, read, budget, task, system), read)
+        return [given.get(id(each), each) for each in compacted]
+    except RecursionError:
+        raise PyramidError('"messages" is nested too deeply.') from None
 
 
 def compact(

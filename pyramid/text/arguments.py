@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from pyramid.errors import PyramidError
 from pyramid.records import ALL_TYPES, TYPE_ALIASES
-from pyramid.text.limits import NAME_CHARACTERS, check_length
-from pyramid.text.times import parse_time
+from pyramid.text.limits import MOST_SPACES, NAME_CHARACTERS, check_length
+from pyramid.text.times import now, parse_time
 from pyramid.text.unicode import well_formed
 
 _LARGEST_NUMBER = 2**31
@@ -85,3 +85,21 @@ def line_range(value: object) -> tuple[int, int | None]:
 
 def optional_time(value: datetime | str | None, what: str) -> datetime | None:
     return None if value is None else parse_time(value, what)
+
+
+def spaces(names: Iterable[str]) -> list[str]:
+    distinct = list(dict.fromkeys(names))
+    if len(distinct) > MOST_SPACES:
+        raise PyramidError(
+            f"That is {len(distinct):,} spaces; one recall spans at most {MOST_SPACES}. Name them."
+        )
+    return distinct
+
+
+def day(value: date | datetime | str | None) -> date:
+    """By default, today."""
+    if isinstance(value, datetime) or not isinstance(value, date):
+        value = now().date() if value is None else parse_time(value, "day").date()
+    if not 1900 < value.year < 3000:
+        raise PyramidError(f'"day" is {value}; it must be between the years 1900 and 3000.')
+    return value

@@ -10,6 +10,8 @@ DOCUMENT_BYTES = 4_000_000
 NESTING_DEPTH = 100
 KEY_BYTES = 2_600
 KEY_LIMIT = f"On PostgreSQL, a conversation's name and an external id may take {KEY_BYTES:,} bytes together."
+# That one recall spans. Each is a search of its own.
+MOST_SPACES = 100
 
 
 def check_length(text: str, limit: int, what: str) -> None:

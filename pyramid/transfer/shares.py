@@ -7,7 +7,8 @@ and can't lead back into this one.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -22,10 +23,10 @@ from pyramid.documents.regeneration import discard
 from pyramid.documents.state import find_document
 from pyramid.erasure.copies import SHARED, conversation_from
 from pyramid.errors import PyramidError
-from pyramid.home.layout import DEFAULT_SPACE, Layout
+from pyramid.home.layout import DEFAULT_SPACE, Layout, space_folder
 from pyramid.projects.outline import plain
 from pyramid.projects.records import create, new_atom, settle
-from pyramid.records import OWNER, Message, Source
+from pyramid.records import OWNER, Message, Shared, Source
 from pyramid.store.knowledge import Link, Standing
 from pyramid.store.rows import PRODUCT, Cause, Citation, Document, Line, StoredAtom, StoredVersion
 from pyramid.store.shares import Shares, Tie
@@ -52,6 +53,30 @@ class Parcel:
     lifecycle: str | None = None
     # For what this atom replaced, the messages that went to other spaces.
     outdated: tuple[Tie, ...] = ()
+
+
+def share(
+    store: Store, item: str, to: str, evidence: bool, dry_run: bool, sync: Callable[[Store], object]
+) -> Shared:
+    """`sync` brings a space's files and atoms in step."""
+    folder = space_folder(to)
+    if folder == store.layout.space or not store.backend.of(folder).exists():
+        raise PyramidError(f'There is no other space "{to}". `pyramid spaces create` makes one.')
+    with closing(store.sibling(folder)) as target:
+        # Under this space's lock alone, so that an erasure here comes wholly before or after.
+        with store.write_lock.held():
+            parcel = pack(store, item, evidence)
+            if dry_run:
+                return Shared(item, to, parcel.text, parcel.evidence, None)
+            messages = entries(store, parcel)
+            tie(store, parcel, folder, messages)
+            for message in messages:
+                target.messages.add(message)
+        with target.write_lock.held():
+            sync(target)
+            copy = deliver(target, parcel, messages, store.layout.name)
+        sync(target)
+    return Shared(item, to, parcel.text, parcel.evidence, copy)
 
 
 def pack(store: Store, item: str, with_evidence: bool) -> Parcel:

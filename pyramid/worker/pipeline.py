@@ -201,3 +201,8 @@ class Pipeline:
             with self.store.transaction():
                 yield
         self.refresh()
+
+
+def sync(store: Store) -> list[str]:
+    """For work that opens other spaces than its own."""
+    return Pipeline(store).sync()

@@ -1,0 +1,71 @@
+"""The modules below `Memory` that a cold `append` or `context` does without. Each is loaded on first use."""
+
+from typing import TYPE_CHECKING
+
+from pyramid.lazy import Lazy
+
+if TYPE_CHECKING:
+    from pyramid.atoms import acts
+    from pyramid.audit import faults, report_formats, reports, traces
+    from pyramid.audit import status as statuses
+    from pyramid.editing import reconcile, refresh
+    from pyramid.erasure import plans, sweep
+    from pyramid.llm import answers, digests
+    from pyramid.llm import history as llm_history
+    from pyramid.llm import wiki as llm_wiki
+    from pyramid.messages.importers import formats
+    from pyramid.models import catalog
+    from pyramid.projects import filters, ingestion, terms, tree, wiki
+    from pyramid.projects import records as project_records
+    from pyramid.projects.code import answers as code_answers
+    from pyramid.recall import across_spaces, entities, lists, search
+    from pyramid.recall import query as queries
+    from pyramid.tasks import canvas, compaction, drill, offloads
+    from pyramid.tasks import steps as task_steps
+    from pyramid.tasks.skills import documents as skill_documents
+    from pyramid.tasks.skills import installs
+    from pyramid.transfer import backups, exports, shares
+    from pyramid.worker import background as backgrounds
+    from pyramid.worker import loops, pipeline
+else:
+    acts = Lazy("pyramid.atoms.acts")
+    faults = Lazy("pyramid.audit.faults")
+    report_formats = Lazy("pyramid.audit.report_formats")
+    reports = Lazy("pyramid.audit.reports")
+    statuses = Lazy("pyramid.audit.status")
+    traces = Lazy("pyramid.audit.traces")
+    reconcile = Lazy("pyramid.editing.reconcile")
+    refresh = Lazy("pyramid.editing.refresh")
+    plans = Lazy("pyramid.erasure.plans")
+    sweep = Lazy("pyramid.erasure.sweep")
+    answers = Lazy("pyramid.llm.answers")
+    digests = Lazy("pyramid.llm.digests")
+    llm_history = Lazy("pyramid.llm.history")
+    llm_wiki = Lazy("pyramid.llm.wiki")
+    formats = Lazy("pyramid.messages.importers.formats")
+    catalog = Lazy("pyramid.models.catalog")
+    filters = Lazy("pyramid.projects.filters")
+    ingestion = Lazy("pyramid.projects.ingestion")
+    project_records = Lazy("pyramid.projects.records")
+    terms = Lazy("pyramid.projects.terms")
+    tree = Lazy("pyramid.projects.tree")
+    wiki = Lazy("pyramid.projects.wiki")
+    code_answers = Lazy("pyramid.projects.code.answers")
+    across_spaces = Lazy("pyramid.recall.across_spaces")
+    entities = Lazy("pyramid.recall.entities")
+    lists = Lazy("pyramid.recall.lists")
+    queries = Lazy("pyramid.recall.query")
+    search = Lazy("pyramid.recall.search")
+    canvas = Lazy("pyramid.tasks.canvas")
+    compaction = Lazy("pyramid.tasks.compaction")
+    drill = Lazy("pyramid.tasks.drill")
+    offloads = Lazy("pyramid.tasks.offloads")
+    task_steps = Lazy("pyramid.tasks.steps")
+    skill_documents = Lazy("pyramid.tasks.skills.documents")
+    installs = Lazy("pyramid.tasks.skills.installs")
+    backups = Lazy("pyramid.transfer.backups")
+    exports = Lazy("pyramid.transfer.exports")
+    shares = Lazy("pyramid.transfer.shares")
+    backgrounds = Lazy("pyramid.worker.background")
+    loops = Lazy("pyramid.worker.loops")
+    pipeline = Lazy("pyramid.worker.pipeline")
