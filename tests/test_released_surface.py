@@ -14,9 +14,9 @@ import anyio
 import pyramid
 from pyramid import records
 from pyramid.agents.mcp_server import build_server
-from pyramid.agents.spaces import Spaces
 from pyramid.cli.parser import build_parser
 from pyramid.home.layout import find_layout
+from pyramid.memory.spaces import Spaces
 from pyramid.server.app import create_app
 from pyramid.settings import Settings
 

@@ -9,15 +9,14 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
-from starlette.exceptions import HTTPException
 
 from pyramid import Memory
-from pyramid.server.page.corrections import save
+from pyramid.memory.views.corrections import save
+from pyramid.memory.views.visit import Visit
 
 SENTENCES = ["I have a dog called {}.", "I love {} cheese.", "I moved to {}.", "My sister {} is a nurse."]
 TOKEN = re.compile(r"Zq\d+x")
@@ -102,15 +101,8 @@ class Homes(RuleBasedStateMachine):
         document = memory._store.documents.at(path.relative_to(memory.path).as_posix())
         base = memory._store.documents.current(document).text
         text, come, gone = self._changed(side, base, change, place)
-        visit = SimpleNamespace(store=memory._store, memory=memory, given={"base": base, "text": text})
-        visit.document, visit.optional = (
-            lambda: memory._store.documents.one(document.id) or document,
-            lambda _: None,
-        )
-        try:
-            save(visit)
-        except HTTPException as refusal:
-            raise AssertionError(refusal.detail) from None
+        given = {"file": document.path, "base": base, "text": text}
+        save(Visit(memory, given, require=lambda _: None, allows=lambda _: True))
         self._expect(come, gone)
 
     @rule(side=sides, pick=picks)

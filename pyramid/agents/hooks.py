@@ -9,16 +9,24 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pyramid.agents import warm_link
 from pyramid.agents.projects import has_opted_out, is_used, project_space, working_folders
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
+from pyramid.lazy import Lazy
 from pyramid.text.encodings import sniff_encoding
 from pyramid.text.screens import prompt_block, startup_block
+
+# A hook that the warm process answers needs neither.
+if TYPE_CHECKING:
+    from pyramid.home import troubles as trouble_log
+    from pyramid.memory import briefings
+else:
+    briefings, trouble_log = Lazy("pyramid.memory.briefings"), Lazy("pyramid.home.troubles")
 
 # Long enough to start the warm process, or to read a hand edit, on a busy machine.
 DEADLINE_SECONDS = 4
@@ -64,8 +72,6 @@ def _prompt(call: _Call) -> str:
 
 
 def _stop(call: _Call) -> str:
-    from pyramid.agents.capturing import capture
-
     if not (transcript := _text(call.input, "transcript_path")):
         raise PyramidError('the input has no "transcript_path".')
     path = Path(transcript).expanduser()
@@ -73,7 +79,7 @@ def _stop(call: _Call) -> str:
     if "reason" in call.input and not path.exists():
         return ""
     session, last = _text(call.input, "session_id"), _text(call.input, "last_assistant_message")
-    capture(path, call.layout, call.space, session, last, call.complain)
+    briefings.capture_log(path, call.layout, session, last, call.complain)
     if warm_link.ask(call.own, {"space": call.space}, time.monotonic() + _PROMPTLY_SECONDS) is None:
         _launch(call)
     return ""
@@ -178,15 +184,8 @@ def _call(
 
 def _here(call: _Call, request: dict[str, Any]) -> str:
     """Reading creates nothing, so a folder in which nothing was said leaves no space behind."""
-    from pyramid.agents.recollection import AgentMemory, briefing
-
-    with ExitStack() as stack:
-        memories = {
-            name: stack.enter_context(AgentMemory(layout.home, space=name, background=False))
-            for name, layout in {call.space: call.layout, DEFAULT_SPACE: call.own}.items()
-            if is_used(layout)
-        }
-        return briefing(memories, request, by_meaning=False)
+    layouts = {call.space: call.layout, DEFAULT_SPACE: call.own}
+    return briefings.cold_briefing({name: each for name, each in layouts.items() if is_used(each)}, request)
 
 
 def _launch(call: _Call) -> bool:
@@ -207,9 +206,7 @@ def _within_limit(text: str) -> str:
 
 
 def _report(home: str | None, event: str, trouble: str) -> None:
-    from pyramid.home.troubles import note_trouble
-
     with suppress(Exception):
         print(f"pyramid hook {event}: {trouble}", file=sys.stderr, flush=True)
     with suppress(Exception):
-        note_trouble(find_layout(home, DEFAULT_SPACE, {}), event, trouble)
+        trouble_log.note_trouble(find_layout(home, DEFAULT_SPACE, {}), event, trouble)

@@ -31,14 +31,15 @@ from mcp.types import (
 )
 
 from pyramid.agents.projects import has_opted_out, is_used, project_space, working_folders
-from pyramid.agents.recollection import AgentMemory
-from pyramid.agents.spaces import Opener, Spaces
 from pyramid.agents.task_tools import TaskTools
 from pyramid.agents.tools import Named, Reach
 from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
 from pyramid.home.rights import Right
+from pyramid.memory import Memory
+from pyramid.memory.spaces import Opener, Spaces
+from pyramid.memory.views import documents
 
 _INSTRUCTIONS = (
     "The user's long-term memory, which they can read and correct. Call `context` at the start of a "
@@ -72,8 +73,6 @@ _ANNOTATIONS = {
 }
 # One stored tool output can be megabytes, and would fill the model's context.
 _TEXT_CHARACTERS = 10_000
-# Not skills, whose folder also holds drafts that nobody has approved.
-_OFFERED = ("persona", "scenario")
 _SCHEME = "pyramid://"
 _PROJECT = "project/"
 _MARKDOWN = "text/markdown"
@@ -179,18 +178,15 @@ class _Documents(ResourceProvider):
                 f"There is no such file. Addresses look like {_SCHEME}personas/user.md."
             )
         try:
-            return memory.document(name.removeprefix(_PROJECT))
+            return documents.text_of(memory, name.removeprefix(_PROJECT))
         except files.UnreadableError as error:
             raise ResourceError(f"{name}: {error.reason}.") from None
 
-    def _files(self, ctx: ServerRequestContext[Any, Any]) -> Iterator[tuple[str, AgentMemory]]:
+    def _files(self, ctx: ServerRequestContext[Any, Any]) -> Iterator[tuple[str, Memory]]:
         try:
             for prefix, opener in zip(("", _PROJECT), self._reach(ctx, None, "read"), strict=False):
                 memory = opener()
-                memory.take_edits()
-                for path in memory.documents():
-                    if files.kind_of(path) in _OFFERED:
-                        yield prefix + path, memory
+                yield from ((prefix + path, memory) for path in documents.offered(memory))
         except PyramidError as error:
             raise ResourceError(str(error)) from None
 
@@ -210,7 +206,7 @@ def serve_stdio(layout: Layout, space: str, in_project: bool) -> None:
                 raise PyramidError(f'This server does not reach the space "{asked}". Leave out "space".')
             if asked or not project or not is_used(find_layout(layout.home, project, {})):
                 return [spaces.opener(asked or space, right)]
-            return [spaces.opener(space), spaces.opener(project)]
+            return [spaces.opener(space, right), spaces.opener(project, right)]
 
         # A home that can't be opened is better reported now than by every tool.
         spaces.open(space)

@@ -44,9 +44,10 @@ def is_used(layout: Layout) -> bool:
         return True
     if not layout.settings.database_url:
         return False
-    from pyramid.store.backend import open_backend
+    # Only here, since a hook that the warm process answers opens no database.
+    from pyramid.memory.home import is_stored
 
-    return open_backend(layout).exists()
+    return is_stored(layout)
 
 
 def has_opted_out(folders: Iterable[Path], ignored: Iterable[str]) -> bool:

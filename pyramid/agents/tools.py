@@ -13,11 +13,11 @@ from mcp.server import ServerRequestContext
 from mcp.server.mcpserver import Context
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from pyramid.agents.recollection import AgentMemory, joint_context
-from pyramid.agents.spaces import Opener
 from pyramid.errors import ChangedError, LockBusyError, PyramidError
 from pyramid.home.rights import Right
-from pyramid.recall.across_spaces import best_of
+from pyramid.memory import Memory
+from pyramid.memory.briefings import best_of, joint_context
+from pyramid.memory.spaces import Opener
 from pyramid.records import (
     ALL_TYPES,
     LAYERS,
@@ -147,7 +147,7 @@ class Tools:
                 budget=budget,
                 deep=deep,
             )
-            for memory in self._current(ctx, spaces or space)
+            for memory in self._open(ctx, spaces or space, "read")
         ]
         return Hits(found[0] if len(found) == 1 else best_of(found, limit, budget))
 
@@ -255,7 +255,7 @@ class Tools:
         search could miss some, as for "all my commitments" or "what changed this week", and for a project's
         records: "all rejected decisions" (each has `why`), or "the constraints on this file"."""
 
-        def listed(memory: AgentMemory) -> builtins.list[Atom]:
+        def listed(memory: Memory) -> builtins.list[Atom]:
             return memory.atoms(
                 types=types,
                 subject=subject,
@@ -272,7 +272,7 @@ class Tools:
             )
 
         if successors_of is None:
-            atoms = [atom for memory in self._current(ctx, space) for atom in listed(memory)]
+            atoms = [atom for memory in self._open(ctx, space, "read") for atom in listed(memory)]
         else:
             atoms = self._wherever(ctx, space, "read", listed)
         return Atoms(atoms[offset:][:limit], len(atoms))
@@ -312,7 +312,7 @@ class Tools:
 
     def conflicts(self, ctx: Context, resolved: bool = False, space: Space = None) -> Conflicts:
         """Pairs of statements that may not both hold. Ask the user which is right, then call `resolve`."""
-        memories = self._current(ctx, space)
+        memories = self._open(ctx, space, "read")
         return Conflicts([each for memory in memories for each in memory.conflicts(resolved=resolved)])
 
     def resolve(
@@ -378,17 +378,11 @@ class Tools:
         joined: dict[str, Any] = {name: sum((getattr(each, name) for each in erasures), ()) for name in lists}
         return replace(erasures[0], **joined)
 
-    def _open(self, ctx: Context, space: Named, right: Right) -> builtins.list[AgentMemory]:
+    def _open(self, ctx: Context, space: Named, right: Right) -> builtins.list[Memory]:
         return [opener() for opener in self._reach(ctx.request_context, space, right)]
 
-    def _current(self, ctx: Context, space: Named) -> builtins.list[AgentMemory]:
-        memories = self._open(ctx, space, "read")
-        for memory in memories:
-            memory.take_edits()
-        return memories
-
     def _wherever(
-        self, ctx: Context, space: str | None, right: Right, act: Callable[[AgentMemory], Result]
+        self, ctx: Context, space: str | None, right: Right, act: Callable[[Memory], Result]
     ) -> Result:
         """An id belongs to one space. A path may be in both, and then means the project's file."""
         *others, own = reversed(self._open(ctx, space, right))

@@ -14,15 +14,17 @@ from pathlib import Path
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from pyramid.agents.projects import is_used
-from pyramid.agents.recollection import AgentMemory, briefing
-from pyramid.agents.spaces import Spaces
 from pyramid.agents.warm_link import LOOPBACK, address_file
-from pyramid.errors import LockBusyError, PyramidError
+from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
 from pyramid.home.notes import read_note, write_note
 from pyramid.home.troubles import note_trouble
-from pyramid.store.locks import FileLock
+from pyramid.memory import Memory
+from pyramid.memory.briefings import briefing, warm_up
+from pyramid.memory.spaces import Spaces
 
 _TICK_SECONDS = 0.25
 # Long enough for a predecessor that is leaving to let go of the lock.
@@ -57,9 +59,9 @@ class _Server(ThreadingTCPServer):
     def _prepare(self, space: str) -> None:
         with suppress(PyramidError):
             for memory in self._memories(space).values():
-                memory.warm_up()
+                warm_up(memory)
 
-    def _memories(self, space: str) -> dict[str, AgentMemory]:
+    def _memories(self, space: str) -> dict[str, Memory]:
         names = (
             [DEFAULT_SPACE, space]
             if is_used(find_layout(self.spaces.layout.home, space, {}))
@@ -70,7 +72,7 @@ class _Server(ThreadingTCPServer):
 
     def has_work(self) -> bool:
         with suppress(PyramidError):
-            return any(self.spaces.open(name).is_busy for name in [*self._served])
+            return any(self.spaces.has_work(name) for name in [*self._served])
         return False
 
 
@@ -102,9 +104,9 @@ def serve(home: str, space: str) -> None:
     if not own.db.is_dir():
         return
     try:
-        with FileLock(own.db / "warm.lock").held(_HANDOVER_SECONDS), Spaces(own, DEFAULT_SPACE) as spaces:
+        with FileLock(own.db / "warm.lock", _HANDOVER_SECONDS), Spaces(own, DEFAULT_SPACE) as spaces:
             _listen(spaces, space)
-    except (LockBusyError, KeyboardInterrupt):
+    except (Timeout, KeyboardInterrupt):
         pass
     except (PyramidError, OSError) as error:
         if own.db.is_dir():

@@ -64,7 +64,7 @@ def _memory(layout: Layout, only_reads: bool) -> Memory:
 
     is_new = False
     if not layout.db.is_dir():
-        from pyramid.agents.blank import BlankMemory, is_blank
+        from pyramid.memory.blank import BlankMemory, is_blank
 
         if (is_new := is_blank(layout)) and only_reads:
             warn(f"There is no memory in {layout.root} yet.")

@@ -10,6 +10,7 @@ from pyramid.cli.flags import Add, whole_number
 from pyramid.cli.hook import run_hook
 from pyramid.cli.output import show, warn
 from pyramid.home.layout import Layout, find_layout
+from pyramid.memory.home import Home
 
 _PORT = 7437
 _CLIENTS = ("claude-code", "claude-desktop", "codex", "cursor")
@@ -119,8 +120,5 @@ def serve(options: Namespace) -> None:
 
 
 def _has_tokens(layout: Layout) -> bool:
-    from pyramid.store.backend import open_backend
-    from pyramid.store.tokens import Tokens
-
-    with closing(open_backend(layout.default).database("home")) as db:
-        return Tokens(db).exist()
+    with closing(Home(layout)) as home:
+        return home.tokens.exist()

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import signal
+import threading
 from argparse import Namespace
-from contextlib import suppress
 
 from pyramid.cli.flags import Add
 from pyramid.cli.output import counted, show, warn
-from pyramid.errors import PyramidError, UnavailableError
 from pyramid.home.layout import find_layout
+from pyramid.home.logs import start_logging
+from pyramid.memory.home import Home
 
 
 def declare(add: Add) -> None:
@@ -36,36 +37,22 @@ def _store(text: str) -> str:
 
 
 def move(options: Namespace) -> None:
-    from pyramid.transfer.moves import move
 
     there = options.to == "postgres"
-    spaces = move(find_layout(options.home, options.space, {}), there, lambda space: warn(f"Moved {space}."))
+    home = Home(find_layout(options.home, options.space, {}))
+    spaces = home.move(there, lambda space: warn(f"Moved {space}."))
     advice = "Keep database_url set." if there else "Now unset database_url."
     outcome = f"{counted(len(spaces), 'space')} moved to {'PostgreSQL' if there else 'SQLite'}. {advice}"
     show(options, {"to": options.to, "spaces": spaces}, outcome)
 
 
 def worker(options: Namespace) -> None:
-    import threading
-
-    from pyramid.home.logs import start_logging
-    from pyramid.store.backend import open_backend
-    from pyramid.worker.background import yield_processor
 
     layout, stop = find_layout(options.home, options.space, {}), threading.Event()
-    if not layout.settings.database_url:
-        raise PyramidError(
-            "`worker` is for a home in PostgreSQL. Set PYRAMID_DATABASE_URL, or run `pyramid watch`."
-        )
-    # A wrong setting stops it here. For a database that is down, it waits.
-    with suppress(UnavailableError):
-        open_backend(layout)
-    from pyramid.worker.fleet import Fleet
-
+    work = Home(layout).worker(stop)
     start_logging(layout.settings)
-    yield_processor()
     for each in (signal.SIGTERM, signal.SIGINT):
         signal.signal(each, lambda *_: stop.set())
     if not layout.settings.json_logs:
         warn("Working on every space. Ctrl-C stops.")
-    Fleet(layout, stop).run()
+    work()

@@ -5,11 +5,10 @@ from __future__ import annotations
 from argparse import Namespace
 
 from pyramid.cli.output import show
+from pyramid.memory.home import diagnose
 
 
 def doctor(options: Namespace) -> int:
-    from pyramid.audit.doctor import diagnose
-
     findings = list(diagnose(options.home, options.space))
     healthy = all(finding.level != "fault" for finding in findings)
     show(

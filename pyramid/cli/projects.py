@@ -10,6 +10,7 @@ from pyramid.cli.output import atom_line, counted, progress_bar, show, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.records import LIFECYCLES, Code, Use
+from pyramid.text.record_words import lifecycle_named
 
 _USES_SHOWN = 40
 
@@ -64,8 +65,6 @@ def record_filters(command: ArgumentParser) -> None:
 
 
 def _lifecycle(text: str) -> str:
-    from pyramid.text.record_words import lifecycle_named
-
     try:
         return lifecycle_named(text)
     except PyramidError:

@@ -5,22 +5,18 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import closing
 
 from pyramid.cli.flags import Add, confirmation, whole_number
 from pyramid.cli.output import counted, moment, show, source_line, warn
 from pyramid.errors import PyramidError
-from pyramid.home.layout import Layout, find_layout, space_folder
+from pyramid.home.layout import find_layout, space_folder
+from pyramid.home.rights import EVERY_SPACE, RIGHTS, Space, Token
 from pyramid.memory import Memory
+from pyramid.memory.home import Home
 from pyramid.records import Shared
 from pyramid.text import arguments
 from pyramid.text.times import parse_time
-
-if TYPE_CHECKING:
-    from pyramid.home.rights import Token
-    from pyramid.store.backend import Backend
-    from pyramid.store.database import Database
 
 
 def declare(add: Add) -> None:
@@ -78,13 +74,8 @@ def declare(add: Add) -> None:
     command.add_argument("--in", dest="within", metavar="SPACE", help="only this space")
 
 
-@contextmanager
-def _home(options: Namespace) -> Iterator[tuple[Backend, Database]]:
-    from pyramid.store.backend import open_backend
-
-    backend = open_backend(find_layout(options.home, options.space, {}).default)
-    with closing(backend.database("home")) as db:
-        yield backend, db
+def _home(options: Namespace) -> closing[Home]:
+    return closing(Home(find_layout(options.home, options.space, {})))
 
 
 def _agreed(options: Namespace, question: str) -> bool:
@@ -99,44 +90,36 @@ def _agreed(options: Namespace, question: str) -> bool:
 
 
 def spaces(options: Namespace) -> None:
-    from dataclasses import replace
-
-    from pyramid.store import directory
-    from pyramid.store.space import Store
 
     if (options.action == "list") != (options.name is None):
         options.usage_error("name the space to create or remove, and none to list them")
-    with _home(options) as (backend, db):
+    with _home(options) as home:
         if options.action == "create":
-            with closing(Store(find_layout(options.home, options.name, {}))) as store:
-                directory.enter(db, store.layout, options.kind)
-        listed = [each for each in directory.list_spaces(backend, db) if options.name in (None, each.name)]
+            home.create_space(options.name, options.kind)
+        listed = [each for each in home.spaces() if options.name in (None, each.name)]
     if options.action == "remove":
         if not listed:
             raise PyramidError(f'There is no space "{options.name}". `pyramid spaces` lists them.')
-        return _remove(replace(backend.layout, space=listed[0].folder, given_name=listed[0].name), options)
+        return _remove(home, listed[0], options)
     value = listed[0] if options.action == "create" else listed
     return show(options, value, (f"{each.kind:<7} {each.name}" for each in listed))
 
 
-def _remove(layout: Layout, options: Namespace) -> None:
-    from pyramid.erasure.spaces import remove_space
+def _remove(home: Home, space: Space, options: Namespace) -> None:
 
-    going = remove_space(layout, dry_run=True)
+    going = home.remove_space(space, dry_run=True)
     copies = f", and what it shared into {', '.join(going['shared_into'])}" if going["shared_into"] else ""
     what = (
-        f'"{layout.name}": {counted(going["messages"], "message")}, {counted(going["files"], "file")}{copies}'
+        f'"{space.name}": {counted(going["messages"], "message")}, {counted(going["files"], "file")}{copies}'
     )
     if not options.yes or options.dry_run:
         warn(f"This would remove {what}.")
     if is_done := _agreed(options, "Remove it for good?"):
-        going = remove_space(layout, dry_run=False)
+        going = home.remove_space(space, dry_run=False)
     show(options, going, [f"Removed {what}."] * is_done)
 
 
 def token(options: Namespace) -> None:
-    from pyramid.home.rights import EVERY_SPACE, RIGHTS
-    from pyramid.store.tokens import Tokens
 
     name = arguments.optional_name(options.which or options.name, "name")
     rights = {space: right for right in RIGHTS for space in getattr(options, right) or ()}
@@ -144,8 +127,8 @@ def token(options: Namespace) -> None:
         space_folder(space)
     if options.action != "create" and (rights or options.metrics or options.rate):
         options.usage_error("rights and a rate go with `token create`")
-    with _home(options) as (_, db):
-        tokens = Tokens(db)
+    with _home(options) as home:
+        tokens = home.tokens
         if options.action == "create":
             is_full = not rights and not options.metrics
             if is_full:
@@ -200,22 +183,20 @@ def _parcel_lines(shared: Shared) -> Iterator[str]:
 
 
 def audit(options: Namespace) -> None:
-    from pyramid.store.accesses import Accesses
-    from pyramid.store.tokens import Tokens
 
     within = options.within or (None if options.space == "default" else options.space)
-    with _home(options) as (_, db):
+    with _home(options) as home:
         if options.drop_before:
-            dropped = Accesses(db).drop_before(parse_time(options.drop_before, "--drop-before"))
+            dropped = home.accesses.drop_before(parse_time(options.drop_before, "--drop-before"))
             return show(options, {"dropped": dropped}, f"Removed {dropped:,} from the audit log.")
         since = arguments.optional_time(options.since, "--since")
-        named = [each.id for each in Tokens(db).every() if options.token in (each.id, each.name)]
+        named = [each.id for each in home.tokens.every() if options.token in (each.id, each.name)]
         if options.token and len(named) != 1:
             raise PyramidError(
                 f'{len(named)} tokens have the name or id "{options.token}". `pyramid token list` shows them.'
             )
         token = named[0] if options.token else None
-        found = Accesses(db).latest(token, within, since, options.limit, options.offset)
+        found = home.accesses.latest(token, within, since, options.limit, options.offset)
     if not found and not options.json:
         warn(f"The log has nothing that fits{f' in the space {within}' * bool(within)}.")
     lines = (

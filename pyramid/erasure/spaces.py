@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -16,10 +17,9 @@ from pyramid.store.shares import Shares
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
 from pyramid.store.tokens import Tokens
-from pyramid.worker.pipeline import Pipeline
 
 
-def remove_space(layout: Layout, dry_run: bool) -> dict[str, Any]:
+def remove_space(layout: Layout, dry_run: bool, sync: Callable[[Store], object]) -> dict[str, Any]:
     """Returns what goes."""
     if layout.space == DEFAULT_SPACE:
         raise PyramidError("The default space holds the home's settings and tokens, so it can't be removed.")
@@ -43,7 +43,7 @@ def remove_space(layout: Layout, dry_run: bool) -> dict[str, Any]:
                     refuse_messages(store.messages_db, "this space was removed")
         for target in copies:
             with closing(store.sibling(target)) as other:
-                Pipeline(other).sync()
+                sync(other)
         directory.strike(store.home_db, layout.space)
     store.backend.remove_space()
     for folder in (layout.db, layout.root):

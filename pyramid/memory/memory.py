@@ -45,6 +45,7 @@ from pyramid.memory.parts import (
     plans,
     project_records,
     queries,
+    recollection,
     reconcile,
     refresh,
     report_formats,
@@ -764,6 +765,10 @@ class Memory:
     def _pipeline(self) -> pipeline.Pipeline:
 
         return pipeline.Pipeline(self._store)
+
+    @cached_property
+    def _recollection(self) -> recollection.Recollection:
+        return recollection.Recollection(self._store)
 
     def _embedder(self) -> Embedder | None:
 

@@ -6,13 +6,16 @@ from pyramid.lazy import Lazy
 
 if TYPE_CHECKING:
     from pyramid.atoms import acts
-    from pyramid.audit import faults, report_formats, reports, traces
+    from pyramid.audit import doctor, faults, report_formats, reports, traces
     from pyramid.audit import status as statuses
+    from pyramid.chats import recollection
     from pyramid.editing import reconcile, refresh
     from pyramid.erasure import plans, sweep
+    from pyramid.erasure import spaces as space_removal
     from pyramid.llm import answers, digests
     from pyramid.llm import history as llm_history
     from pyramid.llm import wiki as llm_wiki
+    from pyramid.messages import capture
     from pyramid.messages.importers import formats
     from pyramid.models import catalog
     from pyramid.projects import filters, ingestion, terms, tree, wiki
@@ -24,24 +27,28 @@ if TYPE_CHECKING:
     from pyramid.tasks import steps as task_steps
     from pyramid.tasks.skills import documents as skill_documents
     from pyramid.tasks.skills import installs
-    from pyramid.transfer import backups, exports, shares
+    from pyramid.transfer import backups, exports, moves, shares
     from pyramid.worker import background as backgrounds
-    from pyramid.worker import loops, pipeline
+    from pyramid.worker import fleet, loops, pipeline
 else:
     acts = Lazy("pyramid.atoms.acts")
+    doctor = Lazy("pyramid.audit.doctor")
     faults = Lazy("pyramid.audit.faults")
     report_formats = Lazy("pyramid.audit.report_formats")
     reports = Lazy("pyramid.audit.reports")
     statuses = Lazy("pyramid.audit.status")
     traces = Lazy("pyramid.audit.traces")
+    recollection = Lazy("pyramid.chats.recollection")
     reconcile = Lazy("pyramid.editing.reconcile")
     refresh = Lazy("pyramid.editing.refresh")
     plans = Lazy("pyramid.erasure.plans")
+    space_removal = Lazy("pyramid.erasure.spaces")
     sweep = Lazy("pyramid.erasure.sweep")
     answers = Lazy("pyramid.llm.answers")
     digests = Lazy("pyramid.llm.digests")
     llm_history = Lazy("pyramid.llm.history")
     llm_wiki = Lazy("pyramid.llm.wiki")
+    capture = Lazy("pyramid.messages.capture")
     formats = Lazy("pyramid.messages.importers.formats")
     catalog = Lazy("pyramid.models.catalog")
     filters = Lazy("pyramid.projects.filters")
@@ -65,7 +72,9 @@ else:
     installs = Lazy("pyramid.tasks.skills.installs")
     backups = Lazy("pyramid.transfer.backups")
     exports = Lazy("pyramid.transfer.exports")
+    moves = Lazy("pyramid.transfer.moves")
     shares = Lazy("pyramid.transfer.shares")
     backgrounds = Lazy("pyramid.worker.background")
+    fleet = Lazy("pyramid.worker.fleet")
     loops = Lazy("pyramid.worker.loops")
     pipeline = Lazy("pyramid.worker.pipeline")

@@ -9,23 +9,18 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
-from pyramid.agents.recollection import AgentMemory
-from pyramid.agents.spaces import Opener, Spaces
 from pyramid.errors import PyramidError
 from pyramid.home import rights
 from pyramid.home.rights import EVERY_SPACE, Right, Space, Token
+from pyramid.memory import Memory
+from pyramid.memory.home import Home
+from pyramid.memory.spaces import Opener, Spaces
 from pyramid.server.limits import RateLimits
-from pyramid.store import accesses
-from pyramid.store.backend import Backend, open_backend
-from pyramid.store.database import Database
-from pyramid.store.directory import list_spaces
-from pyramid.store.tokens import Tokens
 from pyramid.text import arguments
 from pyramid.text.times import now
 
@@ -54,19 +49,11 @@ class Caller:
 
 class Access:
     def __init__(self, spaces: Spaces) -> None:
-        self.spaces = spaces
+        self.spaces, self.home = spaces, Home(spaces.layout)
         self._limits = RateLimits(spaces.layout.settings.requests_per_minute)
         self._recorder = ThreadPoolExecutor(1)
         self._has_had_tokens = False
         self._vouched: dict[int, tuple[float, Token]] = {}
-
-    @cached_property
-    def backend(self) -> Backend:
-        return open_backend(self.spaces.layout.default)
-
-    @cached_property
-    def home(self) -> Database:
-        return self.backend.database("home")
 
     async def admit(self, request: HTTPConnection, is_local: bool, is_proxied: bool) -> Caller:
         secret = request.headers.get("x-pyramid-token", "").strip()
@@ -98,7 +85,7 @@ class Access:
         )
 
     def _look_up(self, secret: str) -> Token | None:
-        tokens = Tokens(self.home)
+        tokens = self.home.tokens
         found = tokens.by_secret(secret) if secret else None
         self._has_had_tokens = bool(found) or self._has_had_tokens or tokens.exist()
         return found
@@ -114,7 +101,7 @@ class Access:
     def refused(self, access: rights.Access) -> None:
         def record() -> None:
             with suppress(PyramidError):
-                accesses.Accesses(self.home).add(access)
+                self.home.accesses.add(access)
 
         self._recorder.submit(record)
 
@@ -155,12 +142,12 @@ def note_use(request: HTTPConnection) -> None:
     caller: Caller = request.state.caller
     if caller.token:
         entry = rights.Access(now(), caller.token.id, action_of(request), "", "read", True)
-        accesses.Accesses(caller.access.home).add(entry)
+        caller.access.home.accesses.add(entry)
 
 
 def readable(request: HTTPConnection) -> list[Space]:
     caller: Caller = request.state.caller
-    every = list_spaces(caller.access.backend, caller.access.home)
+    every = caller.access.home.spaces()
     return [space for space in every if caller.may("read", space.name)]
 
 
@@ -190,15 +177,15 @@ def _reach(request: HTTPConnection, right: Right, space: str, about: Iterable[ob
         # The same whether or not there is such a space.
         raise HTTPException(403, f'This token has no {right} right to the space "{space}".')
 
-    def logged() -> AgentMemory:
+    def logged() -> Memory:
         # First, so that nothing is read or changed that the log doesn't show.
-        accesses.Accesses(access.home).add(entry)
+        access.home.accesses.add(entry)
         return opener()
 
     return logged
 
 
-def _unreachable() -> AgentMemory:
+def _unreachable() -> Memory:
     raise PyramidError("The database can't be reached.")
 
 

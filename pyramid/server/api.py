@@ -10,10 +10,10 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from pyramid.agents.spaces import Opener
 from pyramid.home.rights import EVERY_SPACE
 from pyramid.memory import Memory
-from pyramid.recall.across_spaces import best_of
+from pyramid.memory.briefings import best_of
+from pyramid.memory.spaces import Opener
 from pyramid.server.access import reach, reach_all
 from pyramid.server.replies import json_reply
 from pyramid.server.routes import ROUTES, Route
@@ -64,10 +64,7 @@ def _endpoint(
             given["because"] = [without_private(each) if isinstance(each, str) else each for each in reasons]
         limit = arguments.optional_number(given.pop("limit", None), "limit") if is_paged else None
         offset = arguments.number(given.pop("offset", 0), "offset") if is_paged else 0
-        memory = opener()
-        if route.right == "read":
-            memory.take_edits()
-        result = getattr(memory, route.method)(**given)
+        result = getattr(opener(), route.method)(**given)
         if is_paged:
             return json_reply(result[offset:][:limit], headers={"x-total-count": str(len(result))})
         return json_reply({"ok": True} if result is None else result)
@@ -87,8 +84,5 @@ def _endpoint(
 
 def _recall_across(request: Request, spaces: object, given: dict[str, Any]) -> Response:
     """Each space is opened through the check, never by `Memory.recall`, which would reach them all."""
-    found = []
-    for opener in reach_all(request, spaces):
-        (memory := opener()).take_edits()
-        found.append(memory.recall(**given))
+    found = [opener().recall(**given) for opener in reach_all(request, spaces)]
     return json_reply(best_of(found, given.get("limit", 10), given.get("budget")))

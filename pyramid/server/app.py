@@ -16,10 +16,10 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
 from pyramid.agents.mcp_server import build_server
-from pyramid.agents.spaces import Opener, Spaces
 from pyramid.agents.tools import Named
 from pyramid.errors import PyramidError
 from pyramid.home.rights import Right
+from pyramid.memory.spaces import Opener, Spaces
 from pyramid.server.access import Access, reach, reach_all
 from pyramid.server.api import add_api
 from pyramid.server.guard import BODY_BYTES, PROXY, Guard, is_loopback

@@ -12,10 +12,11 @@ from contextlib import suppress
 
 import uvicorn
 
-from pyramid.agents.spaces import Spaces
 from pyramid.errors import PyramidError
 from pyramid.home.layout import Layout
 from pyramid.home.logs import start_logging
+from pyramid.memory.briefings import warm_up
+from pyramid.memory.spaces import Spaces
 from pyramid.server.app import create_app
 
 log = logging.getLogger("pyramid")
@@ -49,7 +50,7 @@ def serve(
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         try:
-            threading.Thread(target=spaces.open(space).warm_up, daemon=True).start()
+            threading.Thread(target=warm_up, args=(spaces.open(space),), daemon=True).start()
         except PyramidError as error:
             log.warning("Memory can't be opened, so only the proxy will work, without it: %s", error)
         # A full collection of all that was just imported would hold up a request for tens of milliseconds.

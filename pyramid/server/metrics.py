@@ -18,7 +18,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pyramid.errors import PyramidError
 from pyramid.server.access import Access, Caller, action_of
 from pyramid.server.replies import json_reply
-from pyramid.store.backlog import backlog_of
 
 log = logging.getLogger("pyramid.requests")
 
@@ -52,7 +51,7 @@ class _Queue(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         backlog = None
         with suppress(PyramidError):
-            backlog = backlog_of(self._access.backend)
+            backlog = self._access.home.backlog()
         yield GaugeMetricFamily("pyramid_database_up", "Whether the database answers.", int(bool(backlog)))
         if backlog:
             yield GaugeMetricFamily("pyramid_queue_spaces", "Spaces with work waiting.", backlog.spaces)
@@ -106,7 +105,7 @@ def add_monitoring(app: FastAPI, access: Access) -> None:
     @app.get("/readyz", summary="Whether the database answers", operation_id="get_readyz", tags=["read"])
     def ready() -> Response:
         try:
-            access.home.setting("ready")
+            access.home.ping()
         except PyramidError:
             return json_reply({"status": "unavailable"}, 503)
         return json_reply({"status": "ok"})

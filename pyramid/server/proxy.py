@@ -10,9 +10,6 @@ import json
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -22,22 +19,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from pyramid.agents.bindings import Bindings
-from pyramid.agents.blank import BlankMemory
-from pyramid.agents.chats import Added, with_memory
-from pyramid.agents.histories import Turn, name_of, store_history, turns_of
-from pyramid.agents.recollection import AgentMemory
-from pyramid.agents.spaces import Opener
 from pyramid.errors import PyramidError
+from pyramid.memory.exchange import Exchange
 from pyramid.server.access import header_text, named_space, reach
 from pyramid.server.replies import error_body
 from pyramid.server.upstreams import Upstream, returned_headers
 from pyramid.settings import Settings
-from pyramid.tasks.thinking_blocks import without_thinking
 from pyramid.text import arguments
-from pyramid.text.chat_protocols import Anthropic, Json, OpenAI, Protocol
-from pyramid.text.screens import Screen
-from pyramid.text.times import now
+from pyramid.text.chat_protocols import Anthropic, OpenAI, Protocol
 
 log = logging.getLogger("pyramid")
 Result = TypeVar("Result")
@@ -47,94 +36,6 @@ _RECALL_SECONDS = 2.5
 # The end of a reply waits this long for it to be stored, so that the next request finds it. Storing goes on.
 _STORE_SECONDS = 0.5
 _THREADS = 8
-
-
-@dataclass(frozen=True)
-class _Sent:
-    added: Added
-    bindings: Bindings
-    body: Json
-    memory: AgentMemory
-
-
-class _Exchange:
-    """One chat request and its reply."""
-
-    def __init__(self, request: Request, protocol: Protocol, data: bytes) -> None:
-        self.protocol, self._data, self._at, self._screen = protocol, data, now(), Screen()
-        self._reading: Opener = reach(request, "read")
-        # A token that may only read gets memory, and leaves none.
-        may_write = request.state.caller.may("write", named_space(request))
-        self._writing: Opener | None = reach(request, "write") if may_write else None
-        asked = request.headers.get("x-pyramid-compact", "").strip()
-        if asked and asked != "auto" and not (asked.isdecimal() and len(asked) < 10):
-            raise PyramidError('X-Pyramid-Compact must be "auto" or a number of tokens.')
-        self._compacts, self._budget = bool(asked), int(asked) if asked.isdecimal() else None
-        self._offloaded = False
-        self.sent: _Sent | None = None
-        if self._compacts and not may_write:
-            reach(request, "write")
-        named = request.headers.get("x-pyramid-conversation")
-        self._conversation = arguments.optional_name(header_text(named) if named else None, "conversation")
-
-    @cached_property
-    def _body(self) -> Json:
-        """Empty if it is no chat, which is for the upstream to say."""
-        with suppress(ValueError, RecursionError):
-            body = json.loads(self._data)
-            if isinstance(body, dict) and isinstance(body.get("messages"), list):
-                return body
-        return {}
-
-    @cached_property
-    def _history(self) -> list[Turn]:
-        return turns_of(self._body.get("messages", ()), self._screen)
-
-    def with_memory(self, settings: Settings) -> _Sent | None:
-        if not self._history:
-            return None
-        memory = self._reading()
-        added = with_memory(memory, settings, self.protocol, self._body, self._history, self._conversation)
-        body = (
-            self._compacted(added.body, self._writing()) if self._compacts and self._writing else added.body
-        )
-        bindings = Bindings(self._body["messages"], body["messages"], added.persona)
-        return _Sent(added, bindings, {**body, "messages": bindings.valid(memory.additions)}, memory)
-
-    def data(self) -> bytes:
-        """Without memory, no thinking block is sure to stand on what it was made with.
-
-        Within a tool loop, Anthropic then answers that one request without thinking.
-        """
-        body = self.sent.body if self.sent else self._body
-        if body and not self.sent:
-            body = {**body, "messages": without_thinking(body["messages"])}
-        return self._data if body == self._body else json.dumps(body, separators=(",", ":")).encode()
-
-    def _compacted(self, body: Json, memory: AgentMemory) -> Json:
-        # Under the chat's own name, so that forgetting the chat takes its steps.
-        task = name_of(memory, self._history, self._conversation)
-        try:
-            messages = memory.compact_chat(
-                body["messages"], self._budget, task, body.get("system"), self._screen
-            )
-        except PyramidError as error:
-            log.warning("A chat went on at its full length: %s", error)
-            return body
-        self._offloaded = True
-        return body if messages == body["messages"] else {**body, "messages": messages}
-
-    def store(self, answer: bytes, is_stream: bool) -> AgentMemory | None:
-        if not self._history:
-            return None
-        message = self.protocol.reply(answer, is_stream)
-        reply, memory = turns_of([message], self._screen), self._writing() if self._writing else None
-        if (sent := self.sent) and not isinstance(keeper := memory or sent.memory, BlankMemory):
-            texts = sent.added.to_keep(reply) | sent.bindings.records(sent.body["messages"], message)
-            keeper.keep_additions(texts, sent.added.erasure)
-        if memory:
-            store_history(memory, self._history, reply, self._conversation, self._at, self._offloaded)
-        return memory
 
 
 class Proxy:
@@ -158,7 +59,7 @@ class Proxy:
         reach(request, "read")
         data, exchange = await request.body(), None
         if request.method == "POST" and path.rstrip("/") == upstream.protocol.endpoint:
-            chat = exchange = _Exchange(request, upstream.protocol, data)
+            chat = exchange = _exchange(request, upstream.protocol, data)
             chat.sent = await _attempt(
                 self._recalling, lambda: chat.with_memory(self._settings), _RECALL_SECONDS
             )
@@ -191,7 +92,7 @@ class Proxy:
             raise HTTPException(404, "Use /proxy/openai/v1 or /proxy/anthropic as an SDK's base URL.")
         return self._upstreams[name], quote("/".join(parts), safe="/:@")
 
-    async def _whole(self, upstream: Upstream, answer: httpx2.Response, exchange: _Exchange | None) -> bytes:
+    async def _whole(self, upstream: Upstream, answer: httpx2.Response, exchange: Exchange | None) -> bytes:
         data = b""
         try:
             return (data := await answer.aread())
@@ -202,7 +103,7 @@ class Proxy:
             await self._store(exchange, data if answer.is_success else b"", False)
 
     async def _relay(
-        self, upstream: Upstream, answer: httpx2.Response, exchange: _Exchange | None
+        self, upstream: Upstream, answer: httpx2.Response, exchange: Exchange | None
     ) -> AsyncIterator[bytes]:
         seen = bytearray()
         try:
@@ -221,14 +122,33 @@ class Proxy:
                 await answer.aclose()
                 await self._store(exchange, bytes(seen), True)
 
-    async def _store(self, exchange: _Exchange | None, answer: bytes, is_stream: bool) -> None:
+    async def _store(self, exchange: Exchange | None, answer: bytes, is_stream: bool) -> None:
         if exchange:
-            memory = await _attempt(
+            is_stored = await _attempt(
                 self._storing, lambda: exchange.store(answer, is_stream), _STORE_SECONDS, finish=True
             )
-            if memory:
+            if is_stored:
                 # If this fails, the next search does the same and reports why.
-                self._indexing.submit(memory.catch_up)
+                self._indexing.submit(exchange.catch_up)
+
+
+def _exchange(request: Request, protocol: Protocol, data: bytes) -> Exchange:
+    reading = reach(request, "read")
+    asked = request.headers.get("x-pyramid-compact", "").strip()
+    if asked and asked != "auto" and not (asked.isdecimal() and len(asked) < 10):
+        raise PyramidError('X-Pyramid-Compact must be "auto" or a number of tokens.')
+    # A token that may only read gets memory, and leaves none.
+    writes = asked or request.state.caller.may("write", named_space(request))
+    named = request.headers.get("x-pyramid-conversation")
+    return Exchange(
+        protocol,
+        data,
+        reading,
+        reach(request, "write") if writes else None,
+        arguments.optional_name(header_text(named) if named else None, "conversation"),
+        compacts=bool(asked),
+        budget=int(asked) if asked.isdecimal() else None,
+    )
 
 
 async def _unless_abandoned(request: Request, work: Awaitable[Result]) -> Result:

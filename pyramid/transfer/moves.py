@@ -21,10 +21,13 @@ from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
 from pyramid.tasks.projections import restore_missing
 from pyramid.text.limits import KEY_LIMIT
-from pyramid.worker.pipeline import Pipeline
+
+Work = Callable[[Store], object]
 
 
-def move(layout: Layout, to_postgres: bool, on_space: Callable[[str], None]) -> list[str]:
+def move(
+    layout: Layout, to_postgres: bool, on_space: Callable[[str], None], sync: Work, index: Work
+) -> list[str]:
     """Returns the spaces that were moved."""
     if not layout.settings.database_url:
         raise PyramidError(
@@ -45,7 +48,7 @@ def move(layout: Layout, to_postgres: bool, on_space: Callable[[str], None]) -> 
             _copy(old, new, "home", "The home's tokens and records")
     try:
         for space in spaces:
-            _move_space(*_backends(layout.of(space), to_postgres))
+            _move_space(*_backends(layout.of(space), to_postgres), sync, index)
             on_space(space)
     except BaseException:
         # A copy that is left behind would not hear of a token's revocation.
@@ -86,13 +89,13 @@ def _backends(layout: Layout, to_postgres: bool) -> tuple[Backend, Backend]:
     return (local, shared) if to_postgres else (shared, local)
 
 
-def _move_space(old: Backend, new: Backend) -> None:
+def _move_space(old: Backend, new: Backend, sync: Work, index: Work) -> None:
     layout = old.layout
     with ExitStack() as stack:
         source = stack.enter_context(closing(Store(layout, old)))
         for lock in (source.llm_lock, source.worker_lock, source.write_lock):
             stack.enter_context(lock.held())
-        Pipeline(source).sync()
+        sync(source)
         restore_missing(source)
         if folder_of(source).problems():
             raise PyramidError(f"Some files in {layout.root} can't be read. `pyramid sync` says why.")
@@ -115,7 +118,7 @@ def _move_space(old: Backend, new: Backend) -> None:
     else:
         layout.working_copy.unlink(missing_ok=True)
     with closing(Store(new.layout, new)) as target:
-        Pipeline(target).index_everything()
+        index(target)
 
 
 def _copy(source: Database, target: Database, name: str, what: str) -> None:

@@ -206,3 +206,7 @@ class Pipeline:
 def sync(store: Store) -> list[str]:
     """For work that opens other spaces than its own."""
     return Pipeline(store).sync()
+
+
+def index(store: Store) -> None:
+    Pipeline(store).index_everything()

@@ -9,8 +9,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 from starlette.testclient import TestClient
 
-from pyramid.agents.spaces import Spaces
 from pyramid.home.layout import find_layout
+from pyramid.memory.spaces import Spaces
 from pyramid.server.app import create_app
 
 CHAT = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}

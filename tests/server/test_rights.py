@@ -11,8 +11,8 @@ from mcp.client.streamable_http import streamable_http_client
 from starlette.routing import Mount
 
 from pyramid import Memory
-from pyramid.agents.spaces import Spaces
 from pyramid.home.layout import find_layout
+from pyramid.memory.spaces import Spaces
 from pyramid.server.app import create_app
 
 SECRET = "My ferret is called Zorblax."

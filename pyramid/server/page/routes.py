@@ -7,17 +7,30 @@ from collections.abc import Awaitable, Callable, Mapping
 from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from pyramid.agents.spaces import Opener
 from pyramid.home.layout import Layout
 from pyramid.home.rights import Right
+from pyramid.memory.spaces import Opener
+from pyramid.memory.views import corrections, history, layers, oversight, pictures
+from pyramid.memory.views.visit import Visit
 from pyramid.server.access import named_space, reach
-from pyramid.server.page import corrections, history, layers, oversight, pictures
 from pyramid.server.page.shell import add_shell
-from pyramid.server.page.visit import Visit
 from pyramid.server.replies import json_reply
 from pyramid.server.signatures import read_body
 
 View = Callable[[Visit], object]
+_DOWNLOAD_HEADERS = {
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+    "content-security-policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
+}
+
+
+def _report(visit: Visit) -> Response:
+    format = (visit.optional("format") or "html").lower()
+    text = visit.memory.report(visit.optional("id"), subject=visit.optional("subject"), format=format)
+    headers = {**_DOWNLOAD_HEADERS, "content-disposition": f'attachment; filename="audit-report.{format}"'}
+    return Response(text.encode(errors="replace"), 200, headers, f"text/{format}")
+
 
 ROUTES: tuple[tuple[str, str, Right, View], ...] = (
     ("GET", "pulse", "read", oversight.pulse),
@@ -33,7 +46,7 @@ ROUTES: tuple[tuple[str, str, Right, View], ...] = (
     ("GET", "canvas", "read", pictures.canvas),
     ("GET", "conflicts", "read", oversight.conflicts),
     ("GET", "context", "read", oversight.context),
-    ("GET", "report", "read", oversight.report),
+    ("GET", "report", "read", _report),
     ("GET", "skills", "admin", oversight.skills),
     ("POST", "save", "write", corrections.save),
     ("POST", "erasure-preview", "admin", corrections.erasure_preview),
@@ -48,9 +61,14 @@ def add_page(app: FastAPI, layout: Layout) -> None:
 
 def _endpoint(right: Right, view: View) -> Callable[[Request], Awaitable[Response]]:
     def call(request: Request, opener: Opener, given: Mapping[str, object]) -> Response:
-        memory = opener()
-        memory.take_edits()
-        result = view(Visit(request, memory, given))
+        # Opening is what writes the audit log.
+        visit = Visit(
+            opener(),
+            given,
+            require=lambda right: reach(request, right)(),
+            allows=lambda right: request.state.caller.may(right, named_space(request)),
+        )
+        result = view(visit)
         return result if isinstance(result, Response) else json_reply(result)
 
     async def endpoint(request: Request) -> Response:

@@ -11,10 +11,10 @@ from pyramid.documents.blocks import parse
 from pyramid.documents.comparison import compare
 from pyramid.documents.line_text import shortened
 from pyramid.errors import PyramidError
+from pyramid.memory.views.markdown import Json
+from pyramid.memory.views.visit import PAGE, Visit
 from pyramid.personas.selection import SLOT_TYPES, slot_for
 from pyramid.recall.priority import importance
-from pyramid.server.page.markdown import Json
-from pyramid.server.page.visit import PAGE, Visit
 from pyramid.store import lists
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, StoredAtom

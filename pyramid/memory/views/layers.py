@@ -9,9 +9,9 @@ from pyramid.documents.folder import read
 from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import FOLDERS
+from pyramid.memory.views.markdown import Json, rows_of
+from pyramid.memory.views.visit import PAGE, Visit
 from pyramid.records import OWNER, Message, Trace
-from pyramid.server.page.markdown import Json, rows_of
-from pyramid.server.page.visit import PAGE, Visit
 from pyramid.store import lists
 from pyramid.store.people import People
 from pyramid.store.rows import Document

@@ -1,20 +1,12 @@
-"""What needs a person's eye: whether anything has changed, open conflicts, the startup context and reports."""
+"""What needs a person's eye: whether anything has changed, open conflicts, drafts and the startup context."""
 
 from __future__ import annotations
 
-from starlette.responses import Response
-
 from pyramid.home.files import digest
+from pyramid.memory.views.markdown import Json
+from pyramid.memory.views.visit import PAGE, Visit
 from pyramid.recall.lists import list_conflicts
-from pyramid.server.page.markdown import Json
-from pyramid.server.page.visit import PAGE, Visit
 from pyramid.text.tokens import count_tokens
-
-_DOWNLOAD_HEADERS = {
-    "cache-control": "no-store",
-    "x-content-type-options": "nosniff",
-    "content-security-policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
-}
 
 
 def pulse(visit: Visit) -> Json:
@@ -62,10 +54,3 @@ def context(visit: Visit) -> Json:
         budget=budget, query=visit.optional("query"), subject=visit.optional("subject")
     )
     return {"text": text, "tokens": count_tokens(text), "budget": budget}
-
-
-def report(visit: Visit) -> Response:
-    format = (visit.optional("format") or "html").lower()
-    text = visit.memory.report(visit.optional("id"), subject=visit.optional("subject"), format=format)
-    headers = {**_DOWNLOAD_HEADERS, "content-disposition": f'attachment; filename="audit-report.{format}"'}
-    return Response(text.encode(errors="replace"), 200, headers, f"text/{format}")

@@ -5,15 +5,15 @@ from __future__ import annotations
 import tempfile
 from dataclasses import replace
 
-from pyramid.agents.recollection import AgentMemory
 from pyramid.home.layout import FOLDERS, Layout
+from pyramid.memory.memory import Memory
 from pyramid.records import Status
 from pyramid.store.backend import open_backend
 
 _APART = dict.fromkeys(("database_url", "db_dir", "seal_key_file", "llm_model"), "")
 
 
-class BlankMemory(AgentMemory):
+class BlankMemory(Memory):
     """An empty home in a temporary folder, which goes with it."""
 
     def __init__(self) -> None:

@@ -9,14 +9,14 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Self
 
-from pyramid.agents.blank import BlankMemory, is_blank
-from pyramid.agents.recollection import AgentMemory
 from pyramid.home.layout import Layout, find_layout
 from pyramid.home.rights import Right
-from pyramid.worker.background import Background
+from pyramid.memory.blank import BlankMemory, is_blank
+from pyramid.memory.memory import Memory
+from pyramid.worker.background import Background, has_work
 
 # Opens a space that the caller was found to have a right to. It may wait for the disk.
-Opener = Callable[[], AgentMemory]
+Opener = Callable[[], Memory]
 
 # Each holds a few open files per thread. One that is dropped closes when its last request ends.
 _MOST_OPEN = 32
@@ -37,7 +37,7 @@ class Spaces:
         self.layout, self.default = layout, default
         layout.create()
         _allow_open_files()
-        self._open: dict[str, AgentMemory] = {}
+        self._open: dict[str, Memory] = {}
         self._lock = threading.Lock()
         self._folder = lru_cache(maxsize=4096)(lambda name: find_layout(layout.home, name, {}).space)
         self._background = Background(layout, fleet=self._is_stateless) if worker else None
@@ -48,16 +48,16 @@ class Spaces:
         return lambda: self.open(name, right)
 
     @cached_property
-    def _blank(self) -> AgentMemory:
+    def _blank(self) -> Memory:
         return BlankMemory()
 
-    def open(self, name: str, right: Right = "write") -> AgentMemory:
+    def open(self, name: str, right: Right = "write") -> Memory:
         memory = self._open.get(name)
-        if memory is None or not memory.is_current:
+        if memory is None or not memory._store.backend.is_current():
             if right == "read" and is_blank(find_layout(self.layout.home, name, {})):
                 return self._blank
             bare = {"working_copy": False} if self._is_stateless and name != self.default else {}
-            memory = AgentMemory(self.layout.home, space=name, background=False, settings=bare)
+            memory = Memory(self.layout.home, space=name, background=False, settings=bare)
         with self._lock:
             self._open.pop(name, None)
             self._open[name] = memory
@@ -65,7 +65,13 @@ class Spaces:
                 del self._open[next(iter(self._open))]
         if self._background and not self._is_stateless:
             self._background.include(self._folder(name))
+        if right == "read":
+            # The watcher would, in a moment. A caller who has just saved a file expects it now.
+            memory._read_edits()
         return memory
+
+    def has_work(self, name: str) -> bool:
+        return has_work(self.open(name)._store)
 
     def __enter__(self) -> Self:
         return self

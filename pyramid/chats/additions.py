@@ -6,13 +6,15 @@ So the persona stays as the chat began with it, each earlier prompt gets back wh
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pyramid.agents.histories import Turn
-from pyramid.agents.recollection import AgentMemory, items, unseen
+from pyramid.chats.histories import Turn
+from pyramid.chats.recollection import Recollection, items, unseen
 from pyramid.messages.importers.identity import digest
 from pyramid.settings import Settings
+from pyramid.store.additions import Additions
+from pyramid.store.space import Store
 from pyramid.text.chat_protocols import Json, Protocol
 from pyramid.text.names import ATOM_ID
 from pyramid.text.screens import prompt_block, startup_block
@@ -36,35 +38,45 @@ class Added:
 
 
 def with_memory(
-    memory: AgentMemory,
+    store: Store,
+    recollection: Recollection,
     settings: Settings,
     protocol: Protocol,
     body: Json,
     turns: Sequence[Turn],
     named: str | None,
 ) -> Added:
-    erasure, keys = memory.last_erasure, _keys(turns, named)
-    kept = memory.additions.get(key for each in keys.values() for key in each)
+    erasure, keys = store.messages.last_erasure(), _keys(turns, named)
+    kept = Additions(store.messages_db).get(key for each in keys.values() for key in each)
     found = {place: next((kept[key] for key in each if key in kept), None) for place, each in keys.items()}
-    current, new = startup_block(memory.persona(settings.startup_budget)), {}
+    current, new = startup_block(recollection.persona(settings.startup_budget)), {}
     persona = found.pop(None)
     if persona is None or not any(turn.by_model for turn in turns):
         persona = new[keys[None][-1]] = current
     if prompt := next((t for t in reversed(turns) if t.role == "user" and t.place == turns[-1].place), None):
         found.pop(prompt.place)
         given = "\n".join(filter(None, [persona, *found.values()]))
-        lines = [*_lapsed(memory, given), *(line for line in items(current) if line not in given)]
+        lines = [*_lapsed(store, given), *(line for line in items(current) if line not in given)]
         if settings.prompt_budget:
             in_view = {
                 *re.findall(r"\[([^\[\]\n]+)\]", "\n".join([given, *lines])),
                 *(turn.text for turn in turns),
             }
-            lines += memory.lines(unseen(memory.relevant(prompt.text), in_view), settings.prompt_budget)
+            lines += recollection.lines(
+                unseen(recollection.relevant(prompt.text), in_view), settings.prompt_budget
+            )
         found[prompt.place] = new[keys[prompt.place][-1]] = prompt_block("\n".join(lines))
     body = protocol.with_recall(
         body, {place: text for place, text in found.items() if text and place is not None}
     )
     return Added(protocol.with_persona(body, persona) if persona else body, persona, new, erasure)
+
+
+def keep(store: Store, texts: Mapping[str, str], erasure: int) -> None:
+    """Not if something was erased since they were read."""
+    with store.messages_db.transaction():
+        if texts and not store.erased_since(erasure):
+            Additions(store.messages_db).put(texts)
 
 
 def _keys(turns: Sequence[Turn], named: str | None) -> dict[int | None, list[str]]:
@@ -85,7 +97,7 @@ def _keys(turns: Sequence[Turn], named: str | None) -> dict[int | None, list[str
     return keys
 
 
-def _lapsed(memory: AgentMemory, given: str) -> list[str]:
+def _lapsed(store: Store, given: str) -> list[str]:
     told = [line for line in items(given) if line.startswith(_LAPSED) or "(no longer holds)" in line]
-    ids = memory.lapsed({*re.findall(ATOM_ID, given)} - {*re.findall(ATOM_ID, " ".join(told))})
-    return [f"{_LAPSED} [{id}]" for id in ids]
+    atoms = store.atoms.get({*re.findall(ATOM_ID, given)} - {*re.findall(ATOM_ID, " ".join(told))})
+    return [f"{_LAPSED} [{id}]" for id, atom in sorted(atoms.items()) if not atom.is_current]

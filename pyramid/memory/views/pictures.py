@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pyramid.errors import PyramidError
+from pyramid.memory.views.markdown import Json
+from pyramid.memory.views.visit import PAGE, Visit
 from pyramid.recall.entities import Node, Resolver
-from pyramid.server.page.markdown import Json
-from pyramid.server.page.visit import PAGE, Visit
 from pyramid.store import lists
 from pyramid.store.mentions import StoredMention
 from pyramid.store.people import People

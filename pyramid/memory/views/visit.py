@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from starlette.requests import Request
-
-from pyramid.agents.recollection import AgentMemory
 from pyramid.documents.approval import APPROVED, status_of
 from pyramid.errors import PyramidError
 from pyramid.home.rights import Right
-from pyramid.server.access import Caller, named_space, reach
+from pyramid.memory.memory import Memory
 from pyramid.store.rows import Document
 from pyramid.store.space import Store
 from pyramid.text import arguments
@@ -23,13 +20,15 @@ PAGE = 50
 
 @dataclass(frozen=True)
 class Visit:
-    request: Request
-    memory: AgentMemory
+    memory: Memory
     given: Mapping[str, object]
+    # Refuses a caller who lacks the right.
+    require: Callable[[Right], object]
+    # To leave out what would be refused, without a refusal in the audit log.
+    allows: Callable[[Right], bool]
 
     @property
     def store(self) -> Store:
-        # The page's lists change with its design, so they are kept out of the public interface.
         return self.memory._store
 
     def name(self, key: str) -> str:
@@ -48,15 +47,6 @@ class Visit:
         moment = arguments.optional_time(self.name(key), key)
         assert moment
         return moment
-
-    def require(self, right: Right) -> None:
-        # Opening is what writes the audit log.
-        reach(self.request, right)()
-
-    def allows(self, right: Right) -> bool:
-        """To leave out what would be refused, without a refusal in the audit log."""
-        caller: Caller = self.request.state.caller
-        return caller.may(right, named_space(self.request))
 
     def is_draft(self, document: Document) -> bool:
         """Its words come from tool output, so no agent's token may read it."""

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from starlette.exceptions import HTTPException
-
 from pyramid.documents import markup
 from pyramid.documents.blocks import parse
 from pyramid.documents.folder import folder_of
 from pyramid.documents.rebase import rebase
 from pyramid.editing import reconcile
-from pyramid.errors import PyramidError
+from pyramid.errors import ChangedError, PyramidError
 from pyramid.home import files
-from pyramid.server.page.markdown import Json
-from pyramid.server.page.visit import Visit
+from pyramid.memory.views.markdown import Json
+from pyramid.memory.views.visit import Visit
 from pyramid.text import arguments
 from pyramid.text.encodings import Encoding
 from pyramid.text.limits import DOCUMENT_BYTES
@@ -67,8 +65,7 @@ def _carried_over(base: str, mine: str, theirs: str, path: str, keep: str | None
     before = set(base.splitlines())
     newer = (markup.COMMENT.sub("", line) for line in theirs.splitlines() if line not in before)
     shown = [words for line in newer if (words := markup.without_source_links(line).strip())][:_PREVIEWED]
-    raise HTTPException(
-        409,
+    raise ChangedError(
         f"Not saved yet: a line that you changed was changed or removed in {path} since you opened it."
         + "".join(f"\n{line}" for line in ["It now has:"] * bool(shown) + shown),
     )

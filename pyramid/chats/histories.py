@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from pyramid.agents.recollection import AgentMemory
 from pyramid.errors import PyramidError
 from pyramid.messages.importers.blocks import hidden, screened
 from pyramid.messages.importers.drafts import BadInput
 from pyramid.messages.importers.identity import digest
 from pyramid.messages.importers.plain_records import read_message
+from pyramid.messages.incoming import append
+from pyramid.records import Incoming
+from pyramid.store.space import Store
 from pyramid.store.turns import SeenTurn, Turns
 from pyramid.tasks.turns import checked, outputs_as_user
 from pyramid.text.json_shapes import as_dict
@@ -24,6 +26,7 @@ from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
 from pyramid.text.screens import Screen
 
 _FIELDS = ("role", "name", "tool_calls", "function_call")
+_RECENT_MESSAGES = 20
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,13 @@ def _outputs_as_user(messages: Sequence[object]) -> set[int]:
         return set()
 
 
-def name_of(memory: AgentMemory, history: Sequence[Turn], conversation: str | None) -> str:
+def name_of(store: Store, history: Sequence[Turn], conversation: str | None) -> str:
     """The conversation that these turns are stored under."""
-    return conversation or [*_placed(memory.turns, history, (), None)][-1][0].conversation
+    return conversation or [*_placed(Turns(store.messages_db), history, (), None)][-1][0].conversation
 
 
 def store_history(
-    memory: AgentMemory,
+    store: Store,
     history: Sequence[Turn],
     reply: Sequence[Turn],
     conversation: str | None,
@@ -80,27 +83,22 @@ def store_history(
     offloaded: bool = False,
 ) -> None:
     """`at` is when the request came; its reply is dated now. With `offloaded`, results are steps already."""
-    placed = list(_placed(memory.turns, history, reply, conversation))
+    placed = list(_placed(Turns(store.messages_db), history, reply, conversation))
     for place, (turn, (seen, is_new)) in enumerate(zip([*history, *reply], placed, strict=True)):
         name, id = conversation or seen.conversation, seen.id if is_new else None
         if not is_new and place == len(history) - 1 and not any(each.by_model for each in history):
-            id = _id_if_said_anew(memory, turn, name, seen.id)
+            id = _id_if_said_anew(store, turn, name, seen.id)
         if id and not (offloaded and turn.role == "tool" and not turn.by_model):
-            memory.append(
-                turn.text[:MESSAGE_CHARACTERS],
-                role=turn.role,
-                speaker=turn.speaker,
-                conversation=name,
-                at=at if place < len(history) else None,
-                external_id=id,
-            )
-    memory.turns.add(seen for seen, is_new in placed if is_new)
+            said = at if place < len(history) else None
+            append(store, Incoming(turn.text[:MESSAGE_CHARACTERS], turn.role, turn.speaker, name, said, id))
+    Turns(store.messages_db).add(seen for seen, is_new in placed if is_new)
 
 
-def _id_if_said_anew(memory: AgentMemory, opening: Turn, conversation: str, id: str) -> str | None:
+def _id_if_said_anew(store: Store, opening: Turn, conversation: str, id: str) -> str | None:
     """An opening that comes again after other words is no retry, and may well undo what those said."""
-    last = memory.last_said()
-    unerased = memory.stored_text(conversation, id) == opening.text
+    recent = store.messages.after(max(store.messages.last_seq() - _RECENT_MESSAGES, 0), _RECENT_MESSAGES)
+    last = next((each for each in reversed(recent.values()) if each.role == "user"), None)
+    unerased = store.messages.text_of(conversation, id) == opening.text
     return digest(id, last.id) if last and last.text != opening.text and unerased else None
 
 
