@@ -21,6 +21,8 @@ _NAME = re.compile(
 _QUOTED = re.compile(r"""(\\?["'`“‘]|\*\*)((?:(?!\1|\\?[”’])(?:\\.|[^\n\\])){1,400})(?:\1|[”’])""")
 _BARE = re.compile(r"(?:(?!\\[nrt\"]|</)[^\s\"`“”，。；]){1,400}")
 _LABEL = re.compile(r"[\w.-]*$")
+# A random id may end in "pw" or "key", and a footnote has a colon and a quote after it.
+_OWN_ID = re.compile(r"[a-z]-\d[0-9a-z]*")
 _KIND_OF_KEY = re.compile(
     r"(?i)(?:api|access|secret|private|auth|account|encryption|signing|master|license|licence|client|app|service"
     r"|session|subscription|role|admin|deploy|recovery|shared|consumer|write|priv)[ _-]?$"
@@ -57,7 +59,7 @@ def _value(name: re.Match[str]) -> tuple[int, int] | None:
     found = _LABEL.search(before)
     label, word = found[0] if found else "", re.split(r"[^\w]", name[0])[0]
     is_variable = (label + word).isupper() and (bool(label.strip("-")) or name["sign"] == "=")
-    if not _is_name(name, before, label, word, is_variable):
+    if _OWN_ID.fullmatch(label) or not _is_name(name, before, label, word, is_variable):
         return None
     if quoted := _QUOTED.match(text, name.end()):
         start, value = quoted.start(2), quoted[2]

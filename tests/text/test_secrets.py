@@ -115,3 +115,9 @@ def test_label_may_stand_apart_from_its_value(form, secret):
 )
 def test_sentence_about_a_password_is_no_passphrase(text):
     assert mask_secrets(text) == text
+
+
+@pytest.mark.parametrize("id", ["m-1ld6ffpw2", "m-1ld6f3pwd", "m-1ld6pass", "m-0token", "m-4secret"])
+def test_id_that_happens_to_end_like_a_label_hides_nothing(id):
+    footnote = f'[^a-9kxfjzfjy]: user, typed 2026-12-31, {id}: "Zq14x number8"\nand {id}: "Tango8x9y7z"'
+    assert mask_secrets(footnote) == footnote
