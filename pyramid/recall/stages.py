@@ -1,7 +1,7 @@
 """The stages whose sum is a message's score. Each gives a number for every message of the pool.
 
 The weights are round numbers near a fit to LoCoMo, checked by leaving out each dialogue in turn, and on
-chats with an assistant. `scripts/recall/ablation.py` measures what each stage buys.
+chats with an assistant. `scripts/benchmarks/recall/ablation.py` measures what each stage buys.
 """
 
 from __future__ import annotations

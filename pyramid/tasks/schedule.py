@@ -29,7 +29,7 @@ _TIGHT_TOKENS = 4_000
 class Shape:
     # The turns before this one are compacted.
     cut: int
-    # Sizes are from a sweep with scripts/replay.py, which is flat around them.
+    # Sizes are from a sweep with scripts/benchmarks/replay.py, which is flat around them.
     # Tokens for the canvas, for the list of names, and for the last compacted turns to be shown with stand-ins.
     canvas: int = 300
     names: int = 350

@@ -22,7 +22,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "recall"))
+sys.path.insert(0, str(Path(__file__).parent / "recall"))
 
 from corpora import Corpus, beam, home_of, locomo
 

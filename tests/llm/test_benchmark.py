@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).parents[2] / "scripts/llm/answers.py"
+SCRIPT = Path(__file__).parents[2] / "scripts/benchmarks/llm/answers.py"
 SAID = "I play the oboe."
 
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SCRIPT = Path(__file__).parents[2] / "scripts/replay.py"
+SCRIPT = Path(__file__).parents[2] / "scripts/benchmarks/replay.py"
 
 
 def test_replay_reports_savings_and_full_recovery(tmp_path, run_of, listing):

@@ -1,6 +1,6 @@
 """Replay agent runs through `Memory.compact`, turn by turn, and count what it saves and what stays in view.
 
-    python scripts/replay.py PATH [--tokenizer NAME] [--budget TOKENS]
+    python scripts/benchmarks/replay.py PATH [--tokenizer NAME] [--budget TOKENS]
 
 PATH is a folder or a file: JSON with a list of runs that each have "messages", or a SWE-agent .traj.
 A replay feeds the recorded actions whatever the context held, so it does not measure task success.

@@ -1,6 +1,6 @@
 """Recall's latency and memory by size of home, with LoCoMo's questions as queries.
 
-python scripts/recall/latency.py LOCOMO --homes DIR [--sizes 10000 100000 1000000]
+python scripts/benchmarks/recall/latency.py LOCOMO --homes DIR [--sizes 10000 100000 1000000]
 
 A home that is missing is built first, which takes about six minutes and 2 GB of disk for a million.
 """

@@ -5,10 +5,13 @@ from __future__ import annotations
 import argparse
 import shutil
 import statistics
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlencode
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from browsing import chromium, served
 from playwright.sync_api import Page
@@ -74,7 +77,9 @@ def timed(page: Page, values: Mapping[str, str]) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("home", type=Path, help="a home on SQLite; scripts/growth.py makes large ones")
+    parser.add_argument(
+        "home", type=Path, help="a home on SQLite; scripts/benchmarks/growth.py makes large ones"
+    )
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     if not (options.home / "db").is_dir():

@@ -1,6 +1,6 @@
 """What each ranking stage buys on LoCoMo, by leaving it out, and what its own arithmetic costs.
 
-python scripts/recall/ablation.py DATA [--homes DIR]
+python scripts/benchmarks/recall/ablation.py DATA [--homes DIR]
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Evidence recall on chats between a user and an assistant, against BM25. The evidence is model-labelled.
 
-python scripts/recall/chats.py LONGMEMEVAL_FOLDER MEMORYBANK_FOLDER [--deep] [--multilingual] [--homes DIR]
+python scripts/benchmarks/recall/chats.py LONGMEMEVAL_FOLDER MEMORYBANK_FOLDER [--deep] [--multilingual] [--homes DIR]
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Evidence recall on LoCoMo: the share of a question's evidence turns among the first hits.
 
-python scripts/recall/locomo.py DATA [--deep] [--homes DIR] [--model NAME]
+python scripts/benchmarks/recall/locomo.py DATA [--deep] [--homes DIR] [--model NAME]
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Memory Pyramid beside mempalace, mem0 and a bare FTS5 table: the same dialogues, the same embedding model.
 
 python -m venv PEERS && PEERS/bin/pip install mempalace==3.11.0 mem0ai==2.2.1 "tokenizers<1"
-python scripts/recall/peers.py LOCOMO PEERS/bin/python [--dialogues 0 1] [--chart docs/recall-latency.svg]
+python scripts/benchmarks/recall/peers.py LOCOMO PEERS/bin/python [--dialogues 0 1] [--chart docs/recall-latency.svg]
 """
 
 from __future__ import annotations
