@@ -3,7 +3,8 @@ import zipfile
 
 import pytest
 
-from pyramid import ingest
+from pyramid.messages.importers import formats
+from pyramid.messages.importers.sources import total_bytes
 from pyramid.errors import PyramidError
 
 OWN_EXPORT = '{"pyramid_export": 1}\n{"content": "Hi"}\n'
@@ -15,7 +16,7 @@ def pipe(monkeypatch, data):
 
 def test_missing_path_is_refused_before_anything_is_read(files):
     with pytest.raises(PyramidError, match="absent"):
-        ingest.read_messages([files.save("Ana: Hi"), files.folder / "absent"])
+        formats.read_messages([files.save("Ana: Hi"), files.folder / "absent"])
 
 
 def test_unknown_format_option_lists_the_formats(files):
@@ -25,7 +26,7 @@ def test_unknown_format_option_lists_the_formats(files):
 
 def test_standard_input_is_read_as_bytes(files, monkeypatch):
     pipe(monkeypatch, "Ana: Tôi sống ở Đà Lạt".encode())
-    assert ingest.total_bytes(["-"]) is None
+    assert total_bytes(["-"]) is None
     assert files.read_paths("-") == files.read("Ana: Tôi sống ở Đà Lạt")
 
 
@@ -76,8 +77,8 @@ def test_own_export_must_be_imported_by_its_path(files, monkeypatch, way):
 def test_large_file_streams_and_its_progress_adds_up(files, start, record, end):
     paths = [files.save(start + record % ("word " * 4000) * 800 + end)]
     counts = []
-    messages = ingest.read_messages(paths, ingest.ReadOptions(), counts.append)
+    messages = formats.read_messages(paths, formats.ReadOptions(), counts.append)
     next(messages)
-    assert sum(counts) < ingest.total_bytes(paths) * 0.6
+    assert sum(counts) < total_bytes(paths) * 0.6
     assert sum(1 for _ in messages) == 799
-    assert sum(counts) == ingest.total_bytes(paths)
+    assert sum(counts) == total_bytes(paths)

@@ -10,7 +10,7 @@ import pytest
 from pyramid import Memory
 from pyramid.store.backend import FORMAT
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def within(old, new):
