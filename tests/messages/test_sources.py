@@ -3,9 +3,9 @@ import zipfile
 
 import pytest
 
+from pyramid.errors import PyramidError
 from pyramid.messages.importers import formats
 from pyramid.messages.importers.sources import total_bytes
-from pyramid.errors import PyramidError
 
 OWN_EXPORT = '{"pyramid_export": 1}\n{"content": "Hi"}\n'
 

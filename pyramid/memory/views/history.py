@@ -112,9 +112,10 @@ def versions(visit: Visit) -> Json:
 
     newer = visit.number("to", document.version)
     current, chosen = text(document.version), text(newer)
-    # A version that only gave lines their links shows no difference.
-    earlier = (each.number for each in reversed(saved) if each.number < newer)
-    older = visit.number("from", next((n for n in earlier if _readable(text(n)) != _readable(chosen)), 0))
+    # A person's save is shown together with the version after it, which gave its lines their links.
+    by = {each.number: each.by for each in saved}
+    first = newer - (by.get(newer) != PERSON and by.get(newer - 1) == PERSON)
+    older = visit.number("from", max((number for number in by if number < first), default=0))
     held = visit.store.documents.current(document)
     lost = compare(held.lines if held else (), parse(chosen))
     gone = [*lost.gone, *(pair.line for pair in lost.pairs if pair.line and pair.reworded)]
