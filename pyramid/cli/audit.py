@@ -9,15 +9,86 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from pyramid.cli.flags import Add, confirmation, whole_number
 from pyramid.cli.output import brief, counted, show, warn
 from pyramid.errors import ChangedError
 from pyramid.memory import Memory
-from pyramid.records import OWNER, Erasure
+from pyramid.records import OWNER, REPORT_FORMATS, Erasure
 from pyramid.text.names import ATOM_ID, MESSAGE_ID
 from pyramid.text.times import now
 
 _PREVIEWED = 15
 _FACT = rf"{ATOM_ID}|{MESSAGE_ID}|\.(?i:md|markdown)(?::\d+)?$"
+
+
+def declare(add: Add) -> None:
+    command = add(
+        "forget",
+        forget,
+        "erase a message, atom, conversation or person for good",
+        "It shows what would go, and asks first.",
+    )
+    target = command.add_mutually_exclusive_group(required=True)
+    target.add_argument("id", nargs="?", metavar="ID", help="a message (m-…) or an atom (a-…)")
+    target.add_argument("--conversation", metavar="NAME")
+    target.add_argument("--subject", metavar="NAME", help="all they said, and every sentence that names them")
+    command.add_argument("--related", action="store_true", help="also what the preview says probably belongs")
+    confirmation(command)
+    command.add_argument(
+        "--shown", metavar="FINGERPRINT", help="erase only if it is what that preview showed"
+    )
+
+    command = add(
+        "prune", prune, "erase what is past its retention", "Current atoms and their evidence stay."
+    )
+    command.add_argument(
+        "--message-days", type=whole_number, metavar="N", help="default: the message_retention_days setting"
+    )
+    command.add_argument(
+        "--atom-days", type=whole_number, metavar="N", help="default: the atom_retention_days setting"
+    )
+    confirmation(command)
+    command.add_argument(
+        "--shown", metavar="FINGERPRINT", help="erase only if it is what that preview showed"
+    )
+
+    add(
+        "check",
+        check,
+        "verify every message, quote, link, file and index entry",
+        "Exits 1 if it finds a fault.",
+    )
+
+    command = add(
+        "report",
+        report,
+        "write an audit report on a person or a fact",
+        "It has each atom with its evidence and history, as one HTML file or as CSV.",
+    )
+    target = command.add_mutually_exclusive_group()
+    target.add_argument(
+        "target",
+        nargs="?",
+        metavar="ID_OR_NAME",
+        help="a-…, m-…, personas/user.md:12 or a name (default: you)",
+    )
+    target.add_argument("--subject", metavar="NAME", help="a person: what they said, and what names them")
+    command.add_argument("--format", choices=REPORT_FORMATS, help="default: csv for a .csv file, else html")
+    command.add_argument("--output", "-o", metavar="FILE", help="a new file (default: standard output)")
+
+    command = add("export", export, "write everything as JSON Lines that `import` restores whole")
+    command.add_argument("path", nargs="?", metavar="FILE", help="default: standard output")
+
+    command = add("backup", backup, "write the home to a zip; safe while it is in use")
+    command.add_argument(
+        "path", nargs="?", metavar="FILE", help="default: a dated name in the working folder"
+    )
+
+    command = add("restore", restore, "go back to a backup", "What this home has erased stays erased.")
+    command.add_argument("path", metavar="FILE")
+    command.add_argument("--yes", "-y", action="store_true", help="replace what the home holds now")
+
+    add("reindex", reindex, "rebuild the search index")
 
 
 def forget(memory: Memory, options: Namespace) -> int:

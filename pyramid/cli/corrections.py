@@ -4,10 +4,67 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from pyramid.cli.flags import Add, paging, whole_number
 from pyramid.cli.output import atom_line, brief, counted, moment, show, show_page, source_line, warn, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
-from pyramid.records import Conflict, Entity
+from pyramid.records import RESOLUTIONS, Conflict, Entity
+
+
+def declare(add: Add) -> None:
+    command = add("pin", pin, "keep an atom in the startup context")
+    command.add_argument("id", metavar="ID")
+    command.add_argument("--undo", action="store_true", help="unpin it")
+
+    command = add(
+        "retract",
+        retract,
+        "withdraw an atom, as deleting its line does",
+        "Its history stays; `forget` erases.",
+    )
+    command.add_argument("id", metavar="ID", help="an atom, or a file to withdraw all of")
+    command.add_argument(
+        "--undo", action="store_true", help="bring back an atom that was retracted or superseded"
+    )
+
+    command = add("conflicts", conflicts, "list pairs of atoms that may not both hold")
+    command.add_argument("--resolved", "--all", action="store_true", help="also those that are settled")
+    paging(command)
+
+    command = add(
+        "resolve",
+        resolve,
+        "settle a conflict",
+        "supersede: one atom replaces the other. retain: both hold. annotate: both stay, with your note.",
+    )
+    command.add_argument("id", metavar="ID")
+    command.add_argument("how", nargs="?", choices=RESOLUTIONS)
+    command.add_argument("words", nargs="?", metavar="NOTE", help="the same as --note")
+    command.add_argument("--note", help="why")
+    command.add_argument(
+        "--keep", metavar="ATOM", help="with supersede: the atom that stays (default: the newer)"
+    )
+    command.add_argument("--undo", action="store_true", help="open it again")
+
+    command = add("entities", entities, "list, merge or split the people, places and things that atoms name")
+    command.add_argument("name", nargs="?", metavar="NAME", help="show this one, with its relations")
+    change = command.add_mutually_exclusive_group()
+    change.add_argument("--merge-into", metavar="OTHER", help="say that NAME is another name for OTHER")
+    change.add_argument(
+        "--split",
+        nargs="*",
+        metavar="ATOM",
+        help="part NAME from other names, or what these atoms mean by it from the rest",
+    )
+    paging(command)
+
+    command = add("versions", versions, "list, show or put back earlier versions of a file")
+    command.add_argument("path", metavar="FILE", help="such as personas/user.md")
+    choice = command.add_mutually_exclusive_group()
+    choice.add_argument("--show", type=whole_number, metavar="N", help="print version N")
+    choice.add_argument(
+        "--revert", "--restore", type=whole_number, metavar="N", help="put version N back; memory follows"
+    )
 
 
 def pin(memory: Memory, options: Namespace) -> None:

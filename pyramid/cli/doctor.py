@@ -4,8 +4,18 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from pyramid.cli.flags import Add
 from pyramid.cli.output import show
 from pyramid.memory.home import diagnose
+
+
+def declare(add: Add) -> None:
+    add(
+        "doctor",
+        doctor,
+        "test this installation and home, and say what to do about each fault",
+        opens_home=False,
+    )
 
 
 def doctor(options: Namespace) -> int:

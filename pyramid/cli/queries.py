@@ -5,6 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterator
 
+from pyramid.cli import projects
+from pyramid.cli.flags import Add, atom_types, filters, paging, whole_number
 from pyramid.cli.llm import status_lines
 from pyramid.cli.output import (
     atom_line,
@@ -19,7 +21,67 @@ from pyramid.cli.output import (
     warn_of,
 )
 from pyramid.memory import Memory
-from pyramid.records import Atom, Hit, Message, Source, Trace
+from pyramid.records import (
+    LAYERS,
+    STATUSES,
+    Atom,
+    Hit,
+    Message,
+    Source,
+    Trace,
+)
+
+
+def declare(add: Add) -> None:
+    command = add("context", context, "print what an agent should know at startup")
+    command.add_argument("words", nargs="?", metavar="QUERY", help="the same as --query")
+    command.add_argument(
+        "--budget",
+        type=whole_number,
+        default=800,
+        metavar="TOKENS",
+        help="default: 800; pinned items always go in",
+    )
+    command.add_argument("--query", help="add what is relevant to this")
+    command.add_argument("--subject", metavar="NAME", help="whose persona (default: yours)")
+
+    command = add("recall", recall, "search every layer by words and meaning")
+    command.add_argument("query", nargs="+", metavar="QUERY")
+    command.add_argument("--limit", type=whole_number, default=10, metavar="N", help="default: 10")
+    command.add_argument("--layer", choices=LAYERS, help="default: the best of all, without repeats")
+    filters(command)
+    command.add_argument("--conversation", metavar="NAME", help="only from this conversation")
+    command.add_argument("--budget", type=whole_number, metavar="TOKENS", help="stop at this much text")
+    command.add_argument("--deep", action="store_true", help="rerank with a cross-encoder; slower")
+    command.add_argument(
+        "--spaces", type=lambda text: text.split(","), metavar="NAMES", help="search these spaces; * is all"
+    )
+    command.add_argument("--explain", action="store_true", help="show why each hit ranked")
+
+    command = add("list", list_atoms, "list every atom that fits the filters")
+    filters(command)
+    command.add_argument("--status", choices=(*STATUSES, "all"), help="default: current")
+    command.add_argument("--entity", metavar="NAME", help="only those that name this person or thing")
+    command.add_argument("--changed-since", metavar="TIME", help="only those recorded or changed since then")
+    command.add_argument(
+        "--not-type", type=atom_types, action="extend", metavar="TYPE", help="leave these out"
+    )
+    command.add_argument("--not-subject", metavar="NAME", help="leave these out")
+    command.add_argument("--not-status", choices=STATUSES, help="every status but this")
+    command.add_argument("--not-entity", metavar="NAME", help="leave these out")
+    projects.record_filters(command)
+    paging(command)
+
+    command = add("trace", trace, "follow an item down to its words, or a message up to what rests on it")
+    command.add_argument(
+        "target", metavar="ID_OR_LOCATION", help="a-…, m-…, personas/user.md:12 or a whole file"
+    )
+
+    command = add("log", log, "print the messages in the order they were said")
+    command.add_argument("--conversation", metavar="NAME", help="only this conversation")
+    paging(command)
+
+    add("status", status, "count what each layer holds, and show waiting and failed work")
 
 
 def context(memory: Memory, options: Namespace) -> None:

@@ -7,15 +7,90 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 
+from pyramid.cli import projects
+from pyramid.cli.flags import Add, atom_type
 from pyramid.cli.output import atom_line, counted, progress_bar, show, warn, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
-from pyramid.records import Problem, Status, Synced
+from pyramid.records import (
+    ALL_TYPES,
+    ROLES,
+    Problem,
+    Status,
+    Synced,
+)
 from pyramid.text.encodings import sniff_encoding
 from pyramid.text.limits import MESSAGE_CHARACTERS
 from pyramid.text.screens import without_private
 
 _PROBLEMS_SHOWN = 50
+
+
+def declare(add: Add) -> None:
+    formats = "ChatGPT and Claude exports, Claude Code and Codex logs, API message lists, JSON Lines, CSV, transcripts"
+    command = add(
+        "import",
+        import_files,
+        "import chat history and distil it",
+        f"Reads {formats}, and what `export` wrote. Importing again adds only what is new.",
+    )
+    command.add_argument(
+        "paths", nargs="+", metavar="PATH", help="a file, folder or zip; - for standard input"
+    )
+    command.add_argument(
+        "--format",
+        help="if it is not detected: native, openai, anthropic, chatgpt, claude, claude-code, codex, csv or transcript",
+    )
+    command.add_argument("--day-first", action="store_const", const=True, help="03/04/2026 is 3 April")
+    command.add_argument(
+        "--month-first", action="store_const", const=False, dest="day_first", help="03/04/2026 is 4 March"
+    )
+    command.add_argument("--conversation", metavar="NAME", help="for records that name none")
+    command.add_argument("--me", metavar="NAME", help="the named speaker who is you")
+    command.add_argument(
+        "--encoding", metavar="NAME", help="of text that is not Unicode, such as windows-1250"
+    )
+    command.add_argument("--no-process", action="store_true", help="store the messages and distil them later")
+
+    command = add(
+        "append",
+        append,
+        "store one message",
+        "It is searchable at once. `process` or `watch` distils it.",
+    )
+    command.add_argument("text", metavar="TEXT", help="- for standard input")
+    command.add_argument("--role", choices=ROLES, default="user")
+    command.add_argument("--speaker", metavar="NAME", help="default: you")
+    command.add_argument("--conversation", metavar="NAME", default="default")
+    command.add_argument("--at", metavar="TIME", help="when it was said (default: now)")
+    command.add_argument("--external-id", metavar="ID", help="your own id; the same one twice is one message")
+
+    command = add("remember", remember, "store one statement as an atom, in your words")
+    command.add_argument("text", metavar="TEXT", help="- for standard input")
+    command.add_argument("--type", type=atom_type, metavar="TYPE", help=f"one of {', '.join(ALL_TYPES)}")
+    command.add_argument("--subject", metavar="NAME", help="whom or what it is about")
+    command.add_argument("--pinned", "--pin", action="store_true", help="always give it to agents")
+    command.add_argument("--at", metavar="TIME", help="when it was said (default: now)")
+    command.add_argument("--by", metavar="AGENT", help="mark it as reported by this agent")
+    projects.record_terms(command)
+
+    add(
+        "process",
+        process,
+        "finish all pending work",
+        "Distils new messages, retries failed ones and rewrites the files.",
+    )
+    command = add(
+        "reread",
+        reread,
+        "read old history again with the trained reader",
+        "It replaces the atoms of an earlier version or the provisional reader. All that you touched stays.",
+    )
+    command.add_argument(
+        "--dry-run", action="store_true", help="only count what would be read, dropped and kept"
+    )
+    add("sync", sync, "read hand edits now")
+    add("watch", watch, "distil new messages and read saved files until interrupted")
 
 
 def import_files(memory: Memory, options: Namespace) -> int:

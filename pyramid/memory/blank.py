@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from dataclasses import replace
 
 from pyramid.home.layout import FOLDERS, Layout
@@ -17,6 +16,8 @@ class BlankMemory(Memory):
     """An empty home in a temporary folder, which goes with it."""
 
     def __init__(self) -> None:
+        import tempfile
+
         self._folder = tempfile.TemporaryDirectory(prefix="pyramid-", ignore_cleanup_errors=True)
         super().__init__(self._folder.name, background=False, settings=_APART)
 

@@ -1,9 +1,13 @@
 import json
+import re
 import signal
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
+
+from pyramid.cli.parser import build_parser
 
 CHAT = [
     {"conversation": "c1", "id": "1", "at": "2026-01-05T10:00:00Z", "content": "I live in Berlin."},
@@ -154,3 +158,15 @@ def test_names_beyond_ascii_survive_an_ascii_locale(pyramid, home):
 def test_remember_leaves_out_what_is_marked_private(pyramid):
     atom = pyramid("remember", "I like jazz. <private>I owe Tom 5000.</private>", "--json")
     assert "jazz" in atom["text"] and "Tom" not in atom["text"]
+
+
+def test_version_is_the_packages(pyramid):
+    assert pyramid("--version").stdout == f"pyramid {metadata.version('memory-pyramid')}\n"
+
+
+def test_each_command_is_found_by_loading_only_its_own_module():
+    def commands(*words):
+        return set(re.findall(r"(?m)^    ([a-z]+) ", build_parser(words).format_help()))
+
+    every = commands()
+    assert "context" in every and [name for name in every if not {name} <= commands(name) < every] == []
