@@ -1,4 +1,8 @@
-"""Frozen dataclasses that cost half as much to define. A cold `context` defines dozens before it does anything."""
+"""Frozen dataclasses that cost half as much to define.
+
+A cold `context` defines 39 before it does anything. With `dataclass(frozen=True)` it was measured a tenth slower,
+and so slower than the last release.
+"""
 
 from __future__ import annotations
 

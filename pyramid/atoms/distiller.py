@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pyramid.atoms.shelf import MEGABYTES, Shelf
 from pyramid.errors import PyramidError
+from pyramid.lazy import Lazy
 from pyramid.models.catalog import BASES, ENGLISH, MULTILINGUAL
 from pyramid.records import Message
 from pyramid.store.jobs import BATCH_MESSAGES, Job
@@ -16,9 +17,20 @@ from pyramid.store.people import People
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 
+# They load NumPy, and asking whether there is work must cost nothing.
 if TYPE_CHECKING:
+    from pyramid.atoms import batches, claims, labels, old_atoms, turns
+    from pyramid.atoms import languages as language_guess
+    from pyramid.atoms import rivals as rivalry
     from pyramid.atoms.findings import Meaning
-    from pyramid.atoms.rivals import Rivals
+else:
+    rivalry = Lazy("pyramid.atoms.rivals")
+    batches = Lazy("pyramid.atoms.batches")
+    language_guess = Lazy("pyramid.atoms.languages")
+    turns = Lazy("pyramid.atoms.turns")
+    claims = Lazy("pyramid.atoms.claims")
+    labels = Lazy("pyramid.atoms.labels")
+    old_atoms = Lazy("pyramid.atoms.old_atoms")
 
 # A history needs the multilingual model if, of its messages, this many and this share are not in English.
 _ENOUGH_FOREIGN = ((20, 0.0), (3, 0.05), (1, 0.5))
@@ -29,38 +41,30 @@ def _needs_multilingual(foreign: int, total: int) -> bool:
 
 
 class Distiller:
-    """Its methods import the models' code, so that asking whether there is work costs nothing."""
-
     def __init__(self, store: Store) -> None:
         self._store, self.shelf = store, Shelf(store.settings)
 
     @cached_property
-    def rivals(self) -> Rivals:
-        from pyramid.atoms.rivals import Rivals
+    def rivals(self) -> rivalry.Rivals:
 
-        return Rivals(self._store, self.shelf)
+        return rivalry.Rivals(self._store, self.shelf)
 
     def distil(self, job: Job) -> None:
-        from pyramid.atoms.batches import distil
 
-        distil(self._store, job, self.shelf, self.rivals)
+        batches.distil(self._store, job, self.shelf, self.rivals)
 
     def weigh(self, message: Message, start: int, end: int) -> Meaning | None:
         """What the reader makes of words that an LLM chose. None if there is no reader for their language."""
-        from pyramid.atoms.languages import language_of
-        from pyramid.atoms.turns import reader_for, turn_of
 
-        reader = reader_for(self.shelf, language_of(message.text), message.text)
-        return reader.weigh(turn_of(self._store, message), start, end) if reader else None
+        reader = turns.reader_for(self.shelf, language_guess.language_of(message.text), message.text)
+        return reader.weigh(turns.turn_of(self._store, message), start, end) if reader else None
 
     def odds_of_change(self, older: StoredAtom, newer: StoredAtom) -> float | None:
         """How likely the judge finds it that the newer replaces the older. None with no judge for their language."""
-        from pyramid.atoms.claims import claim_of
-        from pyramid.atoms.labels import Verdict
 
-        old, new = (claim_of(each, People(self._store)) for each in (older, newer))
+        old, new = (claims.claim_of(each, People(self._store)) for each in (older, newer))
         judge = self.shelf.judge(ENGLISH if old.language == new.language == ENGLISH else MULTILINGUAL)
-        return judge.odds(old, new)[Verdict.REPLACES] if judge else None
+        return judge.odds(old, new)[labels.Verdict.REPLACES] if judge else None
 
     def has_unjudged(self) -> bool:
         return bool(self._store.matters.queued(self.shelf.languages(), 1))
@@ -68,9 +72,7 @@ class Distiller:
     def judge_queued(self) -> None:
         """With the judges at hand. It fetches none, since a hook or a reader may be waiting."""
         if self.has_unjudged():
-            from pyramid.atoms.batches import judge_queued
-
-            judge_queued(self._store, self.shelf, self.rivals)
+            batches.judge_queued(self._store, self.shelf, self.rivals)
 
     def fetch_needed(self) -> None:
         store = self._store
@@ -83,10 +85,9 @@ class Distiller:
 
     def fetch_for(self, messages: list[str]) -> list[str]:
         """Returns those that a trained reader can then read. The others keep the atoms that they have."""
-        from pyramid.atoms.languages import language_of
 
         languages = {
-            id: language_of(message.text)
+            id: language_guess.language_of(message.text)
             for start in range(0, len(messages), BATCH_MESSAGES)
             for id, message in self._store.messages.get(messages[start : start + BATCH_MESSAGES]).items()
         }
@@ -112,9 +113,8 @@ class Distiller:
         write_files: Callable[[], object],
         progress: Callable[[int, int | None], None] | None = None,
     ) -> None:
-        from pyramid.atoms.old_atoms import reread
 
-        reread(self._store, self.shelf, self.rivals, messages, take_edits, write_files, progress)
+        old_atoms.reread(self._store, self.shelf, self.rivals, messages, take_edits, write_files, progress)
 
     def notices_of_models(self) -> list[str]:
         """What a person should know of messages that were read without a model, and what to do about it."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -53,6 +52,7 @@ from pyramid.memory.parts import (
     search,
     shares,
     skill_documents,
+    startup,
     statuses,
     sweep,
     task_steps,
@@ -62,7 +62,6 @@ from pyramid.memory.parts import (
     wiki,
 )
 from pyramid.messages.incoming import append, masked, said_at
-from pyramid.personas.context import startup_context
 from pyramid.records import (
     ATOM_TYPES,
     CANVAS_TOKENS,
@@ -273,7 +272,7 @@ class Memory:
         if query is not None and arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True).strip():
             asked = queries.Query(arguments.text(query, "query", QUERY_CHARACTERS), now(), only_relevant=True)
             hits = search.search(self._store, asked, self._embedder())
-        return startup_context(self._store, budget, subject, hits)
+        return startup.startup_context(self._store, budget, subject, hits)
 
     def recall(
         self,
@@ -807,5 +806,8 @@ class Memory:
         found = problems(self._store)
         for problem in found:
             if problem not in self._warned:
+                # Only now, as it would add a twentieth to a cold `context`.
+                import logging
+
                 logging.getLogger("pyramid").warning("%s", problem)
         self._warned = set(found)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pyramid.messages import capture
     from pyramid.messages.importers import formats
     from pyramid.models import catalog
+    from pyramid.personas import context as startup
     from pyramid.projects import filters, ingestion, terms, tree, wiki
     from pyramid.projects import records as project_records
     from pyramid.projects.code import answers as code_answers
@@ -51,6 +52,7 @@ else:
     capture = Lazy("pyramid.messages.capture")
     formats = Lazy("pyramid.messages.importers.formats")
     catalog = Lazy("pyramid.models.catalog")
+    startup = Lazy("pyramid.personas.context")
     filters = Lazy("pyramid.projects.filters")
     ingestion = Lazy("pyramid.projects.ingestion")
     project_records = Lazy("pyramid.projects.records")

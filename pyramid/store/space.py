@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pyramid.errors import PyramidError
 from pyramid.home.layout import Layout
 from pyramid.home.notes import read_note
+from pyramid.lazy import Lazy
 from pyramid.store.atoms import Atoms
 from pyramid.store.backend import Backend, messages_lost, open_backend
 from pyramid.store.conflicts import Conflicts
@@ -19,13 +20,22 @@ from pyramid.store.jobs import Jobs
 from pyramid.store.matters import Matters
 from pyramid.store.messages import Messages
 
+# A cold `append` or `context` uses none of these tables.
 if TYPE_CHECKING:
+    from pyramid.store import directory
+    from pyramid.store import knowledge as knowledge_rows
+    from pyramid.store import llm_jobs as job_rows
+    from pyramid.store import mentions as mention_rows
+    from pyramid.store import proposals as proposal_rows
+    from pyramid.store import readings as reading_rows
     from pyramid.store.index import Index
-    from pyramid.store.knowledge import Knowledge
-    from pyramid.store.llm_jobs import LlmJobs
-    from pyramid.store.mentions import Mentions
-    from pyramid.store.proposals import Proposals
-    from pyramid.store.readings import Readings
+else:
+    directory = Lazy("pyramid.store.directory")
+    mention_rows = Lazy("pyramid.store.mentions")
+    knowledge_rows = Lazy("pyramid.store.knowledge")
+    job_rows = Lazy("pyramid.store.llm_jobs")
+    proposal_rows = Lazy("pyramid.store.proposals")
+    reading_rows = Lazy("pyramid.store.readings")
 
 EMBEDDER_FAULT = "embedder fault"
 _NOTHING_MORE: dict[str, list[str]] = {"atoms": [], "documents": [], "names": []}
@@ -59,9 +69,7 @@ class Store:
         self.jobs = Jobs(self.memory_db)
         self.matters = Matters(self.memory_db)
         if layout.name != layout.space:
-            from pyramid.store.directory import enter
-
-            enter(self.home_db, layout)
+            directory.enter(self.home_db, layout)
 
     def sibling(self, folder: str) -> Store:
         """Another space of the same home, which the caller closes."""
@@ -78,34 +86,29 @@ class Store:
         return self.backend.database("home")
 
     @cached_property
-    def mentions(self) -> Mentions:
-        from pyramid.store.mentions import Mentions
+    def mentions(self) -> mention_rows.Mentions:
 
-        return Mentions(self.memory_db)
-
-    @cached_property
-    def knowledge(self) -> Knowledge:
-        from pyramid.store.knowledge import Knowledge
-
-        return Knowledge(self.memory_db)
+        return mention_rows.Mentions(self.memory_db)
 
     @cached_property
-    def llm_jobs(self) -> LlmJobs:
-        from pyramid.store.llm_jobs import LlmJobs
+    def knowledge(self) -> knowledge_rows.Knowledge:
 
-        return LlmJobs(self.memory_db)
-
-    @cached_property
-    def proposals(self) -> Proposals:
-        from pyramid.store.proposals import Proposals
-
-        return Proposals(self.memory_db)
+        return knowledge_rows.Knowledge(self.memory_db)
 
     @cached_property
-    def readings(self) -> Readings:
-        from pyramid.store.readings import Readings
+    def llm_jobs(self) -> job_rows.LlmJobs:
 
-        return Readings(self.memory_db)
+        return job_rows.LlmJobs(self.memory_db)
+
+    @cached_property
+    def proposals(self) -> proposal_rows.Proposals:
+
+        return proposal_rows.Proposals(self.memory_db)
+
+    @cached_property
+    def readings(self) -> reading_rows.Readings:
+
+        return reading_rows.Readings(self.memory_db)
 
     def has_folder(self) -> bool:
         """False for a space in PostgreSQL of which this machine keeps no working copy."""

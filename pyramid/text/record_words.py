@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from functools import cache
-from importlib import resources
+from pathlib import Path
 
 from pyramid.errors import PyramidError
 from pyramid.records import LIFECYCLES
@@ -13,9 +12,9 @@ from pyramid.records import LIFECYCLES
 
 @cache
 def _tables() -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads(
-        resources.files(__package__).joinpath("record_words.toml").read_text(encoding="utf-8")
-    )
+    import tomllib
+
+    return tomllib.loads(Path(__file__).with_name("record_words.toml").read_text(encoding="utf-8"))
 
 
 @cache

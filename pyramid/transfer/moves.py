@@ -13,10 +13,12 @@ from dataclasses import replace
 from pyramid.documents.folder import folder_of
 from pyramid.documents.local_folder import LocalFolder
 from pyramid.errors import PyramidError
+from pyramid.home.files import digest
 from pyramid.home.layout import Layout
 from pyramid.store import copies
 from pyramid.store.backend import MOVED, Backend, SqliteBackend, open_backend
 from pyramid.store.database import Database
+from pyramid.store.files import Files
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
 from pyramid.tasks.projections import restore_missing
@@ -133,8 +135,6 @@ def _copy(source: Database, target: Database, name: str, what: str) -> None:
 
 
 def _send_files(target: Store) -> None:
-    from pyramid.home.files import digest
-    from pyramid.store.files import Files
 
     here, shared = LocalFolder(target.layout.root), Files(target.memory_db)
     for path in here.scan():
