@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pyramid.errors import PyramidError
-from pyramid.text.encodings import sniff_encoding
+from pyramid.text.encodings import decoded
 from pyramid.text.times import zone_named
 
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True}
@@ -102,7 +102,7 @@ def _read(file: Path) -> dict[str, Any]:
 
     try:
         data = file.read_bytes()
-        return tomllib.loads(sniff_encoding(data).decode(data).replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads(decoded(data).replace("\r\n", "\n").replace("\r", "\n"))
     except (OSError, ValueError, RecursionError) as error:
         raise PyramidError(f"{file} can't be read as TOML: {error}") from None
 

@@ -21,7 +21,7 @@ from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.home.notes import read_note, shared_folder, write_note
-from pyramid.text.encodings import Encoding, sniff_encoding
+from pyramid.text.encodings import encoding_of
 from pyramid.text.secrets import mask_secrets
 
 # Claude Code keeps its history of projects in the same file, which can grow to many megabytes.
@@ -35,7 +35,7 @@ class Change:
     # None where there is no file.
     before: str | None
     after: str | None
-    encoding: Encoding
+    encoding: str
     hash: str | None
     # What undoing must leave as it found it, though it is empty: "file", the section, or keys within that.
     found: list[str]
@@ -87,8 +87,8 @@ def _plan(file: ConfigFile, program: Program, was_there: list[str]) -> Change:
     is_toml = file.path.suffix == ".toml"
     try:
         data = _bytes(file.path)
-        encoding = sniff_encoding(data or b"")
-        text = None if data is None else encoding.decode(data)
+        encoding = encoding_of(data or b"")
+        text = None if data is None else data.decode(encoding)
         config = _parsed(text, is_toml)
         wanted = _wanted(file, config, program, was_there)
         after = text

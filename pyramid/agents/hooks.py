@@ -18,7 +18,7 @@ from pyramid.agents.projects import has_opted_out, is_used, project_space, worki
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
 from pyramid.lazy import Lazy
-from pyramid.text.encodings import sniff_encoding
+from pyramid.text.encodings import decoded
 from pyramid.text.screens import prompt_block, startup_block
 
 # A hook that the warm process answers needs neither.
@@ -152,7 +152,7 @@ def _read_input() -> dict[str, Any]:
         data += chunk
         if len(data) > _INPUT_BYTES:
             raise PyramidError(f"the input is larger than the limit of {_INPUT_BYTES:,} bytes.")
-    text = sniff_encoding(bytes(data[:4096])).decode(bytes(data), "replace").strip()
+    text = decoded(bytes(data), "replace").strip()
     try:
         given = json.loads(text or "{}", strict=False)
     except (ValueError, RecursionError):

@@ -13,7 +13,7 @@ from pyramid.cli.output import brief, counted, moment, safe, show, warn, warn_of
 from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.records import CANVAS_TOKENS, Skill
-from pyramid.text.encodings import sniff_encoding
+from pyramid.text.encodings import UTF_8, decoded, encoding_of
 from pyramid.text.limits import MESSAGE_CHARACTERS
 from pyramid.text.unicode import as_bytes
 
@@ -90,9 +90,9 @@ def offload(memory: Memory, options: Namespace) -> None:
     output: str | bytes
     output = data = _read(options.file)
     # PowerShell redirects as UTF-16. Kept as bytes, it could be neither searched nor masked.
-    if (encoding := sniff_encoding(data)).codec != "utf-8" and (encoding.mark or len(data) > 32):
+    if not (encoding := encoding_of(data)).startswith(UTF_8):
         with suppress(UnicodeDecodeError):
-            text = encoding.decode(data)
+            text = data.decode(encoding)
             output = text if "".join(text.split()).replace("\x1b", "").isprintable() else data
     names = ("task", "command", "tool", "exit_code", "goal", "at", "external_id")
     step = memory.offload(output, **{name: getattr(options, name) for name in names})
@@ -121,7 +121,7 @@ def compact(memory: Memory, options: Namespace) -> None:
     data = _read(options.file)
     name = "Standard input" if options.file == "-" else options.file
     try:
-        given = json.loads(sniff_encoding(data).decode(data))
+        given = json.loads(decoded(data))
     except UnicodeDecodeError:
         raise PyramidError(f"{name} is not in a Unicode encoding. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:

@@ -7,7 +7,6 @@ from typing import Protocol
 from pyramid.documents.local_folder import LocalFolder
 from pyramid.home import files
 from pyramid.store.space import Store
-from pyramid.text.encodings import Encoding
 
 
 class Folder(Protocol):
@@ -48,5 +47,5 @@ def read(store: Store, path: str) -> files.File:
     return files.decoded(data)
 
 
-def write(store: Store, path: str, text: str, encoding: Encoding, expected: str | None) -> str | None:
+def write(store: Store, path: str, text: str, encoding: str, expected: str | None) -> str | None:
     return folder_of(store).write(path, files.encoded(text, encoding), expected)

@@ -16,7 +16,7 @@ from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.store.rows import PRODUCT, Document, Line, Stale, StoredVersion
 from pyramid.store.space import Store
-from pyramid.text.encodings import Encoding
+from pyramid.text.encodings import UTF_8
 from pyramid.text.times import now
 
 
@@ -61,7 +61,7 @@ def regenerate(
     store.documents.put_version(version)
     store.memory_db.flush()
     try:
-        hash = write(store, document.path, version.text, file.encoding if file else Encoding(), document.hash)
+        hash = write(store, document.path, version.text, file.encoding if file else UTF_8, document.hash)
     except OSError as error:
         store.documents.drop_version(version)
         raise PyramidError(f"{path} can't be written: {error.strerror}.") from error

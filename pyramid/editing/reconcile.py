@@ -30,7 +30,7 @@ from pyramid.home.layout import ATOM_KINDS, FILE_NAMES
 from pyramid.records import OWNER
 from pyramid.store.rows import Document, Line, Stale
 from pyramid.store.space import Store
-from pyramid.text.encodings import Encoding
+from pyramid.text.encodings import UTF_8
 from pyramid.text.names import MESSAGE_ID, make_id, slug
 from pyramid.text.secrets import mask_secrets
 from pyramid.text.unicode import is_chinese
@@ -60,7 +60,7 @@ def read_edits(store: Store, saved: str | None = None) -> list[str]:
             return _Reconciliation(store, on_disk, changed, saved).run()
 
 
-def save(store: Store, document: Document, text: str, encoding: Encoding) -> bool:
+def save(store: Store, document: Document, text: str, encoding: str) -> bool:
     """Write a change to the current version as a new one, and read it. False if the file was saved meanwhile.
 
     The caller holds the write lock, and has read the edits.
@@ -82,7 +82,7 @@ def revert(store: Store, document: Document, number: int) -> None:
         raise PyramidError(
             f"{document.path} has no version {number}. `pyramid versions` lists those that are kept."
         )
-    if not save(store, document, version.text, Encoding()):
+    if not save(store, document, version.text, UTF_8):
         raise PyramidError(f"{document.path} was saved just now. Look at it, and try again.")
 
 

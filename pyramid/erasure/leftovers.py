@@ -10,7 +10,7 @@ from pathlib import Path
 from pyramid.documents.line_text import shortened
 from pyramid.erasure.related import parts_of
 from pyramid.store.space import Store
-from pyramid.text.encodings import sniff_encoding
+from pyramid.text.encodings import decoded
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.names import ATOM_ID
 from pyramid.text.person_name import PersonName, words_of
@@ -44,7 +44,7 @@ def leftovers(store: Store, atoms: Iterable[str], words: Words) -> list[str]:
         except OSError:
             found.append(str(path))
             continue
-        text = f"{path.name}\n{data.decode(sniff_encoding(data).codec, 'replace')}"
+        text = f"{path.name}\n{decoded(data, 'replace')}"
         if erased.intersection(re.findall(ATOM_ID, text)) or any(pattern.search(text) for pattern in words):
             found.append(str(path))
     repositories = {folder / ".git" for folder in (layout.home, layout.root, *layout.root.glob("*/"))}

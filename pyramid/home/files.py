@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import stat
 import sys
 import time
@@ -13,12 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pyramid.home.layout import FILE_NAMES, FOLDERS
-from pyramid.text.encodings import Encoding, sniff_encoding
+from pyramid.text.encodings import EVERYDAY, UNICODE, UTF_8, encoding_of
 from pyramid.text.limits import DOCUMENT_BYTES
 
 TEMPORARY = ".pyramid-tmp"
 # A file changed this recently could change again without its timestamps moving.
 _SETTLED_NANOSECONDS = 2_000_000_000
+
+_WESTERN = "cp1252"
+# One accented letter does not tell these from it.
+_LIKE_WESTERN = ("cp1250", "cp1254")
 
 _hashes: dict[str, tuple[tuple[int, ...], str]] = {}
 
@@ -33,7 +36,7 @@ class UnreadableError(Exception):
 class File:
     text: str
     hash: str
-    encoding: Encoding
+    encoding: str
 
 
 def is_document(name: str) -> bool:
@@ -96,26 +99,23 @@ def data_of(path: Path) -> bytes:
 def decoded(data: bytes) -> File:
     if len(data) > DOCUMENT_BYTES:
         raise UnreadableError(f"it is larger than the limit of {DOCUMENT_BYTES:,} bytes; split it")
-    encoding = sniff_encoding(data)
+    # A wrong guess would go into memory unseen, so of the code pages only the commonest is read.
+    encoding = encoding_of(data, [each for each in EVERYDAY if each not in _LIKE_WESTERN])
     try:
-        text = encoding.decode(data)
+        text = data.decode(encoding := encoding if encoding in (*UNICODE, _WESTERN) else UTF_8)
     except UnicodeDecodeError as error:
-        # Windows-1252 has lone accented letters. Runs of high bytes are another code page, or damaged UTF-8.
-        foreign = re.search(rb"[\xc2-\xef][\x80-\xbf]|[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]", data)
-        if encoding != Encoding() or foreign:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise UnreadableError("its encoding is not recognised; save it as UTF-8", line) from None
-        encoding, text = Encoding("cp1252"), data.decode("cp1252")
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableError("its encoding is not recognised; save it as UTF-8", line) from None
     if "\0" in text:
         raise UnreadableError("it has NUL characters, so it is damaged or not text")
     return File(text, digest(data), encoding)
 
 
-def encoded(text: str, encoding: Encoding) -> bytes:
-    return encoding.mark + text.encode(encoding.codec, "xmlcharrefreplace")
+def encoded(text: str, encoding: str) -> bytes:
+    return text.encode(encoding, "xmlcharrefreplace")
 
 
-def write(path: Path, text: str, encoding: Encoding, expected: str | None) -> str | None:
+def write(path: Path, text: str, encoding: str, expected: str | None) -> str | None:
     return write_data(path, encoded(text, encoding), expected)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pyramid.errors import PyramidError
 from pyramid.settings import Settings, load_settings
-from pyramid.text.encodings import sniff_encoding
+from pyramid.text.encodings import decoded
 from pyramid.text.names import WINDOWS_DEVICES, make_id, slug
 
 DEFAULT_SPACE = "default"
@@ -77,7 +77,7 @@ class Layout:
         names = (name.replace(".md", f".{language}.md"), name)
         files = (folder / each for folder in (self.home / "templates", *_TEMPLATES) for each in names)
         data = next(file for file in files if file.is_file()).read_bytes()
-        return sniff_encoding(data).decode(data, "replace")
+        return decoded(data, "replace")
 
     def create(self) -> None:
         try:

@@ -12,9 +12,10 @@ from pathspec import GitIgnoreSpec
 
 from pyramid.documents.repository import repository_of
 from pyramid.errors import PyramidError
-from pyramid.messages.importers.characters import HEAD_BYTES, code_page, is_binary, open_text
+from pyramid.messages.importers.characters import is_binary, open_text
 from pyramid.projects.git import Repository
 from pyramid.records import Problem
+from pyramid.text.encodings import EVERYDAY, encoding_of
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.names import make_id
 from pyramid.text.record_words import listed
@@ -107,9 +108,7 @@ def bytes_of(root: Path, path: str) -> bytes | None:
 
 
 def text_of(data: bytes) -> str:
-    head = data[:HEAD_BYTES]
-    guess = code_page(io.BytesIO(data), head)
-    text = open_text(io.BytesIO(data), head, guess.codec if guess else None).read().lstrip("\ufeff")
+    text = open_text(io.BytesIO(data), encoding_of(data, EVERYDAY)).read().lstrip("\ufeff")
     if is_binary(text):
         raise PyramidError("it is not text.")
     return well_formed(text)

@@ -1,36 +1,30 @@
-"""Text files as people really save them."""
+"""Text files as people really save them. This is the one place that decides a file's encoding."""
 
 from __future__ import annotations
 
-import codecs
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+UTF_8 = "utf-8"
+UNICODE = (UTF_8, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# What Windows and its programs save by default, in each part of the world.
+EVERYDAY = (*UNICODE, *(f"cp125{n}" for n in range(7)), "cp874", "cp932", "cp949", "gb18030", "big5")
 
 
-@dataclass(frozen=True)
-class Encoding:
-    codec: str = "utf-8"
-    mark: bytes = b""
+def encoding_of(data: bytes, candidates: Sequence[str] = UNICODE) -> str:
+    """The codec for these bytes, or for the file that starts with them."""
+    text = data.decode(UTF_8, "ignore")
+    strays, beyond_ascii = len(data) - len(text.encode()), len(text) - len(text.encode("ascii", "ignore"))
+    # Loading chardet takes longer than a hook may, and it takes UTF-8 with a few stray bytes for a code page.
+    if strays <= beyond_ascii and "\0" not in text and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "utf-8-sig" if text.startswith("\ufeff") else UTF_8
+    import chardet
 
-    def decode(self, data: bytes, errors: str = "strict") -> str:
-        """A whole file's text, without its byte-order mark."""
-        return data[len(self.mark) :].decode(self.codec, errors)
+    # Lines of plain English would outvote the few that tell.
+    telling = data if "\0" in text else b"".join(line for line in data.splitlines(True) if not line.isascii())
+    guess = chardet.detect(telling, include_encodings=candidates, compat_names=False, no_match_encoding=UTF_8)
+    return guess["encoding"] or UTF_8
 
 
-def sniff_encoding(head: bytes) -> Encoding:
-    """The Unicode encoding that a file's first bytes show; UTF-8 if they show none."""
-    for mark, codec in _MARKS:
-        if head.startswith(mark):
-            return Encoding(codec, mark)
-    # UTF-16 without a mark: every Latin letter and line end brings a zero byte, always on the same side.
-    even, odd = head[0:4096:2].count(0), head[1:4096:2].count(0)
-    if max(even, odd) * 8 > len(head[:4096]) and min(even, odd) * 4 < max(even, odd):
-        return Encoding("utf-16-be" if even > odd else "utf-16-le")
-    return Encoding()
+def decoded(data: bytes, errors: str = "strict") -> str:
+    """The text of a whole Unicode file, without its byte-order mark."""
+    return data.decode(encoding_of(data), errors)

@@ -28,7 +28,7 @@ from pyramid.store.backend import FORMAT, refuse_newer
 from pyramid.store.messages import Cut
 from pyramid.store.space import Store
 from pyramid.tasks import projections
-from pyramid.text.encodings import sniff_encoding
+from pyramid.text.encodings import encoding_of
 from pyramid.text.limits import DOCUMENT_BYTES
 from pyramid.text.times import now, parse_time
 
@@ -119,14 +119,14 @@ def is_export(path: str) -> bool:
             return False
     except OSError:
         return False
-    text = head[:_HEAD_BYTES].decode(sniff_encoding(head).codec, "ignore")
+    text = head[:_HEAD_BYTES].decode(encoding_of(head), "ignore")
     return re.match(rf'\ufeff?\s*\{{(?:[^\n]*, ?)?"{_HEADER}" ?:', text) is not None
 
 
 def read_lines(path: str) -> Iterator[str]:
     stream = sys.stdin.buffer if path == "-" else Path(path).open("rb")  # noqa: SIM115 (the wrapper closes it)
     assert isinstance(stream, io.BufferedReader)
-    with io.TextIOWrapper(stream, sniff_encoding(stream.peek(_HEAD_BYTES)).codec) as text:
+    with io.TextIOWrapper(stream, encoding_of(stream.peek(_HEAD_BYTES))) as text:
         yield from text
 
 

@@ -197,3 +197,8 @@ def test_owner_who_never_speaks_is_reported(files, memory):
     path = files.save("Ana: Hello\nLuis: Hi\nAna: Bye\n")
     assert 'called "Anna"' in memory.import_files(path, me="Anna").notices[0]
     assert memory.import_files(path, me="ana").notices == ()
+
+
+def test_log_that_two_programs_wrote_to_is_read_in_both_encodings(files):
+    outcome = files.read("Ana: Köln\nAna: Zürich\n".encode() + "Ana: café\n".encode("cp1252"))
+    assert outcome.texts == ["Köln", "Zürich", "café"] and "some of it" in outcome.notices[0]

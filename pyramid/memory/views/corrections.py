@@ -12,7 +12,7 @@ from pyramid.home import files
 from pyramid.memory.views.markdown import Json
 from pyramid.memory.views.visit import Visit
 from pyramid.text import arguments
-from pyramid.text.encodings import Encoding
+from pyramid.text.encodings import UTF_8
 from pyramid.text.limits import DOCUMENT_BYTES
 
 # Enough of a preview to recognise what was chosen. The counts are always whole.
@@ -40,7 +40,7 @@ def save(visit: Visit) -> Json:
             theirs = current.text if current and not document.unreadable else file.text if file else ""
             if theirs.strip() and theirs != base:
                 text = _carried_over(base, text, theirs, document.path, keep)
-            encoding = file.encoding if file else Encoding()
+            encoding = file.encoding if file else UTF_8
             parse(files.decoded(files.encoded(text, encoding)).text)
             is_written = reconcile.save(store, document, text, encoding)
         except files.UnreadableError as error:

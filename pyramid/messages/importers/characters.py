@@ -6,9 +6,9 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import IO
 
-from pyramid.text.encodings import Encoding, sniff_encoding
+from pyramid.text.encodings import UTF_8
 from pyramid.text.limits import MESSAGE_CHARACTERS
 
 # The most that is held in memory as one line or JSON value: a message at its limit, all in \u escapes.
@@ -16,11 +16,7 @@ RECORD_CHARACTERS = 8 * MESSAGE_CHARACTERS
 HEAD_BYTES = 256 * 1024
 
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c\x1d\x1f]")
-_STRAY_BYTES = re.compile("[\udc80-\udcff]+")
-_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 _SAMPLE_BYTES = 200_000
-# What Windows and its programs save by default, in each part of the world.
-_CODE_PAGES = [*(f"cp125{n}" for n in (0, 1, 2, 3, 4, 5, 6)), "cp874", "cp932", "cp949", "gb18030", "big5"]
 _FALLBACK = "pyramid-cp1252"
 
 
@@ -33,13 +29,11 @@ def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_FALLBACK, _as_cp1252)
 
 
-def open_text(stream: IO[bytes], head: bytes, codec: str | None = None) -> IO[str]:
-    """The stream as text with plain line ends and no byte-order mark. Such a mark counts for more than `codec`."""
-    encoding = sniff_encoding(head)
-    encoding = Encoding(codec) if codec and not encoding.mark else encoding
-    stream.read(len(encoding.mark))
-    errors = _FALLBACK if encoding.codec == "utf-8" else "replace"
-    return io.TextIOWrapper(stream, encoding.codec, errors)
+def open_text(stream: IO[bytes], codec: str) -> IO[str]:
+    """The stream as text with plain line ends and no byte-order mark."""
+    if codec.startswith(UTF_8):
+        return io.TextIOWrapper(stream, "utf-8-sig", _FALLBACK)
+    return io.TextIOWrapper(stream, codec, "replace")
 
 
 def is_binary(text: str) -> bool:
@@ -50,31 +44,14 @@ def is_binary(text: str) -> bool:
     )
 
 
-class Guess(NamedTuple):
-    name: str
-    # None if the file is UTF-8 for the most part.
-    codec: str | None
-
-
-def code_page(stream: IO[bytes], head: bytes) -> Guess | None:
-    """The likeliest encoding of a file that is not valid Unicode."""
-    if sniff_encoding(head).codec != "utf-8":
-        return None
-    strays, valid = bytearray(), 0
-    while len(strays) < _SAMPLE_BYTES and (lines := stream.readlines(HEAD_BYTES)):
+def telling_lines(stream: IO[bytes]) -> tuple[bytes, bool]:
+    """Enough of a file to tell its encoding, however late its first accent comes; and whether it is all UTF-8."""
+    valid, invalid = bytearray(), bytearray()
+    while len(invalid) < _SAMPLE_BYTES and (lines := stream.readlines(HEAD_BYTES)):
         for line in (each for each in lines if not each.isascii()):
-            text = line.decode("utf-8", "surrogateescape")
-            valid += len(_BEYOND_ASCII.findall(text))
-            strays += line[:_SAMPLE_BYTES] if _STRAY_BYTES.search(text) else b""
-    if not strays:
-        return None
-    import chardet
-
-    guess = chardet.detect(strays, include_encodings=_CODE_PAGES)["encoding"] or "Windows-1252"
-    is_mixed = 10 * valid > sum(map(len, _STRAY_BYTES.findall(strays.decode("utf-8", "surrogateescape"))))
-    return (
-        Guess("Windows-1252", None) if is_mixed and guess.startswith("Windows-125") else Guess(guess, guess)
-    )
+            sample = valid if line.decode(UTF_8, "ignore").encode() == line else invalid
+            sample += line[: max(_SAMPLE_BYTES - len(sample), 0)]
+    return bytes(invalid + valid), not invalid
 
 
 def lines(text: IO[str]) -> Iterator[str]:

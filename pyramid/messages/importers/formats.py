@@ -13,7 +13,7 @@ from datetime import tzinfo
 from pathlib import Path
 
 from pyramid.errors import PyramidError
-from pyramid.messages.importers.characters import HEAD_BYTES, code_page, is_binary, lines, open_text
+from pyramid.messages.importers.characters import HEAD_BYTES, is_binary, lines, open_text, telling_lines
 from pyramid.messages.importers.dates import order_shown
 from pyramid.messages.importers.drafts import NO_CHAT, BadInput, Draft, Fault, Item, LeftOut, Notice
 from pyramid.messages.importers.finisher import Finisher, UsedIds
@@ -22,6 +22,7 @@ from pyramid.messages.importers.sources import Entry, Source, find_entries, open
 from pyramid.messages.importers.tables import NO_HEADER, find_header, read_table
 from pyramid.messages.importers.transcripts import is_transcript, read_transcript
 from pyramid.records import Incoming, Problem
+from pyramid.text.encodings import EVERYDAY, UTF_8, encoding_of
 from pyramid.text.limits import NAME_CHARACTERS, check_length
 from pyramid.text.unicode import well_formed
 
@@ -143,33 +144,43 @@ def _read_format(
 ) -> Iterator[Item]:
     with source.open() as stream:
         start = stream.read(HEAD_BYTES)
-    format, codec = options.format, options.encoding
-    head = open_text(io.BytesIO(start), start, codec).read()
+    format, codec, notice = options.format, *_codec(source, start, options.encoding)
+    head = open_text(io.BytesIO(start), codec).read()
     if not head.strip() and len(start) < HEAD_BYTES:
         raise UnknownFormat("the file is empty.")
     if is_binary(head):
         raise UnknownFormat("this is not a text file or a zip.")
-    guess = None
-    if not codec:
-        with source.open() as stream:
-            guess = code_page(stream, start)
-    if guess:
-        head = open_text(io.BytesIO(start), start, codec := guess.codec).read()
     kind = _detect(head, source.named) if format is None else format
-    if guess:
-        some = "it" if guess.codec else "some of it"
-        yield Notice(
-            f"{source.name} is not Unicode, so {some} was read as {guess.name}. If that is wrong, pass --encoding."
-        )
-    with open_text(source.open(on_read), start, codec) as text:
+    if notice:
+        yield notice
+    with open_text(source.open(on_read), codec) as text:
         if kind == "transcript":
             yield from read_transcript(lines(text))
         elif kind != "csv":
-            yield from read_json(text, format, lambda: open_text(source.open(), start, codec))
+            yield from read_json(text, format, lambda: open_text(source.open(), codec))
         elif header := find_header(head):
             yield from read_table(text, header)
         else:
             raise UnknownFormat(NO_HEADER)
+
+
+def _codec(source: Source, start: bytes, given: str | None) -> tuple[str, Notice | None]:
+    """A file that shows itself to be UTF-16, or has a byte-order mark, is believed before the caller."""
+    if (codec := encoding_of(start)) != UTF_8:
+        return codec, None
+    if given or is_binary(start.decode(UTF_8, "replace")):
+        return given or UTF_8, None
+    with source.open() as stream:
+        sample, is_valid = telling_lines(stream)
+    if is_valid:
+        return UTF_8, None
+    codec = encoding_of(sample, EVERYDAY)
+    how = (
+        "some of it was read as Windows-1252"
+        if codec == UTF_8
+        else f"it was read as {codec.replace('cp125', 'Windows-125')}"
+    )
+    return codec, Notice(f"{source.name} is not Unicode, so {how}. If that is wrong, pass --encoding.")
 
 
 def _detect(head: str, named: bool) -> str:

@@ -20,7 +20,7 @@ from pyramid.messages.importers.finisher import Finisher, UsedIds
 from pyramid.messages.importers.json_formats import without_abandoned
 from pyramid.messages.importers.json_stream import json_records
 from pyramid.records import Incoming
-from pyramid.text.encodings import sniff_encoding
+from pyramid.text.encodings import UTF_8, encoding_of
 from pyramid.text.json_shapes import as_dict
 
 # The place is saved after this much, so that a reader that runs out of time has still made progress.
@@ -76,16 +76,15 @@ def follow(
 def _stretch(stream: IO[bytes], offset: int) -> bytes:
     stream.seek(offset)
     data = stream.read(_STRETCH_BYTES) + stream.readline(RECORD_CHARACTERS)
-    encoding = sniff_encoding(data)
-    if offset == 0 and encoding.codec != "utf-8":
+    if offset == 0 and not (encoding := encoding_of(data)).startswith(UTF_8):
         # With no line feed in it, so that no place is saved: offsets would not match the file's.
-        return encoding.decode(data + stream.read(), "replace").replace("\n", "\r").encode()
+        return (data + stream.read()).decode(encoding, "replace").replace("\n", "\r").encode()
     return data
 
 
 def _drafts(data: bytes, log: ClaudeCodeLog, lines_before: int) -> list[Item]:
     found: list[Item] = []
-    text = open_text(io.BytesIO(data), data[:3].replace(b"\0", b" "))
+    text = open_text(io.BytesIO(data), UTF_8)
     records = [replace(each, line=lines_before + (each.line or 0)) for each in json_records(text)]
     for record in records:
         if isinstance(record, Fault):
