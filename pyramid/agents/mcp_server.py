@@ -7,6 +7,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import is_dataclass, replace
 from functools import wraps
 from importlib import metadata
@@ -16,17 +17,14 @@ from urllib.parse import quote, unquote
 
 from anyio import to_thread
 from mcp.server import MCPServer, ServerRequestContext
-from mcp.server.extension import ResourceProvider
+from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, ToolError
 from mcp.types import (
     CallToolResult,
     InputRequiredResult,
-    ReadResourceRequestParams,
-    ReadResourceResult,
     Resource,
     TextContent,
-    TextResourceContents,
     ToolAnnotations,
 )
 
@@ -78,12 +76,62 @@ _PROJECT = "project/"
 _MARKDOWN = "text/markdown"
 
 
+# Which files there are depends on who asks, and the SDK does not tell `list_resources`.
+_request: ContextVar[ServerRequestContext[Any, Any]] = ContextVar("request")
+
+
+async def _noting_the_request(ctx: ServerRequestContext[Any, Any], call_next: Any) -> Any:
+    _request.set(ctx)
+    return await call_next(ctx)
+
+
 class _Server(MCPServer):
-    """The SDK drops arguments that it does not know, so that a misspelt `dry_run` would erase."""
+    """Its resources are `pyramid://personas/user.md`, and `pyramid://project/scenarios/…` for a project's files."""
+
+    def __init__(self, reach: Reach, instructions: str) -> None:
+        super().__init__(
+            "pyramid",
+            title="Memory Pyramid",
+            instructions=instructions,
+            version=metadata.version("memory-pyramid"),
+            middleware=[_noting_the_request],
+            log_level="WARNING",
+        )
+        self._reach = reach
+
+    async def list_resources(self) -> list[Resource]:
+        names = await to_thread.run_sync(lambda: dict(self._files()))
+        return [Resource(uri=_SCHEME + quote(name), name=name, mime_type=_MARKDOWN) for name in names]
+
+    async def read_resource(self, uri: object, context: object = None) -> list[ReadResourceContents]:
+        text = await to_thread.run_sync(self._read, unquote(str(uri).removeprefix(_SCHEME)))
+        return [ReadResourceContents(text, _MARKDOWN)]
+
+    def _read(self, name: str) -> str:
+        # Only a listed name is opened, so no address leads out of the space.
+        if (memory := dict(self._files()).get(name)) is None:
+            raise ResourceNotFoundError(
+                f"There is no such file. Addresses look like {_SCHEME}personas/user.md."
+            )
+        try:
+            return documents.text_of(memory, name.removeprefix(_PROJECT))
+        except files.UnreadableError as error:
+            raise ResourceError(f"{name}: {error.reason}.") from None
+
+    def _files(self) -> Iterator[tuple[str, Memory]]:
+        try:
+            for prefix, opener in zip(
+                ("", _PROJECT), self._reach(_request.get(), None, "read"), strict=False
+            ):
+                memory = opener()
+                yield from ((prefix + path, memory) for path in documents.offered(memory))
+        except PyramidError as error:
+            raise ResourceError(str(error)) from None
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
+        """The SDK drops arguments that it does not know, so that a misspelt `dry_run` would erase."""
         if name not in _ANNOTATIONS:
             return await super().call_tool(name, arguments, context)
         _, _, *parameters = inspect.signature(getattr(TaskTools, name)).parameters.values()
@@ -112,14 +160,7 @@ def _unknown(name: str, known: list[str]) -> str:
 
 
 def build_server(reach: Reach, more_instructions: str = "") -> MCPServer:
-    server = _Server(
-        "pyramid",
-        title="Memory Pyramid",
-        instructions=_INSTRUCTIONS + more_instructions,
-        version=metadata.version("memory-pyramid"),
-        extensions=[_Documents(reach)],
-        log_level=None,
-    )
+    server = _Server(reach, _INSTRUCTIONS + more_instructions)
     tools = TaskTools(reach)
     for name, hints in _ANNOTATIONS.items():
         method = getattr(tools, name)
@@ -149,46 +190,6 @@ def _clipped(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return replace(value, **{name: _clipped(each) for name, each in vars(value).items()})
     return value
-
-
-class _Documents(ResourceProvider):
-    """`pyramid://personas/user.md`, and `pyramid://project/scenarios/…` for a project's own files."""
-
-    identifier = "org.memory-pyramid/documents"
-
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
-
-    async def list_resources(self, ctx: ServerRequestContext[Any, Any]) -> list[Resource]:
-        names = await to_thread.run_sync(lambda: dict(self._files(ctx)))
-        return [Resource(uri=_SCHEME + quote(name), name=name, mime_type=_MARKDOWN) for name in names]
-
-    async def read_resource(
-        self, ctx: ServerRequestContext[Any, Any], params: ReadResourceRequestParams
-    ) -> ReadResourceResult:
-        text = await to_thread.run_sync(self._read, ctx, unquote(str(params.uri).removeprefix(_SCHEME)))
-        return ReadResourceResult(
-            contents=[TextResourceContents(uri=params.uri, text=text, mime_type=_MARKDOWN)]
-        )
-
-    def _read(self, ctx: ServerRequestContext[Any, Any], name: str) -> str:
-        # Only a listed name is opened, so no address leads out of the space.
-        if (memory := dict(self._files(ctx)).get(name)) is None:
-            raise ResourceNotFoundError(
-                f"There is no such file. Addresses look like {_SCHEME}personas/user.md."
-            )
-        try:
-            return documents.text_of(memory, name.removeprefix(_PROJECT))
-        except files.UnreadableError as error:
-            raise ResourceError(f"{name}: {error.reason}.") from None
-
-    def _files(self, ctx: ServerRequestContext[Any, Any]) -> Iterator[tuple[str, Memory]]:
-        try:
-            for prefix, opener in zip(("", _PROJECT), self._reach(ctx, None, "read"), strict=False):
-                memory = opener()
-                yield from ((prefix + path, memory) for path in documents.offered(memory))
-        except PyramidError as error:
-            raise ResourceError(str(error)) from None
 
 
 def serve_stdio(layout: Layout, space: str, in_project: bool) -> None:
