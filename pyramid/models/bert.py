@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import safe_open
 
 from pyramid.models.protobuf import CONTRIB, FLOAT, Graph
 
@@ -22,17 +23,14 @@ _TABLE_RANGE = 127
 _ROWS_AT_ONCE = 8_192
 
 
-def read_weights(file: Path) -> Weights:
-    """The file's float tensors, mapped and not loaded."""
-    data = np.memmap(file, np.uint8, "r")
-    start = 8 + int.from_bytes(data[:8].tobytes(), "little")
-    return {
-        name.removeprefix("bert.").removeprefix("roberta."): data[start:][slice(*each["data_offsets"])]
-        .view("<f4")
-        .reshape(each["shape"])
-        for name, each in json.loads(data[8:start].tobytes()).items()
-        if each.get("dtype") == "F32"
-    }
+def read_weights(file: Path, with_words: bool = True) -> Weights:
+    """The file's float tensors. A multilingual table of words takes 380 MB."""
+    with safe_open(file, "numpy") as stored:
+        names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored.keys()}  # noqa: SIM118
+        tensors = {
+            short: stored.get_tensor(name) for short, name in names.items() if with_words or short != WORDS
+        }
+    return {name: each for name, each in tensors.items() if each.dtype == np.float32}
 
 
 def convert(tensors: Weights, config: Path) -> bytes:

@@ -171,7 +171,7 @@ def as_onnx(model: Published, tuning: Path | None = None) -> Path | bytes:
     kept = weights.with_name(f"memory-pyramid-{bert.VERSION}{digest}.onnx")
     if kept.exists():
         return kept
-    tensors = bert.read_weights(weights)
+    tensors = bert.read_weights(weights, with_words=not tuning)
     converted = bert.convert(merged(tensors, tuning) if tuning else tensors, model.file("config.json"))
     draft = kept.with_suffix(f".{os.getpid()}")
     try:

@@ -1,5 +1,6 @@
-"""Writing an ONNX model. The `onnx` package would add a fifth to the install for these few messages.
+"""Writing an ONNX model.
 
+The `onnx` package would do it, but with `ml_dtypes` it measures 24 MB, which takes the install past its 330 MB.
 The numbers are the fields of onnx.proto.
 """
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import safe_open
 
 from pyramid.models import bert
 from pyramid.models.encoder import open_session
@@ -29,7 +30,10 @@ class Vocabulary:
         self._tokenizer.no_truncation()
         self.first, self.last = self._tokenizer.encode("").ids
         # Mapped, so that only the words in use take memory: the multilingual table has 380 MB.
-        self.vectors = bert.read_weights(weights)[bert.WORDS]
+        self._words = safe_open(weights, "numpy").get_slice(bert.WORDS)
+
+    def vectors(self, ids: Sequence[int]) -> Floats:
+        return np.concatenate([self._words[id : id + 1] for id in ids])
 
     def pieces(self, text: str) -> list[tuple[int, int, int]]:
         """Each word piece's id, start and end. Spaces belong to none."""
@@ -54,7 +58,7 @@ class Tuned:
 
     def states(self, ids: Sequence[int], second: int, added: Floats | None = None) -> Floats:
         """One vector for each piece. The second text starts at `second`, and `added` goes on the word vectors."""
-        words = np.asarray(self.vocabulary.vectors[list(ids)])
+        words = self.vocabulary.vectors(ids)
         places = np.arange(len(ids), dtype=np.int64)[None]
         feed = {
             "inputs_embeds": (words if added is None else words + added)[None],
@@ -75,11 +79,7 @@ def merged(base: Mapping[str, Floats], tuning: Path) -> bert.Weights:
         changes = {
             key: stored[key].astype(np.float32) * stored.get(key + STEP, 1) for key in stored if key in base
         }
-    return {
-        key: each + changes[key] if key in changes else each
-        for key, each in base.items()
-        if key != bert.WORDS
-    }
+    return {key: each + changes[key] if key in changes else each for key, each in base.items()}
 
 
 def softmax(scores: Floats) -> Floats:

@@ -98,7 +98,7 @@ class Tunable(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The states of a batch, and which of them are not padding."""
         present = padded([[1] * len(each) for each in ids], 0)
-        words = torch.tensor(self.vocabulary.vectors[padded(ids, 0).numpy()])
+        words = torch.tensor(self.base[bert.WORDS][padded(ids, 0).numpy()])
         sides = (torch.arange(present.shape[1]) >= torch.tensor(seconds)[:, None]).long()
         words = words if added is None else words + added
         with torch.autocast("cpu", enabled=_HAS_BFLOAT16):
