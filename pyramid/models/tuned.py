@@ -30,7 +30,7 @@ class Vocabulary:
         self._tokenizer.no_truncation()
         self.first, self.last = self._tokenizer.encode("").ids
         # Mapped, so that only the words in use take memory: the multilingual table has 380 MB.
-        self._words = safe_open(weights, "numpy").get_slice(bert.WORDS)
+        self._words = safe_open(weights, "numpy").get_slice(bert.WORDS)  # type: ignore[no-untyped-call]
 
     def vectors(self, ids: Sequence[int]) -> Floats:
         return np.concatenate([self._words[id : id + 1] for id in ids])

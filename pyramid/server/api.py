@@ -17,29 +17,24 @@ from pyramid.memory.spaces import Opener
 from pyramid.server.access import reach, reach_all
 from pyramid.server.replies import json_reply
 from pyramid.server.routes import ROUTES, Route
-from pyramid.server.signatures import Argument, arguments_of, bind, described, read_body, resolved
+from pyramid.server.signatures import Arguments, arguments_of, bind, described, read_body
 from pyramid.text import arguments
 from pyramid.text.screens import without_private
 
-SPACE = Argument("space", str | None, None)
-_PAGING = {"limit": Argument("limit", int | None, None), "offset": Argument("offset", int, 0)}
+_PAGING = {"limit": (int | None, None), "offset": (int, 0)}
 _STORING = ("append", "remember")
 
 
 def add_api(app: FastAPI) -> None:
     for route in ROUTES:
         method = getattr(Memory, route.method)
-        own = arguments_of(method, route.without)
-        result = resolved(method, inspect.signature(method).return_annotation)
-        is_paged = route.right == "read" and typing.get_origin(result) is list and "limit" not in own
-        known = {**own, **(_PAGING if is_paged else {}), "space": SPACE}
+        hints = typing.get_type_hints(method)
+        result = hints["return"]
+        is_paged = route.right == "read" and typing.get_origin(result) is list and "limit" not in hints
+        known = arguments_of(method, route.without, **(_PAGING if is_paged else {}))
         path = route.path or route.method
+        in_path = next(iter(known.model_fields)) if "{" in path else ""
         for verb in route.verbs or (("GET", "POST") if route.right == "read" else ("POST",)):
-            extra = described(list(known.values())["{" in path :], in_query=verb == "GET")
-            if "{" in path:
-                extra["parameters"].insert(
-                    0, {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
-                )
             app.add_api_route(
                 f"/v1/{path.replace('}', ':path}')}",
                 _endpoint(route, known, is_paged),
@@ -49,13 +44,11 @@ def add_api(app: FastAPI) -> None:
                 operation_id=f"{verb.lower()}_{path.replace('/{id}', '_by_id')}",
                 tags=[route.right],
                 response_model=None if result in (Any, type(None)) else result,
-                openapi_extra=extra,
+                openapi_extra=described(known, verb == "GET", in_path),
             )
 
 
-def _endpoint(
-    route: Route, known: dict[str, Argument], is_paged: bool
-) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(route: Route, known: Arguments, is_paged: bool) -> Callable[[Request], Awaitable[Response]]:
     def call(opener: Opener, given: dict[str, Any]) -> Response:
         if route.method in _STORING and isinstance(given["text"], str):
             given["text"] = without_private(given["text"])
@@ -70,8 +63,10 @@ def _endpoint(
         return json_reply({"ok": True} if result is None else result)
 
     async def endpoint(request: Request) -> Response:
-        body = read_body(await request.body()) | dict(zip(known, request.path_params.values(), strict=False))
-        given = bind(known, request.query_params.multi_items(), body)
+        body = read_body(await request.body()) | dict(
+            zip(known.model_fields, request.path_params.values(), strict=False)
+        )
+        given = bind(known, request, body)
         space = given.pop("space", None)
         if route.method == "recall" and (
             spaces := given.pop("spaces", None) or (space == EVERY_SPACE and [space])

@@ -1,92 +1,59 @@
-"""A method's own signature, as the arguments that a request may give and as their OpenAPI description."""
+"""A method's own signature as a Pydantic model of what a request may give.
+
+FastAPI binds such a model from either the query or a JSON body. Released routes take both at once, whatever the
+content type, so the two are joined here.
+"""
 
 from __future__ import annotations
 
 import inspect
 import json
-import typing
-from collections.abc import Callable, Container, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from types import UnionType
-from typing import Any
+from collections.abc import Callable, Container, Iterable
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from fastapi import Request
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, SkipValidation, ValidationError, create_model
 
-from pyramid import records
 from pyramid.errors import PyramidError
 
+Arguments = type[BaseModel]
+
 # What the command line and the import format call the same things.
-_ALIASES = {"type": "types", "not_type": "not_types", "content": "text", "id": "id_or_location"}
-_SWITCH = TypeAdapter(bool)
+_ALIASES = {"types": "type", "not_types": "not_type", "text": "content", "id_or_location": "id"}
+# By the kind of Pydantic's error.
+_REASONS = {
+    "missing": "is required.",
+    "extra": "is not an argument here. The arguments are: {}.",
+    "bool": "must be true or false.",
+    "int": "must be a whole number, 0 or more.",
+}
+_CONFIG = ConfigDict(extra="forbid")
 
 
-@dataclass(frozen=True)
-class Argument:
-    name: str
-    hint: Any
-    default: object = inspect.Parameter.empty
-
-    @property
-    def is_required(self) -> bool:
-        return self.default is inspect.Parameter.empty
-
-    @cached_property
-    def schema(self) -> dict[str, Any]:
-        try:
-            schema = TypeAdapter(self.hint).json_schema()
-        except PydanticUserError:
-            schema = {}
-        return schema if self.is_required or self.default is None else {**schema, "default": self.default}
-
-    @cached_property
-    def _kinds(self) -> set[object]:
-        is_union = typing.get_origin(self.hint) in (UnionType, typing.Union)
-        return {
-            typing.get_origin(each) or each
-            for each in (typing.get_args(self.hint) if is_union else [self.hint])
-        }
-
-    def from_query(self, values: list[str]) -> object:
-        if self._kinds & {Iterable, list, tuple}:
-            return [each.strip() for value in values for each in value.split(",") if each.strip()]
-        return None if not values[-1] and self.default is None else values[-1]
-
-    def converted(self, value: object) -> object:
-        """`Memory` checks its arguments. This only reads the text that stands for a number or a switch."""
-        if value is None:
-            return value if self.is_required or type(None) in self._kinds else self.default
-        if self.name == "status" and value in ("all", "null", ""):
-            return None
-        if bool in self._kinds:
-            # To Python, "false" is true.
-            try:
-                return _SWITCH.validate_python(value)
-            except ValidationError:
-                raise PyramidError(f'"{self.name}" must be true or false.') from None
-        if int in self._kinds and isinstance(value, str) and value.isdecimal() and len(value) < 19:
-            return int(value)
-        if isinstance(value, dict) and not self._kinds & {dict, Mapping, Any, object}:
-            raise PyramidError(f'"{self.name}" can\'t be an object.')
-        return value
-
-
-def arguments_of(method: Callable[..., object], without: Container[str]) -> dict[str, Argument]:
-    _, *parameters = inspect.signature(method).parameters.values()
-    return {
-        each.name: Argument(each.name, resolved(method, each.annotation), each.default)
-        for each in parameters
-        if each.name not in without
+def arguments_of(
+    method: Callable[..., object] | None, without: Container[str] = (), **more: tuple[Any, object]
+) -> Arguments:
+    """With `space`, and any `more`, each as a type and a default."""
+    parameters = list(inspect.signature(method).parameters.values())[1:] if method else []
+    hints = get_type_hints(method) if method else {}
+    own = {
+        p.name: (hints[p.name], ... if p.default is p.empty else p.default)
+        for p in parameters
+        if p.name not in without
     }
+    fields: dict[str, Any] = {}
+    for name, (hint, default) in {**own, **more, "space": (str | None, None)}.items():
+        # `Memory` checks its arguments, and its errors say more. Pydantic reads the numbers and switches.
+        checked = hint if hint in (int, bool, int | None, bool | None) else Annotated[hint, SkipValidation]
+        fields[name] = (
+            checked,
+            Field(default, validation_alias=AliasChoices(name, _ALIASES.get(name, name))),
+        )
+    return create_model("Arguments", __config__=_CONFIG, **fields)
 
 
-def resolved(method: Callable[..., object], annotation: object) -> Any:
-    """One annotation at a time, as another may name a class that is imported only for the type checker."""
-    holder = type("Holder", (), {"__annotations__": {"hint": annotation}})
-    try:
-        return typing.get_type_hints(holder, {**vars(records), **inspect.unwrap(method).__globals__})["hint"]
-    except NameError:
-        return Any
+def _is_list(hint: object) -> bool:
+    return any(get_origin(each) in (Iterable, list, tuple) for each in (hint, *get_args(hint)))
 
 
 def read_body(data: bytes) -> dict[str, Any]:
@@ -104,44 +71,53 @@ def read_body(data: bytes) -> dict[str, Any]:
     return body
 
 
-def bind(
-    known: Mapping[str, Argument], query: Iterable[tuple[str, str]], body: Mapping[str, object]
-) -> dict[str, Any]:
+def bind(arguments: Arguments, request: Request, body: dict[str, Any]) -> dict[str, Any]:
     """An unknown name is refused: a misspelt `dry_run` must not erase anything."""
+    known = arguments.model_fields
+    fields = {_ALIASES[name]: field for name, field in known.items() if name in _ALIASES} | known
+    given: dict[str, Any] = {}
+    for name in request.query_params:
+        values, field = request.query_params.getlist(name), fields.get(name)
+        listed = [each.strip() for value in values for each in value.split(",") if each.strip()]
+        is_blank = field and field.default is None and not values[-1]
+        given[name] = listed if field and _is_list(field.annotation) else None if is_blank else values[-1]
+    # Null is a value only where the method takes None. Elsewhere the argument counts as left out.
+    given = {
+        name: None if name == "status" and value in ("all", "null", "") else value
+        for name, value in (given | body).items()
+        if value is not None or name not in fields or type(None) in get_args(fields[name].annotation)
+    }
+    try:
+        bound = arguments.model_validate(given)
+    except ValidationError as refusal:
+        error = max(refusal.errors(), key=lambda each: each["type"] == "extra_forbidden")
+        reason = _REASONS.get(error["type"].partition("_")[0], "is not valid.").format(", ".join(known))
+        raise PyramidError(f'"{str(error["loc"][0])[:80] if error["loc"] else ""}" {reason}') from None
+    taken = {name: getattr(bound, name) for name in known if name in bound.model_fields_set}
+    if name := next((name for name, value in taken.items() if isinstance(value, dict)), ""):
+        raise PyramidError(f'"{name}" can\'t be an object.')
+    return taken
 
-    def argument(name: str) -> Argument:
-        if found := known.get(name) or known.get(_ALIASES.get(name, name)):
-            return found
-        raise PyramidError(f'"{name[:80]}" is not an argument here. The arguments are: {", ".join(known)}.')
 
-    repeated: dict[str, list[str]] = {}
-    for name, value in query:
-        repeated.setdefault(argument(name).name, []).append(value)
-    given = {name: known[name].from_query(values) for name, values in repeated.items()}
-    given |= {argument(name).name: value for name, value in body.items()}
-    for each in known.values():
-        if each.is_required and given.get(each.name) is None:
-            raise PyramidError(f'"{each.name}" is required.')
-    return {name: known[name].converted(value) for name, value in given.items()}
-
-
-def described(arguments: Iterable[Argument], in_query: bool) -> dict[str, Any]:
-    """For the route's `openapi_extra`."""
-    listed = list(arguments)
+def described(arguments: Arguments, in_query: bool, in_path: str = "") -> dict[str, Any]:
+    """For the route's `openapi_extra`. The argument `in_path` is the address's `{id}`."""
+    schema = arguments.model_json_schema()
+    required = schema.setdefault("required", [])
     if in_query:
+        places = {
+            name: ("id", "path") if name == in_path else (name, "query") for name in schema["properties"]
+        }
         return {
             "parameters": [
-                {"name": each.name, "in": "query", "required": each.is_required, "schema": each.schema}
-                for each in listed
+                {
+                    "name": shown,
+                    "in": place,
+                    "required": name in required,
+                    "schema": schema["properties"][name],
+                }
+                for name, (shown, place) in places.items()
             ]
         }
-    required = [each.name for each in listed if each.is_required]
-    schema = {
-        "type": "object",
-        "properties": {each.name: each.schema for each in listed},
-        "required": required,
-    }
     # Otherwise the page would fill in every optional argument with "string".
-    example = dict.fromkeys(required, "")
-    content = {"application/json": {"schema": schema, "example": example}}
+    content = {"application/json": {"schema": schema, "example": dict.fromkeys(required, "")}}
     return {"requestBody": {"required": bool(required), "content": content}}

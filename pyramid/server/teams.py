@@ -11,11 +11,10 @@ from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.records import Shared
 from pyramid.server.access import note_use, reach, reach_also, readable
-from pyramid.server.api import SPACE
 from pyramid.server.replies import json_reply
 from pyramid.server.signatures import arguments_of, bind, described, read_body
 
-_SHARE = {**arguments_of(Memory.share, ()), "space": SPACE}
+_SHARE = arguments_of(Memory.share)
 
 
 def add_teams(app: FastAPI) -> None:
@@ -28,7 +27,7 @@ def add_teams(app: FastAPI) -> None:
         operation_id="post_share",
         tags=["write"],
         response_model=Shared,
-        openapi_extra=described(_SHARE.values(), in_query=False),
+        openapi_extra=described(_SHARE, in_query=False),
     )(_share)
 
 
@@ -42,7 +41,7 @@ def _spaces(request: Request) -> Response:
 
 async def _share(request: Request) -> Response:
     """It needs the right to write in both spaces."""
-    given: dict[str, Any] = bind(_SHARE, request.query_params.multi_items(), read_body(await request.body()))
+    given: dict[str, Any] = bind(_SHARE, request, read_body(await request.body()))
     source = reach(request, "write", given.pop("space", None), given)
     target = reach_also(request, "write", given["to"])
 

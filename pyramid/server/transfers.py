@@ -17,11 +17,11 @@ from pyramid.errors import PyramidError
 from pyramid.memory import Memory
 from pyramid.records import Imported
 from pyramid.server.access import reach
-from pyramid.server.api import SPACE
 from pyramid.server.replies import json_reply
 from pyramid.server.signatures import arguments_of, bind, described
 
-_IMPORT = {**arguments_of(Memory.import_files, ("paths", "progress")), "space": SPACE}
+_IMPORT = arguments_of(Memory.import_files, ("paths", "progress"))
+_EXPORT = arguments_of(None)
 _FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 _CHUNK_BYTES = 1 << 16
 _UPLOAD = "upload"
@@ -35,20 +35,20 @@ def add_transfers(app: FastAPI) -> None:
         operation_id="post_import",
         tags=["admin"],
         response_model=Imported,
-        openapi_extra={**described(_IMPORT.values(), in_query=True), "requestBody": _FILE},
+        openapi_extra={**described(_IMPORT, in_query=True), "requestBody": _FILE},
     )(_import)
     app.get(
         "/v1/export",
         summary="Memory.export",
         operation_id="get_export",
         tags=["admin"],
-        openapi_extra=described([SPACE], in_query=True),
+        openapi_extra=described(_EXPORT, in_query=True),
     )(_export)
 
 
 async def _import(request: Request) -> Response:
     """The body is one file or zip, in any format that `pyramid import` reads."""
-    given = bind(_IMPORT, request.query_params.multi_items(), {})
+    given = bind(_IMPORT, request, {})
     opener = reach(request, "admin", given.pop("space", None))
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise PyramidError("Send the file itself as the body, not a form: curl --data-binary @FILE.")
@@ -72,7 +72,7 @@ async def _import(request: Request) -> Response:
 
 async def _export(request: Request) -> Response:
     """Everything in the space, as JSON Lines that an import restores whole."""
-    given = bind({"space": SPACE}, request.query_params.multi_items(), {})
+    given = bind(_EXPORT, request, {})
     opener = reach(request, "admin", given.get("space"))
 
     def write() -> IO[bytes]:
