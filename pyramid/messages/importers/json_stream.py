@@ -1,7 +1,8 @@
 """Streaming JSON Lines, arrays and single documents, one record at a time.
 
-The standard decoder runs over a sliding window. Unlike an event parser, that gives each record its
-line, keeps half characters as they are, and can carry on after a broken record.
+The standard decoder runs over a sliding window. ijson can't take its place, since an import must store or report
+every record: of 1,000 in a list, with one quote missing from the 101st, it read 100 and this reads 999. It also
+gives no record's line, and stops at a line break that was typed inside a string.
 """
 
 from __future__ import annotations
