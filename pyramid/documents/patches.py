@@ -33,7 +33,16 @@ class Wanted:
     cites: str = ""
     # Such as "2. ", for a line of a numbered list.
     bullet: str = ""
-    is_disputed: bool = False
+    # What its atom's conflicts add to it: that one is open, or a person's note.
+    remark: str | None = None
+
+    @property
+    def is_disputed(self) -> bool:
+        return self.remark == DISPUTED
+
+    @property
+    def noted(self) -> bool:
+        return self.remark not in (None, DISPUTED)
 
     @property
     def written(self) -> str:
@@ -159,7 +168,7 @@ class _Draft:
 
     def rewrite(self, piece: _Piece, want: Wanted) -> None:
         assert piece.line
-        piece.line = replace(piece.line, cites=want.cites)
+        piece.line = replace(piece.line, cites=want.cites, noted=want.noted)
         if piece.line.written != want.written or not piece.text.startswith(want.bullet):
             bullet = markup.BULLET.match(piece.text)
             comments = "".join(f" {comment}" for comment in markup.COMMENT.findall(piece.text))
@@ -189,7 +198,7 @@ class _Draft:
                 style = re.match("[*+] ", beside.text) if beside else None
                 piece = moving.get(want.key) or _Piece(self._render(want, style[0] if style else "- "))
                 line = piece.line or Line(
-                    want.key, want.atom or None, want.role, want.hold, written=want.written
+                    want.key, want.atom or None, want.role, want.hold, written=want.written, noted=want.noted
                 )
                 piece.line = replace(line, slot=want.slot, cites=line.cites or want.cites)
                 self._insert(self._past(beside) if beside else self._start_of(want.slot), piece)

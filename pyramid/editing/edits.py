@@ -281,7 +281,7 @@ class Edit:
             atom,
             typed_in=document.id,
             section=pair.block.section,
-            prose=pair.block.kind == "prose",
+            kind="paragraph" if pair.block.kind == "prose" else "statement",
             personal=old.personal if old else document.kind == "persona",
             pinned=pair.slot == PINNED or bool(old and old.pinned and document.kind == "scenario"),
             scenario=document.id if document.kind == "scenario" else old.scenario if old else None,

@@ -194,7 +194,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
             quoted = markup.named_atoms(line.written)[: None if quotes_all else 1]
             named = {*quoted, line.key.partition(":")[2]}
             return bool(named & {*gone, *shaken}) or any(says(line.text, atom) for atom in gone.values())
-        noted = line.hold == "generated" and "(note: " in line.text and line.atom in opponents
+        noted = line.hold == "generated" and line.noted and line.atom in opponents
         return noted or line.atom in unsaid or (line.role == "footnote" and line.atom in shaken)
 
     for document in store.documents.every():

@@ -14,7 +14,6 @@ from pyramid.documents.regeneration import lines_of
 from pyramid.recall.priority import importance
 from pyramid.records import ATOM_TYPES
 from pyramid.scenarios.topics import mentions_someone
-from pyramid.store.conflicts import DISPUTED
 from pyramid.store.people import People
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
@@ -86,8 +85,10 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
             slot = (typed and sections.slot_of(atom.section or "")) or slot_for(atom)
             slot = sections.PINNED if atom.pinned else slot if slot in SLOT_TYPES else slot_for(atom)
             text = markup.escape(_worded(atom, slot) + notes(atom, None if typed else remarks.get(atom.id)))
-            hold, is_disputed = "typed" if typed else "generated", remarks.get(atom.id) == DISPUTED
-            wanted.append(Wanted(atom.id, atom.id, "item", slot, text, link, hold, is_disputed=is_disputed))
+            hold = "typed" if typed else "generated"
+            wanted.append(
+                Wanted(atom.id, atom.id, "item", slot, text, link, hold, remark=remarks.get(atom.id))
+            )
     return [*wanted, *_index(store, persona, owners)]
 
 

@@ -152,7 +152,7 @@ def new_atom(id: str, text: str, type: str, message: Message, subject: str) -> S
         valid_from=message.at,
         recorded_at=now(),
         changed_at=now(),
-        prose=True,
+        kind="record",
     )
 
 

@@ -10,7 +10,6 @@ from pyramid.documents.line_text import notes, own_words
 from pyramid.documents.patches import Wanted
 from pyramid.documents.regeneration import lines_of
 from pyramid.records import Source
-from pyramid.store.conflicts import DISPUTED
 from pyramid.store.people import People
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
@@ -43,8 +42,10 @@ def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
                 markup.escape(atom.text) if typed else _dated(atom, person, notes(atom, remarks.get(atom.id)))
             )
             link = "" if atom.prose else markup.anchor(atom.id)
-            hold, is_disputed = "typed" if typed else "generated", remarks.get(atom.id) == DISPUTED
-            wanted.append(Wanted(atom.id, atom.id, "item", slot, text, link, hold, is_disputed=is_disputed))
+            hold = "typed" if typed else "generated"
+            wanted.append(
+                Wanted(atom.id, atom.id, "item", slot, text, link, hold, remark=remarks.get(atom.id))
+            )
     wanted += _history(store, scenario, atoms, person)
     sources = sources_of(store, (line.atom for line in wanted if not found[line.atom].prose))
     quotes = {id: _quotes(each, found[id].origin) for id, each in sources.items()}

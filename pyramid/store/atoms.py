@@ -15,7 +15,7 @@ from pyramid.text.times import from_micros, micros, now
 _FIELDS = tuple(field.name for field in fields(StoredAtom))
 _TIMES = ("first_said", "last_said", "valid_from", "recorded_at", "changed_at", "valid_until", "stated_until")
 _UNFILED = "scenario IS NULL AND prose = 0 AND status != 'retracted'"
-_SWITCHES = ("personal", "pinned", "prose")
+_SWITCHES = ("personal", "pinned")
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ class Atoms:
             "subject_key": slug(atom.subject),
             "owner_key": slug(atom.owner),
             "strength": atom.strength,
+            "prose": atom.prose,
             "said_us": micros(atom.last_said),
             # A plan for next month holds from when it is told.
             "from_us": micros(min(atom.valid_from, atom.first_said)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -177,7 +177,7 @@ class Documents:
                 row["by"],
                 at=from_micros(row["at_us"]).astimezone(),
                 text=row["text"],
-                lines=tuple(Line(*line) for line in json.loads(row["lines"])),
+                lines=tuple(_line(fields) for fields in json.loads(row["lines"])),
             )
             for row in self.db.rows(f"SELECT * FROM versions WHERE {condition}", *values)
         ]
@@ -200,3 +200,9 @@ def _document(row: Row) -> Document:
     lists = {name: tuple(json.loads(values[name])) for name in ("aliases", "hidden")}
     values |= {"stale": Stale(values["stale"]), "unreadable": bool(values["unreadable"])}
     return Document(**{**values, **lists})
+
+
+def _line(fields: list[Any]) -> Line:
+    line = Line(*fields)
+    # Until format 5, only its words showed a note.
+    return line if len(fields) == len(vars(line)) else replace(line, noted="(note: " in line.text)

@@ -264,3 +264,30 @@ def memory_of_format_4(db: Database) -> None:
 @home()
 def home_of_format_4(db: Database) -> None:
     db.execute("PRAGMA user_version = 4")
+
+
+# Until format 5, an atom's kind showed only in its other fields. This serves PostgreSQL and old exports too.
+KINDS_OF_OLD_ATOMS = """UPDATE atoms SET kind = CASE
+    WHEN prose = 0 THEN 'statement'
+    WHEN origin = 'typed' THEN 'paragraph'
+    WHEN origin = 'reported' AND type = 'artifact' AND id NOT IN (SELECT atom FROM standings)
+        AND id NOT IN (SELECT atom FROM changes WHERE action = 'shared') THEN 'shared line'
+    ELSE 'record' END
+    WHERE kind IS NULL"""
+
+
+@memory()
+def kinds_of_atoms(db: Database) -> None:
+    db.execute("ALTER TABLE atoms ADD COLUMN kind TEXT")
+    db.execute(KINDS_OF_OLD_ATOMS)
+    db.execute("PRAGMA user_version = 5")
+
+
+@messages()
+def messages_of_format_5(db: Database) -> None:
+    db.execute("PRAGMA user_version = 5")
+
+
+@home()
+def home_of_format_5(db: Database) -> None:
+    db.execute("PRAGMA user_version = 5")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from datetime import datetime
 from enum import IntEnum
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from pyramid.frozen import frozen
 from pyramid.text.times import now
@@ -17,6 +17,10 @@ ELSEWHERE = "another home"
 
 # Saying a thing twice should lift it past a one-off of slightly higher weight, but not past a core fact.
 _REPEAT_BONUS = 0.15
+
+
+# A "paragraph" was typed into a file, a "record" is a project's, and a "shared line" is of another space's wiki page.
+AtomKind = Literal["statement", "paragraph", "record", "shared line"]
 
 
 @frozen
@@ -47,9 +51,13 @@ class StoredAtom:
     scenario: str | None = None
     typed_in: str | None = None
     section: str | None = None
-    # A paragraph rather than a list item. It is searchable, but gets no link and is shown nowhere else.
-    prose: bool = False
+    kind: AtomKind = "statement"
     seq: int | None = None
+
+    @property
+    def prose(self) -> bool:
+        """It is searchable, but gets no link and no generated line in a scenario or persona."""
+        return self.kind != "statement"
 
     @property
     def strength(self) -> float:
@@ -66,8 +74,8 @@ class StoredAtom:
 
     @property
     def is_record(self) -> bool:
-        """It belongs to a project. Like a typed paragraph, it gets no line in a scenario or persona."""
-        return self.prose and self.origin != "typed"
+        """It belongs to a project, and not to a person."""
+        return self.kind in ("record", "shared line")
 
     @property
     def is_rejected(self) -> bool:
@@ -181,6 +189,8 @@ class Line:
     last: int = 0
     # The ids, parted by spaces, of messages that it rests on without an atom. Erasing any of them erases it.
     cites: str = ""
+    # It shows a person's note on a conflict, which goes when the other side is erased.
+    noted: bool = False
 
 
 @frozen

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pyramid.errors import PyramidError
+from pyramid.store.migrations import KINDS_OF_OLD_ATOMS
 from pyramid.store.space import Store
 
 # In the order they are written: a row comes after the atom or document that it belongs to.
@@ -69,16 +70,17 @@ class RowLoader:
         self._columns = {t: set(store.memory_db.columns(t)) for t in TABLES}
 
     def load(self, table: str, row: Mapping[str, Any]) -> None:
+        row = {"kind": None, **row} if table == "atoms" else dict(row)
         if row.keys() != self._columns[table] - {"seq"} or not all(
             isinstance(v, str | int | float | None) for v in row.values()
         ):
             raise PyramidError(f'a record of "{table}" does not have the fields that an export writes')
-        row = dict(row)
         if not self.whole and table not in (*TABLES[:2], "ingested", "readings"):
             if table == "atoms" and self._store.atoms.is_free(row["id"]):
                 self._added.add(row["id"])
-                is_record = row["prose"] and row["origin"] != "typed"
-                row |= {"scenario": None, "typed_in": None, "prose": int(is_record)}
+                row |= {"scenario": None, "typed_in": None}
+                # A paragraph comes without the file that it stood in.
+                row |= {"kind": "statement", "prose": 0} if row["origin"] == "typed" else {}
             elif table in _OF_DOCUMENTS or not self._belongs_to_added(row):
                 return
             row |= {"document": None} if table == "changes" else {}
@@ -86,6 +88,10 @@ class RowLoader:
 
     def _belongs_to_added(self, row: Mapping[str, Any]) -> bool:
         return row.get("atom") in self._added or {row.get("older"), row.get("newer")} <= self._added
+
+    def upgrade(self) -> None:
+        """Fill in what an export of an earlier format lacks."""
+        self._store.memory_db.run(KINDS_OF_OLD_ATOMS)
 
     def erased_but_present(self) -> list[str]:
         return self._store.memory_db.column("SELECT id FROM atoms WHERE id IN (SELECT id FROM erased_atoms)")

@@ -219,6 +219,7 @@ class _Loader:
 
     def settle(self) -> None:
         store = self._store
+        self._rows.upgrade()
         erased = self._rows.erased_but_present()
         if erased or store.messages.last_erasure():
             store.memory_db.set("swept", 0)

@@ -175,7 +175,7 @@ def _retire(target: Store, parcel: Parcel, id: str, message: Message) -> None:
             target.knowledge.link([Link(id, "supersedes", old.id, message.id, "stated")])
             settle(target, [old.id], cause)
         # The lines of a shared page are tied to every atom on it.
-        elif old.is_current and old.id != id and old.type != "artifact":
+        elif old.is_current and old.id != id and old.kind != "shared line":
             supersede(target, old, new, cause)
 
 
@@ -188,7 +188,12 @@ def _statements(target: Store, page: Message, title: str, origin: str) -> None:
         elif words := plain(re.sub(r"<a id=.*?</a>", "", line[2]))[:STATEMENT_CHARACTERS]:
             id = target.atoms.free_id(page.id, line.start())
             atom = new_atom(id, heading + words, "artifact", page, title)
-            create(target, replace(atom, origin="reported", made_by=origin), page, [line.span(2)])
+            create(
+                target,
+                replace(atom, kind="shared line", origin="reported", made_by=origin),
+                page,
+                [line.span(2)],
+            )
 
 
 def _atom(target: Store, atom: StoredAtom, messages: Sequence[Message], origin: str) -> str:
@@ -202,7 +207,7 @@ def _atom(target: Store, atom: StoredAtom, messages: Sequence[Message], origin: 
         },
         owner=atom.owner,
         personal=False,
-        prose=bool(atom.prose),
+        kind="record" if atom.prose else "statement",
         origin="reported",
         made_by=origin,
         valid_from=atom.valid_from,

@@ -111,3 +111,14 @@ def test_everyday_verb_makes_nothing_related(memory, tell, atom_with):
     tell("I have a cat called Miso.")
     tell("My manager called me about the promotion.")
     assert memory.forget(atom_with("Miso").id, dry_run=True).related == ()
+
+
+def test_note_on_a_conflict_goes_from_the_other_sides_line_and_its_versions(memory, tell, atom_with, persona):
+    tell("I live in Berlin.", at="2026-01-04T10:00Z")
+    memory.pin(atom_with("Berlin").id)
+    tell("I moved to Lisbon.", at="2026-03-04T10:00Z")
+    memory.resolve(memory.conflicts()[0].id, how="annotate", note="Quuxville is only for summers")
+    assert "Quuxville" in persona.line("Berlin")
+    memory.forget(atom_with("Lisbon").id)
+    assert "Berlin" in persona.text
+    assert "Quuxville" not in persona.text + "".join(each.text for each in memory.versions("personas/user.md"))

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from pyramid import Memory
@@ -59,3 +60,26 @@ def test_released_format_opens_whole_and_goes_on_working(home, persona, pyramid,
             ]
     if format >= 2 and source == "home.zip":
         assert pyramid("token", "--json")[0]["rights"] == {"default": "read"}
+
+
+@pytest.mark.both_stores
+def test_kinds_of_atoms_are_worked_out_for_a_home_of_format_4(home, pyramid, store, request):
+    def kinds():
+        with Memory(home, background=False) as memory:
+            atoms = memory._store.atoms.get(each.id for each in memory.atoms(status=None))
+            return {atom.text: atom.kind for atom in atoms.values() if atom.prose}
+
+    shutil.unpack_archive(FIXTURES / "format-4/home.zip", home)
+    if store == "postgres":
+        pyramid("move", "--to", "postgres")
+        with psycopg.connect(request.getfixturevalue("database_url"), autocommit=True) as database:
+            database.execute("ALTER TABLE pyramid_data.atoms DROP kind CASCADE")
+            database.execute("UPDATE pyramid_data.about SET format = 4, layout = '2.12'")
+        # In a process of its own, which has not seen the database in its later form.
+        pyramid("status")
+    assert kinds() == {
+        "Prune the quince in February.": "paragraph",
+        "Use MySQL.": "record",
+        "The team knows it.": "record",
+        "Use Postgres.": "record",
+    }

@@ -152,3 +152,14 @@ def test_shared_wiki_page_is_recalled_as_last_shared_and_goes_with_its_source(me
     assert line.startswith("Rejected decisions: Jobs") and team.check() == []
     memory.forget(old.id)
     assert files_holding("Zorblax") == team.check() == []
+
+
+def test_shared_statement_is_retired_by_its_successor_whatever_its_type(memory, team):
+    old = memory.remember("I live in Berlin.", type="artifact", at="2026-01-04")
+    memory.share(old.id, to="Core Team")
+    memory.process()
+    (path,) = (each for each in memory.path.glob("scenarios/*.md") if "Berlin" in each.read_text())
+    path.write_text(path.read_text().replace("Berlin", "Oslo", 1))
+    memory.sync()
+    memory.share(memory.atoms()[0].id, to="Core Team")
+    assert [atom.text for atom in team.atoms()] == ["I live in Oslo."]

@@ -9,14 +9,26 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyramid.errors import PyramidError
+from pyramid.lazy import Lazy
 from pyramid.store.postgres import leases
 from pyramid.store.postgres.connections import Session
 
+# Only a migration needs these, and they take longer to load than a cold `context` does.
+if TYPE_CHECKING:
+    import sqlite_utils
+
+    from pyramid.store import entries, files, index, migrations, pages
+else:
+    sqlite_utils = Lazy("sqlite_utils")
+    entries, files, index, migrations, pages = (
+        Lazy(f"pyramid.store.{name}") for name in ("entries", "files", "index", "migrations", "pages")
+    )
+
 # Raise it with any change to this file.
-_LAYOUT = 2
+_LAYOUT = 3
 _MIGRATING = 0x7079_7261_6D69_64
 _TYPES = {
     "INTEGER": "bigint",
@@ -124,7 +136,7 @@ def _about(session: Session) -> Any:
 
 
 def _migrate(session: Session, format: int, layout: str, identity: str | None) -> None:
-    """It only adds: tables, columns and indexes. A migration that changes rows needs a step of its own here."""
+    """It adds tables, columns and indexes. A migration that changes rows needs a step in `_update_rows`."""
     if session.run("SHOW server_encoding")[0][0] not in ("UTF8", "SQL_ASCII"):
         raise PyramidError("The database must be created with the encoding UTF8.")
     _add_pgvector(session)
@@ -134,11 +146,19 @@ def _migrate(session: Session, format: int, layout: str, identity: str | None) -
     for name, table, statements in _shared_tables():
         tables[name] = list(vars(table).values())
         session.run(";\n".join(statements))
+    _update_rows(session)
     session.run("DELETE FROM pyramid_data.about")
     session.run(
         "INSERT INTO pyramid_data.about VALUES ($1, $2, coalesce($3, gen_random_uuid()::text), $4)",
         [format, layout, identity, json.dumps(tables)],
     )
+
+
+def _update_rows(session: Session) -> None:
+    """One space at a time, through the views, so that SQLite's statements serve."""
+    for (space,) in session.run("SELECT id FROM pyramid_data.space_numbers"):
+        session.run("SELECT set_config('pyramid.space', $1, true)", [str(space)])
+        session.run(migrations.KINDS_OF_OLD_ATOMS)
 
 
 def _add_pgvector(session: Session) -> None:
@@ -151,10 +171,6 @@ def _add_pgvector(session: Session) -> None:
 
 
 def _shared_tables() -> Iterator[tuple[str, Table, list[str]]]:
-    import sqlite_utils
-
-    from pyramid.store import entries, files, index, migrations, pages
-
     models = [sqlite_utils.Database(memory=True, execute_plugins=False) for _ in (*migrations.ALL, "index")]
     for model, steps in zip(models, migrations.ALL.values(), strict=False):
         steps.apply(model)
