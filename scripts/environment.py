@@ -12,13 +12,16 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 _FOLDER = ROOT / ".venv"
+_LOCK = ROOT / "requirements-dev.txt"
 PROGRAMS = _FOLDER / ("Scripts" if os.name == "nt" else "bin")
 
 
 def install(extra: str = "") -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 (this runs before anything checks the version)
         sys.exit("Memory Pyramid needs Python 3.11 or later.")
-    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    wanted = hashlib.sha256(
+        (ROOT / "pyproject.toml").read_bytes() + _LOCK.read_bytes() + bytes(ROOT)
+    ).hexdigest()
     stamp = _FOLDER / f"installed-{extra or 'base'}"
     if stamp.exists() and stamp.read_text() == wanted:
         return
@@ -26,7 +29,18 @@ def install(extra: str = "") -> None:
     if not any(PROGRAMS.glob("pip*")):
         venv.create(_FOLDER, with_pip=True)
     target = f"{ROOT}[{extra}]" if extra else str(ROOT)
-    run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target)
+    locked = ["--constraint", str(_LOCK)] if extra == "dev" else []
+    run(
+        "python",
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        *locked,
+        "--editable",
+        target,
+    )
     # pip compiles what it copies, but not an editable package, and uncompiled it starts at half the speed.
     run("python", "-m", "compileall", "-q", str(ROOT / "pyramid"))
     stamp.write_text(wanted)
