@@ -1,5 +1,6 @@
 """Install what is needed, then run the linters, the type checker and the tests. Arguments go to pytest."""
 
+import os
 import sys
 
 from environment import ROOT, install, install_programs, run
@@ -11,4 +12,6 @@ run("ruff", "check", ".", folder=ROOT)
 run("ruff", "format", "--check", ".", folder=ROOT)
 run("lint-imports", folder=ROOT)
 run("mypy", folder=ROOT)
-run("pytest", "--numprocesses", "auto", "--dist", "worksteal", *sys.argv[1:], folder=ROOT)
+# One more than there are cores, since tests spend a fifth of their time waiting for servers.
+workers = str((os.cpu_count() or 1) + 1)
+run("pytest", "--numprocesses", workers, "--dist", "worksteal", *sys.argv[1:], folder=ROOT)

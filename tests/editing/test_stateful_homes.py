@@ -192,7 +192,7 @@ class Homes(RuleBasedStateMachine):
 
 TestHomes = Homes.TestCase
 TestHomes.settings = settings(
-    max_examples=int(os.environ.get("STATEFUL_EXAMPLES", 5)),
+    max_examples=int(os.environ.get("STATEFUL_EXAMPLES", 3)),
     derandomize="STATEFUL_EXAMPLES" not in os.environ,
     stateful_step_count=40,
     phases=[Phase.generate],

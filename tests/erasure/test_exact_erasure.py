@@ -121,4 +121,6 @@ def test_note_on_a_conflict_goes_from_the_other_sides_line_and_its_versions(memo
     assert "Quuxville" in persona.line("Berlin")
     memory.forget(atom_with("Lisbon").id)
     assert "Berlin" in persona.text
-    assert "Quuxville" not in persona.text + "".join(each.text for each in memory.versions("personas/user.md"))
+    assert "Quuxville" not in persona.text + "".join(
+        each.text for each in memory.versions("personas/user.md")
+    )
