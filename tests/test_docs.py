@@ -15,7 +15,7 @@ from pyramid.cli.parser import build_parser
 from pyramid.settings import Settings
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def read(name):
@@ -64,3 +64,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_architecture_names_every_folder_and_docs_name_only_files_that_exist():
+    folders = {path.parent.name for path in ROOT.glob("pyramid/*/__init__.py")}
+    assert set(re.findall(r"`(\w+)/`", read("docs/architecture.md"))) == {*folders, "pyramid"}
+    tops = "|".join([*folders, "pyramid", "scripts", "tests"])
+    named = {path for page in PAGES for path in re.findall(rf"[` ]((?:{tops})/[\w/]+\.py)", read(page))}
+    assert [
+        path for path in named if not ((ROOT / path).exists() or (ROOT / "pyramid" / path).exists())
+    ] == []
