@@ -214,8 +214,7 @@ class Memory:
     ) -> Imported:
         """Append the messages in files, folders and zips ("-" is standard input), or take in an export."""
 
-        given = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-        listed = [os.fspath(arguments.path(each, "paths")) for each in given]
+        listed = [os.fspath(arguments.path(each, "paths")) for each in arguments.several(paths)]
         options = formats.ReadOptions(
             format,
             day_first,
@@ -468,7 +467,7 @@ class Memory:
     def split_entity(self, name: str, *, atoms: Iterable[str] = ()) -> None:
         """Part a name from those it was taken for; with `atoms`, say that there it means another entity."""
 
-        ids = [arguments.name(id, "atoms") for id in ([atoms] if isinstance(atoms, str) else atoms)]
+        ids = [arguments.name(id, "atoms") for id in arguments.several(atoms)]
         with self._store.write_lock.held(), self._store.transaction():
             entities.split(self._store, arguments.name(name, "name"), ids)
 

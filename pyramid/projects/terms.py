@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from pyramid.errors import PyramidError
 from pyramid.messages.incoming import masked
 from pyramid.projects.filters import RecordFilter
@@ -57,7 +55,7 @@ def record_filter(
 def _several(value: object, name: str, limit: int) -> tuple[str, ...]:
     if value is None:
         return ()
-    given = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    given = arguments.several(value)
     if len(given) > _MOST_LINKS:
         raise PyramidError(f'"{name}" has {len(given):,} entries; the limit is {_MOST_LINKS}.')
     return tuple(dict.fromkeys(arguments.text(each, name, limit).strip() for each in given))

@@ -18,7 +18,7 @@ from pyramid.text import arguments
 
 def stores(store: Store, spaces: Iterable[str]) -> Iterator[Store]:
     """Each is open until the next is asked for."""
-    listed = spaces if isinstance(spaces, Iterable) and not isinstance(spaces, str) else [spaces]
+    listed = arguments.several(spaces)
     names = [arguments.name(each, "spaces") for each in listed]
     folders = {each.name: each.folder for each in list_spaces(store.backend, store.home_db)}
     for name in arguments.spaces(folders if EVERY_SPACE in names else names):

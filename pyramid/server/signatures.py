@@ -10,9 +10,10 @@ import inspect
 import json
 from collections.abc import Callable, Container, Iterable
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from urllib.parse import parse_qsl
 
 from fastapi import Request
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, SkipValidation, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, SkipValidation, ValidationError, create_model
 
 from pyramid.errors import PyramidError
 
@@ -47,7 +48,7 @@ def arguments_of(
         checked = hint if hint in (int, bool, int | None, bool | None) else Annotated[hint, SkipValidation]
         fields[name] = (
             checked,
-            Field(default, validation_alias=AliasChoices(name, _ALIASES.get(name, name))),
+            default,
         )
     return create_model("Arguments", __config__=_CONFIG, **fields)
 
@@ -74,19 +75,17 @@ def read_body(data: bytes) -> dict[str, Any]:
 def bind(arguments: Arguments, request: Request, body: dict[str, Any]) -> dict[str, Any]:
     """An unknown name is refused: a misspelt `dry_run` must not erase anything."""
     known = arguments.model_fields
-    fields = {_ALIASES[name]: field for name, field in known.items() if name in _ALIASES} | known
-    given: dict[str, Any] = {}
-    for name in request.query_params:
-        values, field = request.query_params.getlist(name), fields.get(name)
-        listed = [each.strip() for value in values for each in value.split(",") if each.strip()]
-        is_blank = field and field.default is None and not values[-1]
-        given[name] = listed if field and _is_list(field.annotation) else None if is_blank else values[-1]
-    # Null is a value only where the method takes None. Elsewhere the argument counts as left out.
-    given = {
-        name: None if name == "status" and value in ("all", "null", "") else value
-        for name, value in (given | body).items()
-        if value is not None or name not in fields or type(None) in get_args(fields[name].annotation)
-    }
+    meant = {alias: name for name, alias in _ALIASES.items() if name in known and alias not in known}
+    given = _from_query(request, arguments, meant)
+    for written, value in body.items():
+        field = known.get(name := meant.get(written, written))
+        # Null never overrides the query. It is a value only where the method takes None.
+        if value is not None or not field or (name not in given and type(None) in get_args(field.annotation)):
+            given[name] = value
+        if field and field.annotation in (int, int | None) and isinstance(value, bool):
+            raise PyramidError(f'"{name}" {_REASONS["int"]}')
+    if given.get("status") in ("all", "null", ""):
+        given["status"] = None
     try:
         bound = arguments.model_validate(given)
     except ValidationError as refusal:
@@ -97,6 +96,23 @@ def bind(arguments: Arguments, request: Request, body: dict[str, Any]) -> dict[s
     if name := next((name for name, value in taken.items() if isinstance(value, dict)), ""):
         raise PyramidError(f'"{name}" can\'t be an object.')
     return taken
+
+
+def _from_query(request: Request, arguments: Arguments, meant: dict[str, str]) -> dict[str, Any]:
+    try:
+        pairs = parse_qsl(request.url.query, keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise PyramidError("The query string is not UTF-8.") from None
+    given: dict[str, Any] = {}
+    for written, value in pairs:
+        field = arguments.model_fields.get(name := meant.get(written, written))
+        if field and _is_list(field.annotation):
+            # A reason is free text, and has commas of its own.
+            parts = [value] if name == "because" else value.split(",")
+            given.setdefault(name, []).extend(each.strip() for each in parts if each.strip())
+        else:
+            given[name] = None if field and field.default is None and not value else value
+    return given
 
 
 def described(arguments: Arguments, in_query: bool, in_path: str = "") -> dict[str, Any]:

@@ -54,10 +54,15 @@ def optional_choice(value: object, what: str, allowed: Sequence[str]) -> str | N
     return None if value is None else choice(value, what, allowed)
 
 
+def several(value: object) -> list[object]:
+    """One value may stand for a list of one."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
 def types(value: object) -> tuple[str, ...] | None:
     if value is None:
         return None
-    listed = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    listed = several(value)
     named = (TYPE_ALIASES.get(each.lower(), each) if isinstance(each, str) else each for each in listed)
     return tuple(choice(each, "type", ALL_TYPES) for each in named) or None
 

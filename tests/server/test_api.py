@@ -174,3 +174,29 @@ def test_records_are_written_and_queried(api):
     result(api.post("/v1/amend", json={"id": new["id"], "lifecycle": "accepted", "supersedes": old["id"]}))
     reply = api.get("/v1/atoms?type=decision&lifecycle=superseded&concerns=billing&has_rationale=false")
     assert (result(reply)[0]["superseded_by"], reply.headers["x-total-count"]) == (new["id"], "1")
+
+
+def test_null_in_the_body_does_not_undo_a_dry_run_in_the_query(api, memory):
+    atom = memory.remember("I keep bees.")
+    assert result(api.post("/v1/forget?dry_run=true", json={"id": atom.id, "dry_run": None}))["atoms"] == [
+        atom.id
+    ]
+    assert [each.id for each in memory.atoms()] == [atom.id]
+
+
+def test_query_keeps_a_reason_whole_and_takes_both_names_of_an_argument(api):
+    record = result(api.post("/v1/remember?text=Use+Kafka.&because=It+is+fast,+cheap+and+known"))
+    assert record["why"] == "It is fast, cheap and known"
+    assert len(result(api.get("/v1/atoms?type=decision&types=rationale"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("split_entity", {"name": "Jonas", "atoms": 5.5}),
+        ("messages?text=caf%E9", {}),
+        ("log", {"limit": True}),
+    ],
+)
+def test_argument_of_the_wrong_kind_is_refused(api, path, body):
+    assert api.post(f"/v1/{path}", json=body).status_code == 400
