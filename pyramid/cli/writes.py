@@ -19,7 +19,7 @@ from pyramid.records import (
     Status,
     Synced,
 )
-from pyramid.text.encodings import decoded
+from pyramid.text.encodings import EVERYDAY, encoding_of
 from pyramid.text.limits import MESSAGE_CHARACTERS
 from pyramid.text.screens import without_private
 
@@ -156,7 +156,7 @@ def _text(options: Namespace) -> str:
     data = sys.stdin.buffer.read(4 * MESSAGE_CHARACTERS + 8)
     if len(data) > 4 * MESSAGE_CHARACTERS + 4:
         raise PyramidError(f"The input is longer than the limit of {MESSAGE_CHARACTERS:,} characters.")
-    return decoded(data, "replace").removesuffix("\n").removesuffix("\r")
+    return data.decode(encoding_of(data, EVERYDAY), "replace").removesuffix("\n").removesuffix("\r")
 
 
 def process(memory: Memory, options: Namespace) -> int:

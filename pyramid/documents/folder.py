@@ -44,7 +44,7 @@ def folder_of(store: Store) -> Folder:
 def read(store: Store, path: str) -> files.File:
     if (data := folder_of(store).data(path)) is None:
         raise files.UnreadableError("it can't be opened (No such file or directory)")
-    return files.decoded(data)
+    return files.file_of(data)
 
 
 def write(store: Store, path: str, text: str, encoding: str, expected: str | None) -> str | None:

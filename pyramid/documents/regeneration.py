@@ -44,7 +44,7 @@ def regenerate(
     path = store.layout.root / document.path
     try:
         data = folder_of(store).data(document.path)
-        file = None if data is None else files.decoded(data)
+        file = None if data is None else files.file_of(data)
     except files.UnreadableError:
         return False
     if (file and file.hash) != document.hash:

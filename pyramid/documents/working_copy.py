@@ -118,7 +118,7 @@ class SharedFolder:
         from pyramid.documents.blocks import parse
 
         try:
-            file = files.decoded(self._local.data(path) or b"")
+            file = files.file_of(self._local.data(path) or b"")
             page = parse(file.text)
         except files.UnreadableError as error:
             return replace(was, here=hash, line=error.line, problem=error.reason)

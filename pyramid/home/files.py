@@ -12,16 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pyramid.home.layout import FILE_NAMES, FOLDERS
-from pyramid.text.encodings import EVERYDAY, UNICODE, UTF_8, encoding_of
+from pyramid.text.encodings import sure_encoding_of
 from pyramid.text.limits import DOCUMENT_BYTES
 
 TEMPORARY = ".pyramid-tmp"
 # A file changed this recently could change again without its timestamps moving.
 _SETTLED_NANOSECONDS = 2_000_000_000
-
-_WESTERN = "cp1252"
-# One accented letter does not tell these from it.
-_LIKE_WESTERN = ("cp1250", "cp1254")
 
 _hashes: dict[str, tuple[tuple[int, ...], str]] = {}
 
@@ -85,7 +81,7 @@ def digest(data: bytes) -> str:
 
 
 def read(path: Path) -> File:
-    return decoded(data_of(path))
+    return file_of(data_of(path))
 
 
 def data_of(path: Path) -> bytes:
@@ -96,13 +92,11 @@ def data_of(path: Path) -> bytes:
         raise UnreadableError(f"it can't be opened ({error.strerror})") from None
 
 
-def decoded(data: bytes) -> File:
+def file_of(data: bytes) -> File:
     if len(data) > DOCUMENT_BYTES:
         raise UnreadableError(f"it is larger than the limit of {DOCUMENT_BYTES:,} bytes; split it")
-    # A wrong guess would go into memory unseen, so of the code pages only the commonest is read.
-    encoding = encoding_of(data, [each for each in EVERYDAY if each not in _LIKE_WESTERN])
     try:
-        text = data.decode(encoding := encoding if encoding in (*UNICODE, _WESTERN) else UTF_8)
+        text = data.decode(encoding := sure_encoding_of(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UnreadableError("its encoding is not recognised; save it as UTF-8", line) from None

@@ -7,7 +7,16 @@ from collections.abc import Sequence
 UTF_8 = "utf-8"
 UNICODE = (UTF_8, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # What Windows and its programs save by default, in each part of the world.
-EVERYDAY = (*UNICODE, *(f"cp125{n}" for n in range(7)), "cp874", "cp932", "cp949", "gb18030", "big5")
+EVERYDAY = (
+    *UNICODE,
+    *(f"cp125{n}" for n in range(7)),
+    "cp874",
+    "cp932",
+    "euc_jis_2004",
+    "cp949",
+    "gb18030",
+    "big5",
+)
 
 
 def encoding_of(data: bytes, candidates: Sequence[str] = UNICODE) -> str:
@@ -23,6 +32,13 @@ def encoding_of(data: bytes, candidates: Sequence[str] = UNICODE) -> str:
     telling = data if "\0" in text else b"".join(line for line in data.splitlines(True) if not line.isascii())
     guess = chardet.detect(telling, include_encodings=candidates, compat_names=False, no_match_encoding=UTF_8)
     return guess["encoding"] or UTF_8
+
+
+def sure_encoding_of(data: bytes) -> str:
+    """For a file where a wrong guess would go unseen: Unicode or Windows-1252. Any other fails as UTF-8."""
+    # One accented letter does not tell these two from Windows-1252.
+    codec = encoding_of(data, [each for each in EVERYDAY if each not in ("cp1250", "cp1254")])
+    return codec if codec in (*UNICODE, "cp1252") else UTF_8
 
 
 def decoded(data: bytes, errors: str = "strict") -> str:

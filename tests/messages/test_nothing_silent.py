@@ -202,3 +202,8 @@ def test_owner_who_never_speaks_is_reported(files, memory):
 def test_log_that_two_programs_wrote_to_is_read_in_both_encodings(files):
     outcome = files.read("Ana: Köln\nAna: Zürich\n".encode() + "Ana: café\n".encode("cp1252"))
     assert outcome.texts == ["Köln", "Zürich", "café"] and "some of it" in outcome.notices[0]
+
+
+def test_file_that_is_not_the_utf_8_it_was_said_to_be_is_reported(files):
+    (notice,) = files.read("Ana: Mieszkam w Łodzi.".encode("cp1250"), encoding="UTF8").notices
+    assert "is not Unicode" in notice

@@ -34,14 +34,14 @@ def save(visit: Visit) -> Json:
             visit.require("admin")
         try:
             data = folder_of(store).data(document.path)
-            file = None if data is None else files.decoded(data)
+            file = None if data is None else files.file_of(data)
             current = store.documents.current(document)
             # The file may be an old copy that memory does not follow.
             theirs = current.text if current and not document.unreadable else file.text if file else ""
             if theirs.strip() and theirs != base:
                 text = _carried_over(base, text, theirs, document.path, keep)
             encoding = file.encoding if file else UTF_8
-            parse(files.decoded(files.encoded(text, encoding)).text)
+            parse(files.file_of(files.encoded(text, encoding)).text)
             is_written = reconcile.save(store, document, text, encoding)
         except files.UnreadableError as error:
             line = f", line {error.line}" if error.line else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import re
 import zipfile
@@ -168,13 +169,13 @@ def _codec(source: Source, start: bytes, given: str | None) -> tuple[str, Notice
     """A file that shows itself to be UTF-16, or has a byte-order mark, is believed before the caller."""
     if (codec := encoding_of(start)) != UTF_8:
         return codec, None
-    if given or is_binary(start.decode(UTF_8, "replace")):
+    if (given and codecs.lookup(given).name != UTF_8) or is_binary(start.decode(UTF_8, "replace")):
         return given or UTF_8, None
     with source.open() as stream:
         sample, is_valid = telling_lines(stream)
     if is_valid:
         return UTF_8, None
-    codec = encoding_of(sample, EVERYDAY)
+    codec = UTF_8 if given else encoding_of(sample, EVERYDAY)
     how = (
         "some of it was read as Windows-1252"
         if codec == UTF_8
