@@ -1,7 +1,6 @@
 """Frozen dataclasses that cost half as much to define.
 
-A cold `context` defines 39 before it does anything. With `dataclass(frozen=True)` it was measured a tenth slower,
-and so slower than the last release.
+A cold `context` defines every record before it does anything. With `dataclass(frozen=True)` it measures a tenth slower.
 """
 
 from __future__ import annotations

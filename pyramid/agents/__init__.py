@@ -1,1 +1,1 @@
-"""Giving agents this memory: MCP, Claude Code hooks, chat protocols, and setting up their clients."""
+"""Giving agents this memory: MCP, Claude Code hooks, and setting up their clients."""

@@ -19,14 +19,14 @@ from pyramid.store.space import Store
 
 # They load NumPy, and asking whether there is work must cost nothing.
 if TYPE_CHECKING:
-    from pyramid.atoms import batches, claims, labels, old_atoms, turns
-    from pyramid.atoms import languages as language_guess
-    from pyramid.atoms import rivals as rivalry
+    from pyramid.atoms import claims, labels, new_atoms, old_atoms, turns
+    from pyramid.atoms import languages as atom_languages
+    from pyramid.atoms import rivals as atom_rivals
     from pyramid.atoms.findings import Meaning
 else:
-    rivalry = Lazy("pyramid.atoms.rivals")
-    batches = Lazy("pyramid.atoms.batches")
-    language_guess = Lazy("pyramid.atoms.languages")
+    atom_rivals = Lazy("pyramid.atoms.rivals")
+    new_atoms = Lazy("pyramid.atoms.new_atoms")
+    atom_languages = Lazy("pyramid.atoms.languages")
     turns = Lazy("pyramid.atoms.turns")
     claims = Lazy("pyramid.atoms.claims")
     labels = Lazy("pyramid.atoms.labels")
@@ -45,23 +45,19 @@ class Distiller:
         self._store, self.shelf = store, Shelf(store.settings)
 
     @cached_property
-    def rivals(self) -> rivalry.Rivals:
-
-        return rivalry.Rivals(self._store, self.shelf)
+    def rivals(self) -> atom_rivals.Rivals:
+        return atom_rivals.Rivals(self._store, self.shelf)
 
     def distil(self, job: Job) -> None:
-
-        batches.distil(self._store, job, self.shelf, self.rivals)
+        new_atoms.distil(self._store, job, self.shelf, self.rivals)
 
     def weigh(self, message: Message, start: int, end: int) -> Meaning | None:
         """What the reader makes of words that an LLM chose. None if there is no reader for their language."""
-
-        reader = turns.reader_for(self.shelf, language_guess.language_of(message.text), message.text)
+        reader = turns.reader_for(self.shelf, atom_languages.language_of(message.text), message.text)
         return reader.weigh(turns.turn_of(self._store, message), start, end) if reader else None
 
     def odds_of_change(self, older: StoredAtom, newer: StoredAtom) -> float | None:
         """How likely the judge finds it that the newer replaces the older. None with no judge for their language."""
-
         old, new = (claims.claim_of(each, People(self._store)) for each in (older, newer))
         judge = self.shelf.judge(ENGLISH if old.language == new.language == ENGLISH else MULTILINGUAL)
         return judge.odds(old, new)[labels.Verdict.REPLACES] if judge else None
@@ -72,7 +68,7 @@ class Distiller:
     def judge_queued(self) -> None:
         """With the judges at hand. It fetches none, since a hook or a reader may be waiting."""
         if self.has_unjudged():
-            batches.judge_queued(self._store, self.shelf, self.rivals)
+            new_atoms.judge_queued(self._store, self.shelf, self.rivals)
 
     def fetch_needed(self) -> None:
         store = self._store
@@ -85,9 +81,8 @@ class Distiller:
 
     def fetch_for(self, messages: list[str]) -> list[str]:
         """Returns those that a trained reader can then read. The others keep the atoms that they have."""
-
         languages = {
-            id: language_guess.language_of(message.text)
+            id: atom_languages.language_of(message.text)
             for start in range(0, len(messages), BATCH_MESSAGES)
             for id, message in self._store.messages.get(messages[start : start + BATCH_MESSAGES]).items()
         }
@@ -113,7 +108,6 @@ class Distiller:
         write_files: Callable[[], object],
         progress: Callable[[int, int | None], None] | None = None,
     ) -> None:
-
         old_atoms.reread(self._store, self.shelf, self.rivals, messages, take_edits, write_files, progress)
 
     def notices_of_models(self) -> list[str]:

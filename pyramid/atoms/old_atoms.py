@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pyramid.atoms.batches import Batch, prepare
+from pyramid.atoms.new_atoms import Batch, prepare
 from pyramid.atoms.provisional import PROVISIONAL
 from pyramid.atoms.rivals import Rivals
 from pyramid.atoms.shelf import Shelf

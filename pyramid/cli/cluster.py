@@ -37,7 +37,6 @@ def _store(text: str) -> str:
 
 
 def move(options: Namespace) -> None:
-
     there = options.to == "postgres"
     home = Home(find_layout(options.home, options.space, {}))
     spaces = home.move(there, lambda space: warn(f"Moved {space}."))
@@ -47,7 +46,6 @@ def move(options: Namespace) -> None:
 
 
 def worker(options: Namespace) -> None:
-
     layout, stop = find_layout(options.home, options.space, {}), threading.Event()
     work = Home(layout).worker(stop)
     start_logging(layout.settings)

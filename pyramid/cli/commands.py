@@ -15,7 +15,6 @@ from pyramid.memory.blank import BlankMemory, is_blank
 
 
 def run(words: Sequence[str]) -> int:
-
     options = build_parser(() if {"-h", "--help"} & {*words} else words).parse_args(words)
     try:
         if options.opens_home:
@@ -38,7 +37,6 @@ def run(words: Sequence[str]) -> int:
 
 
 def _memory(layout: Layout, only_reads: bool) -> Memory:
-
     is_new = not layout.db.is_dir() and is_blank(layout)
     if is_new and only_reads:
         warn(f"There is no memory in {layout.root} yet.")

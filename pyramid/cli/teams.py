@@ -90,7 +90,6 @@ def _agreed(options: Namespace, question: str) -> bool:
 
 
 def spaces(options: Namespace) -> None:
-
     if (options.action == "list") != (options.name is None):
         options.usage_error("name the space to create or remove, and none to list them")
     with _home(options) as home:
@@ -106,7 +105,6 @@ def spaces(options: Namespace) -> None:
 
 
 def _remove(home: Home, space: Space, options: Namespace) -> None:
-
     going = home.remove_space(space, dry_run=True)
     copies = f", and what it shared into {', '.join(going['shared_into'])}" if going["shared_into"] else ""
     what = (
@@ -120,7 +118,6 @@ def _remove(home: Home, space: Space, options: Namespace) -> None:
 
 
 def token(options: Namespace) -> None:
-
     name = arguments.optional_name(options.which or options.name, "name")
     rights = {space: right for right in RIGHTS for space in getattr(options, right) or ()}
     for space in rights.keys() - {EVERY_SPACE}:
@@ -183,7 +180,6 @@ def _parcel_lines(shared: Shared) -> Iterator[str]:
 
 
 def audit(options: Namespace) -> None:
-
     within = options.within or (None if options.space == "default" else options.space)
     with _home(options) as home:
         if options.drop_before:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pyramid.atoms.batches import atom_of
 from pyramid.atoms.distiller import Distiller
 from pyramid.atoms.labels import Verdict
+from pyramid.atoms.new_atoms import atom_of
 from pyramid.atoms.timeline import Timeline
 from pyramid.llm.batches import Batch, batch_of, turns_of
 from pyramid.llm.changes import Ruling, judge_changes

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING
 
-from pyramid.atoms.batches import may_stand
 from pyramid.atoms.dates import with_dates
 from pyramid.atoms.findings import Meaning
+from pyramid.atoms.new_atoms import may_stand
 from pyramid.atoms.prose import SENTENCE_CHARACTERS, split_sentences
 from pyramid.atoms.statement_text import attributed
 from pyramid.documents.line_text import DATE_NOTE

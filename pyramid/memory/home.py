@@ -12,7 +12,7 @@ from typing import Any
 from pyramid.errors import PyramidError, UnavailableError
 from pyramid.home.layout import Layout, find_layout
 from pyramid.home.rights import Space
-from pyramid.memory.parts import backgrounds, doctor, fleet, moves, pipeline, space_removal
+from pyramid.memory.parts import doctor, fleet, moves, pipeline, space_removal, worker_background
 from pyramid.store import directory
 from pyramid.store.accesses import Accesses
 from pyramid.store.backend import Backend, open_backend
@@ -78,7 +78,7 @@ class Home:
             )
         with suppress(UnavailableError):
             open_backend(self._layout)
-        backgrounds.yield_processor()
+        worker_background.yield_processor()
         return fleet.Fleet(self._layout, stop).run
 
 

@@ -20,7 +20,7 @@ from pyramid.memory.parts import (
     across_spaces,
     acts,
     answers,
-    backgrounds,
+    audit_status,
     backups,
     canvas,
     catalog,
@@ -33,6 +33,7 @@ from pyramid.memory.parts import (
     faults,
     filters,
     formats,
+    imports,
     ingestion,
     installs,
     lists,
@@ -40,6 +41,7 @@ from pyramid.memory.parts import (
     llm_wiki,
     loops,
     offloads,
+    persona_context,
     pipeline,
     plans,
     project_records,
@@ -52,14 +54,13 @@ from pyramid.memory.parts import (
     search,
     shares,
     skill_documents,
-    startup,
-    statuses,
     sweep,
     task_steps,
     terms,
     traces,
     tree,
     wiki,
+    worker_background,
 )
 from pyramid.messages.incoming import append, masked, said_at
 from pyramid.records import (
@@ -130,7 +131,9 @@ class Memory:
         self._warned: set[Problem] = set()
         self._stop_background: Callable[[], object] = lambda: None
         if background:
-            self._stop_background = weakref.finalize(self, backgrounds.Background(self._store.layout).stop)
+            self._stop_background = weakref.finalize(
+                self, worker_background.Background(self._store.layout).stop
+            )
 
     @property
     def path(self) -> Path:
@@ -213,7 +216,6 @@ class Memory:
         progress: Progress | None = None,
     ) -> Imported:
         """Append the messages in files, folders and zips ("-" is standard input), or take in an export."""
-
         listed = [os.fspath(arguments.path(each, "paths")) for each in arguments.several(paths)]
         options = formats.ReadOptions(
             format,
@@ -224,7 +226,7 @@ class Memory:
         )
         me = arguments.optional_name(me, "me")
         try:
-            imported = exports.import_files(self._store, listed, options, me, progress)
+            imported = imports.import_files(self._store, listed, options, me, progress, exports.restorer)
             if me:
                 self._pipeline.claim(me.strip())
             return imported
@@ -242,7 +244,6 @@ class Memory:
 
     def sync(self) -> Synced:
         """Read hand edits now, and carry them to the other files."""
-
         paths = self._pipeline.sync() if needs_reading(self._store) or self._store.is_behind() else []
         refresh.finish_saves(self._store)
         found = problems(self._store)
@@ -251,7 +252,6 @@ class Memory:
 
     def watch(self, *, on_edit: Callable[[Synced], None] | None = None) -> None:
         """Run the worker and the watcher in this thread, until it is interrupted."""
-
         loops.Worker(self._store, Event(), on_edit).run()
 
     def reread(self, *, dry_run: bool = False, progress: Progress | None = None) -> Reread:
@@ -262,7 +262,6 @@ class Memory:
 
     def context(self, *, budget: int = 800, query: str | None = None, subject: str | None = None) -> str:
         """What an agent should know at startup. Only pinned items may take it past the budget of tokens."""
-
         budget, subject = arguments.number(budget, "budget"), arguments.optional_name(subject, "subject")
         self._read_edits()
         self._judge_queued()
@@ -271,7 +270,7 @@ class Memory:
         if query is not None and arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True).strip():
             asked = queries.Query(arguments.text(query, "query", QUERY_CHARACTERS), now(), only_relevant=True)
             hits = search.search(self._store, asked, self._embedder())
-        return startup.startup_context(self._store, budget, subject, hits)
+        return persona_context.startup_context(self._store, budget, subject, hits)
 
     def recall(
         self,
@@ -326,7 +325,6 @@ class Memory:
         as_of: Time = None,
     ) -> Answer:
         """A reply from memory, with citations. With no LLM, or if it fails, the best quotes."""
-
         store = self._store
         question = masked(arguments.text(question, "question", STATEMENT_CHARACTERS), store.settings)
         asked = queries.Query(
@@ -361,7 +359,6 @@ class Memory:
         successors_of: str | None = None,
     ) -> list[Atom]:
         """Every atom that passes all the filters, oldest first. A lifecycle or a chain lifts "current"."""
-
         self._judge_queued()
         of_records = terms.record_filter(lifecycle, not_lifecycle, concerns, has_rationale, successors_of)
         status = None if of_records.looks_back and status == "current" else status
@@ -394,25 +391,22 @@ class Memory:
 
     def entities(self, *, name: str | None = None) -> list[Entity]:
         """The people, places and things that current atoms name, with their relations."""
-
         return entities.list_entities(self._store, arguments.optional_name(name, "name"))
 
     def status(self) -> Status:
         """What each layer holds, and what work is waiting or has failed."""
-        return statuses.status_of(self._store)
+        return audit_status.status_of(self._store)
 
     # Correcting
 
     def pin(self, id: str, *, undo: bool = False) -> Atom:
         """Keep an atom in the startup context, as moving its line under Pinned does."""
-
         with self._pipeline.changing():
             atom = acts.pin(self._store, traces.find_atom(self._store, arguments.name(id, "id")), not undo)
         return with_sources(self._store, [atom])[0]
 
     def retract(self, id: str, *, undo: bool = False) -> Atom:
         """Withdraw an atom, as deleting its line does. `undo` also brings back one that was superseded."""
-
         with self._pipeline.changing():
             atom = (acts.restore if undo else acts.retract)(
                 self._store, traces.find_atom(self._store, arguments.name(id, "id"))
@@ -421,7 +415,6 @@ class Memory:
 
     def retract_file(self, path: str) -> list[Atom]:
         """Withdraw everything that a file shows, or last showed, and remove the file."""
-
         with self._pipeline.changing():
             atoms = acts.retract_document(
                 self._store, find_document(self._store, arguments.name(path, "path"))
@@ -430,7 +423,6 @@ class Memory:
 
     def conflicts(self, *, resolved: bool = False) -> list[Conflict]:
         """The open conflicts; with `resolved`, the others too."""
-
         self._judge_queued()
         stored = self._store.conflicts
         return lists.list_conflicts(self._store, stored.every() if resolved else stored.unresolved())
@@ -445,7 +437,6 @@ class Memory:
         undo: bool = False,
     ) -> Conflict:
         """Let one atom "supersede" the other (the newer, or `keep`), "retain" both, or "annotate" them with a note."""
-
         store = self._store
         how = None if undo else arguments.choice(how, "how", RESOLUTIONS)
         if note is not None:
@@ -460,13 +451,11 @@ class Memory:
 
     def merge_entity(self, name: str, *, into: str) -> None:
         """Say that two names are one entity."""
-
         with self._store.write_lock.held(), self._store.transaction():
             entities.merge(self._store, arguments.name(name, "name"), arguments.name(into, "into"))
 
     def split_entity(self, name: str, *, atoms: Iterable[str] = ()) -> None:
         """Part a name from those it was taken for; with `atoms`, say that there it means another entity."""
-
         ids = [arguments.name(id, "atoms") for id in arguments.several(atoms)]
         with self._store.write_lock.held(), self._store.transaction():
             entities.split(self._store, arguments.name(name, "name"), ids)
@@ -479,7 +468,6 @@ class Memory:
 
     def revert(self, path: str, *, version: int) -> None:
         """Put an earlier version of a file back. Memory follows, as it does any edit."""
-
         with self._store.write_lock.held():
             self._pipeline.take_edits()
             document = find_document(self._store, arguments.name(path, "path"))
@@ -490,7 +478,6 @@ class Memory:
 
     def trace(self, id_or_location: str) -> Trace:
         """From an id, or a place such as "personas/user.md:12", to the words behind it and what rests on it."""
-
         target = arguments.name(id_or_location, "id_or_location")
         self._read_edits()
         return traces.trace(self._store, target)
@@ -504,7 +491,6 @@ class Memory:
         path: PathLike | None = None,
     ) -> str:
         """An audit report on a fact (an id or a place) or a person, as HTML or CSV. `path` names a new file for it."""
-
         format = arguments.choice(format, "format", REPORT_FORMATS)
         if (id is None) == (subject is None):
             raise PyramidError("Say what to report on: either an id or a subject.")
@@ -520,7 +506,6 @@ class Memory:
 
     def check(self) -> list[str]:
         """Every fault in the messages, quotes, links, files and index. Empty if all is sound."""
-
         with self._store.write_lock.held():
             if damage := self._store.damage():
                 return damage
@@ -565,7 +550,6 @@ class Memory:
         shown: str | None = None,
     ) -> Erasure:
         """Erase what is past its retention, but for the evidence of what still stands."""
-
         settings = self._store.settings
         messages = arguments.number(
             settings.message_retention_days if message_days is None else message_days, "message_days"
@@ -579,7 +563,6 @@ class Memory:
 
     def export(self, file: PathLike | TextIO) -> None:
         """Write everything, to a new file or an open one, as JSON Lines that `import_files` restores whole."""
-
         self._read_edits()
         if isinstance(file, str | os.PathLike) or not hasattr(file, "writelines"):
             backups.write_export(self._store, arguments.path(file, "file"))
@@ -589,7 +572,6 @@ class Memory:
 
     def backup(self, path: PathLike) -> None:
         """Write a zip that `restore` reads. Safe while other processes are writing."""
-
         self._read_edits()
         backups.write_backup(self._store, arguments.path(path, "path"))
 
@@ -653,7 +635,6 @@ class Memory:
 
     def canvas(self, task: str | None = None, *, budget: int = CANVAS_TOKENS) -> str:
         """A task as a Mermaid flowchart: by default, the one with the latest step."""
-
         budget = arguments.number(budget, "budget")
         task = drill.find_task(self._store, None if task is None else offloads.task_name(self._store, task))
         return canvas.draw(
@@ -662,12 +643,10 @@ class Memory:
 
     def tasks(self) -> list[Task]:
         """Every task, the one with the latest step first."""
-
         return task_steps.list_tasks(self._store)
 
     def steps(self, node: str) -> list[Step]:
         """The steps under a node of a canvas, or all those of a task."""
-
         return [
             task_steps.as_step(step)
             for step in drill.steps_under(self._store, offloads.task_name(self._store, node, "node"))
@@ -675,7 +654,6 @@ class Memory:
 
     def drill(self, node: str, *, lines: str | Sequence[int] | None = None, match: str | None = None) -> str:
         """A step's output as it was given, or some lines of it. For folded steps or a task, their stand-ins."""
-
         match = None if match is None else arguments.text(match, "match", QUERY_CHARACTERS)
         span = None if lines is None else arguments.line_range(lines)
         return drill.drill(self._store, offloads.task_name(self._store, node, "node"), span, match)
@@ -695,7 +673,6 @@ class Memory:
 
     def skills(self, *, drafts: bool = False) -> list[Skill]:
         """The approved skills. With `drafts`, also all that waits for a person, which no agent should get."""
-
         self._read_edits()
         if drafts:
             self._pipeline.draft_skills()
@@ -703,13 +680,11 @@ class Memory:
 
     def approve_skill(self, name: str, *, undo: bool = False) -> Skill:
         """Let agents have a skill, as setting its status in the file does. Again, to take in proposed lines."""
-
         self._read_edits()
         return skill_documents.approve(self._store, arguments.name(name, "name"), not undo)
 
     def install_skills(self, folder: PathLike) -> list[Skill]:
         """Copy the approved skills into an agent's own skills folder."""
-
         skills = self.skills()
         installs.install(self._store, skills, arguments.path(folder, "folder").expanduser())
         return skills
@@ -718,7 +693,6 @@ class Memory:
 
     def ingest(self, path: PathLike, *, progress: Progress | None = None) -> Ingested:
         """Take in a project's decision records, documents, code and git history, and write its wiki."""
-
         if path == "":
             raise PyramidError('"path" is empty. For the working folder, pass ".".')
         project = tree.find_tree(arguments.path(path, "path"), self._store.layout.home)
@@ -742,7 +716,6 @@ class Memory:
         by: str | None = None,
     ) -> Atom:
         """Change a record's lifecycle, or add links to it. Its words and its history stay."""
-
         id, by = arguments.name(id, "id"), arguments.optional_name(by, "by")
         given = terms.checked(self._store, lifecycle, supersedes, because, concerns)
         with self._pipeline.changing():
@@ -751,7 +724,6 @@ class Memory:
 
     def code(self, symbol: str, *, depth: int = 3) -> Code:
         """Where a symbol or file is defined, who calls it, what a change affects and which records concern it."""
-
         self._read_edits()
         return code_answers.answer(
             self._store, arguments.name(symbol, "symbol").strip(), arguments.number(depth, "depth")
@@ -761,7 +733,6 @@ class Memory:
 
     @cached_property
     def _pipeline(self) -> pipeline.Pipeline:
-
         return pipeline.Pipeline(self._store)
 
     @cached_property
@@ -769,14 +740,12 @@ class Memory:
         return recollection.Recollection(self._store)
 
     def _embedder(self) -> Embedder | None:
-
         return catalog.load_embedder(self._store.settings.embedding_model)
 
     def _asking(self, kind: str, instead: str) -> AbstractContextManager[Session]:
         return self._pipeline.llm_queue.asking(kind, instead)
 
     def _search(self, store: Store, asked: queries.Query) -> list[Hit]:
-
         if store.erasure_owed():
             pipeline.Pipeline(store).take_edits()
         return [
@@ -786,7 +755,6 @@ class Memory:
     def _erase(
         self, plan: Callable[[], plans.Plan], dry_run: bool, shown: str | None, related: bool | None = None
     ) -> Erasure:
-
         self._read_edits()
         return sweep.erase(
             self._store, plan, self._embedder, dry_run, arguments.optional_name(shown, "shown"), related

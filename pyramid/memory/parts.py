@@ -7,7 +7,7 @@ from pyramid.lazy import Lazy
 if TYPE_CHECKING:
     from pyramid.atoms import acts
     from pyramid.audit import doctor, faults, report_formats, reports, traces
-    from pyramid.audit import status as statuses
+    from pyramid.audit import status as audit_status
     from pyramid.chats import recollection
     from pyramid.editing import reconcile, refresh
     from pyramid.erasure import plans, sweep
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from pyramid.llm import answers, digests
     from pyramid.llm import history as llm_history
     from pyramid.llm import wiki as llm_wiki
-    from pyramid.messages import capture
+    from pyramid.messages import capture, imports
     from pyramid.messages.importers import formats
     from pyramid.models import catalog
-    from pyramid.personas import context as startup
+    from pyramid.personas import context as persona_context
     from pyramid.projects import filters, ingestion, terms, tree, wiki
     from pyramid.projects import records as project_records
     from pyramid.projects.code import answers as code_answers
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from pyramid.tasks.skills import documents as skill_documents
     from pyramid.tasks.skills import installs
     from pyramid.transfer import backups, exports, moves, shares
-    from pyramid.worker import background as backgrounds
+    from pyramid.worker import background as worker_background
     from pyramid.worker import fleet, loops, pipeline
 else:
     acts = Lazy("pyramid.atoms.acts")
@@ -37,7 +37,7 @@ else:
     faults = Lazy("pyramid.audit.faults")
     report_formats = Lazy("pyramid.audit.report_formats")
     reports = Lazy("pyramid.audit.reports")
-    statuses = Lazy("pyramid.audit.status")
+    audit_status = Lazy("pyramid.audit.status")
     traces = Lazy("pyramid.audit.traces")
     recollection = Lazy("pyramid.chats.recollection")
     reconcile = Lazy("pyramid.editing.reconcile")
@@ -50,9 +50,10 @@ else:
     llm_history = Lazy("pyramid.llm.history")
     llm_wiki = Lazy("pyramid.llm.wiki")
     capture = Lazy("pyramid.messages.capture")
+    imports = Lazy("pyramid.messages.imports")
     formats = Lazy("pyramid.messages.importers.formats")
     catalog = Lazy("pyramid.models.catalog")
-    startup = Lazy("pyramid.personas.context")
+    persona_context = Lazy("pyramid.personas.context")
     filters = Lazy("pyramid.projects.filters")
     ingestion = Lazy("pyramid.projects.ingestion")
     project_records = Lazy("pyramid.projects.records")
@@ -76,7 +77,7 @@ else:
     exports = Lazy("pyramid.transfer.exports")
     moves = Lazy("pyramid.transfer.moves")
     shares = Lazy("pyramid.transfer.shares")
-    backgrounds = Lazy("pyramid.worker.background")
+    worker_background = Lazy("pyramid.worker.background")
     fleet = Lazy("pyramid.worker.fleet")
     loops = Lazy("pyramid.worker.loops")
     pipeline = Lazy("pyramid.worker.pipeline")

@@ -21,9 +21,17 @@ _BATCH_CHARACTERS = 1_000_000
 Progress = Callable[[int, int | None], None]
 
 
-def import_messages(
-    store: Store, paths: Sequence[str], options: ReadOptions, me: str | None, progress: Progress | None
+def import_files(
+    store: Store,
+    given: Sequence[str],
+    options: ReadOptions,
+    me: str | None,
+    progress: Progress | None,
+    restorer: Callable[[Store, str], Callable[[], Imported] | None],
 ) -> Imported:
+    """Files that `export` wrote are not read as chats. `restorer` knows them."""
+    restorers = {path: restorer(store, path) for path in given}
+    paths = [path for path in given if not restorers[path]]
     total, done = total_bytes(paths), 0
 
     def on_bytes(count: int) -> None:
@@ -32,7 +40,7 @@ def import_messages(
         if progress:
             progress(done, total)
 
-    results = []
+    results = [restore() for restore in restorers.values() if restore]
     problems: list[Problem] = []
     batch: list[Message] = []
     size, left_out, notices, speakers = 0, Counter[str](), [], set[str]()

@@ -87,27 +87,22 @@ class Store:
 
     @cached_property
     def mentions(self) -> mention_rows.Mentions:
-
         return mention_rows.Mentions(self.memory_db)
 
     @cached_property
     def knowledge(self) -> knowledge_rows.Knowledge:
-
         return knowledge_rows.Knowledge(self.memory_db)
 
     @cached_property
     def llm_jobs(self) -> job_rows.LlmJobs:
-
         return job_rows.LlmJobs(self.memory_db)
 
     @cached_property
     def proposals(self) -> proposal_rows.Proposals:
-
         return proposal_rows.Proposals(self.memory_db)
 
     @cached_property
     def readings(self) -> reading_rows.Readings:
-
         return reading_rows.Readings(self.memory_db)
 
     def has_folder(self) -> bool:

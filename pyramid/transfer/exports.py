@@ -8,9 +8,8 @@ import io
 import json
 import re
 import sys
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -19,9 +18,6 @@ from pyramid.editing.reconcile import read_edits
 from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import FOLDERS
-from pyramid.messages.importers.formats import ReadOptions
-from pyramid.messages.importers.sources import find_entries
-from pyramid.messages.imports import Progress, import_messages
 from pyramid.records import ROLES, Imported, Message
 from pyramid.store import transfer
 from pyramid.store.backend import FORMAT, refuse_newer
@@ -88,21 +84,9 @@ def _records(store: Store) -> Iterator[dict[str, Any]]:
                 yield {"record": "file", "path": name, "base64": base64.b64encode(data).decode()}
 
 
-def import_files(
-    store: Store, paths: Sequence[str], options: ReadOptions, me: str | None, progress: Progress | None
-) -> Imported:
-    """Restore the exports among these files, and import the messages of the others."""
-    exports = [path for path in paths if is_export(path)]
-    others = [path for path in paths if path not in exports]
-    # A path that is missing stops everything.
-    find_entries(others)
-    restored = [load(store, read_lines(path), path) for path in exports]
-    imported = import_messages(store, others, options, me, progress)
-    return replace(
-        imported,
-        added=imported.added + sum(each.added for each in restored),
-        already_known=imported.already_known + sum(each.already_known for each in restored),
-    )
+def restorer(store: Store, path: str) -> Callable[[], Imported] | None:
+    """For `import`: what restores the file, if it is an export."""
+    return (lambda: load(store, read_lines(path), path)) if is_export(path) else None
 
 
 def is_export(path: str) -> bool:

@@ -135,7 +135,6 @@ def _copy(source: Database, target: Database, name: str, what: str) -> None:
 
 
 def _send_files(target: Store) -> None:
-
     here, shared = LocalFolder(target.layout.root), Files(target.memory_db)
     for path in here.scan():
         if (data := here.data(path)) is not None:

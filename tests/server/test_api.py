@@ -8,7 +8,20 @@ import httpx2
 import pytest
 
 from pyramid import Memory
-from pyramid.server.routes import NOT_ROUTED, ROUTES
+from pyramid.server.routes import ROUTES
+
+# The other public methods, each with the reason why it has no route.
+NOT_ROUTED = {
+    "import_files": "It takes paths. POST /v1/import takes the file itself.",
+    "ingest": "It reads a folder on the server's disk.",
+    "export": "It takes a path. GET /v1/export returns the file itself.",
+    "share": "It reaches a second space. POST /v1/share checks the right to both.",
+    "backup": "It writes to the server's disk, and holds every space and the settings.",
+    "restore": "It reads from the server's disk, and replaces every space and the settings.",
+    "install_skills": "It writes to a folder on the server's disk.",
+    "watch": "The server runs the worker and the watcher itself.",
+    "close": "The server opens and closes spaces.",
+}
 
 
 def result(response):

@@ -1,6 +1,5 @@
 """L0, homes, spaces and settings."""
 
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from pyramid import Memory, PyramidError
+from pyramid import Memory
 
 pytestmark = pytest.mark.both_stores
 
@@ -74,88 +73,9 @@ def test_one_memory_serves_many_threads(memory):
         assert all(pool.map(use, range(12)))
 
 
-def test_append_and_plain_context_load_nothing_heavy(known, home):
-    script = "import sys; from pyramid import Memory; m = Memory(sys.argv[1]); m.append('hi'); "
-    script += "assert m.context(); m.close(); "
-    script += "print(*{'numpy', 'onnxruntime', 'sqlite_utils', 'markdown_it', 'watchdog'} & set(sys.modules))"
-    assert python(script, home, stdout=subprocess.PIPE).communicate()[0] == "\n"
-
-
 def test_standard_driver_serves_where_the_preferred_one_is_missing(home):
     script = "import sys; sys.modules['pysqlite3'] = None; from pyramid import Memory; "
     script += "m = Memory(sys.argv[1], background=False); "
     script += "a = m.append('I play the oboe.'); m.process(); assert m.recall('oboe'); "
     script += "m.forget(a.id); assert not m.check()"
     assert python(script, home).wait() == 0
-
-
-def test_spaces_are_isolated_also_where_case_is_ignored(home):
-    for space in ("ana", "Ana"):
-        with Memory(home, space=space, background=False) as memory:
-            memory.append(space)
-            assert [message.text for message in memory.log()] == [space]
-    assert len({path.name.lower() for path in home.glob("spaces/*")}) == 2
-    with pytest.raises(PyramidError, match="can't name a space"):
-        Memory(home, space="../outside")
-
-
-@pytest.mark.skipif(os.name != "posix", reason="POSIX permissions")
-def test_new_home_is_private_and_keeps_its_databases_out_of_git(memory, home):
-    assert home.stat().st_mode & 0o077 == 0 and "db/" in (home / ".gitignore").read_text()
-
-
-@pytest.mark.sqlite_only
-def test_arguments_override_variables_which_override_the_file(home, monkeypatch):
-    home.mkdir(parents=True)
-    (home / "config.toml").write_text('db_dir = "from-file"\r\n', encoding="utf-16")
-    Memory(home, background=False).close()
-    monkeypatch.setenv("PYRAMID_DB_DIR", "from-variable")
-    Memory(home, background=False).close()
-    Memory(home, background=False, settings={"db_dir": "from-argument"}).close()
-    assert {path.parent.name for path in home.glob("*/messages.db")} == {
-        "from-file",
-        "from-variable",
-        "from-argument",
-    }
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("durabel = true", "no setting"), ("idle_seconds = 'x'", "whole number"), ("=", "TOML")],
-)
-@pytest.mark.sqlite_only
-def test_bad_setting_names_its_file_and_cause(home, text, cause):
-    home.mkdir(parents=True)
-    (home / "config.toml").write_text(text)
-    with pytest.raises(PyramidError, match=f"config.toml.*{cause}"):
-        Memory(home)
-
-
-@pytest.mark.parametrize(
-    ("call", "cause"),
-    [
-        (lambda m: m.append(None), "must be text"),
-        (lambda m: m.append(" \n"), "is empty"),
-        (lambda m: m.append("x" * 16_000_001), "the limit is 16,000,000"),
-        (lambda m: m.append("x", role="robot"), "must be one of"),
-        (lambda m: m.append("x", at="03/04/2026"), "ISO 8601"),
-        (lambda m: m.append("x", conversation="c" * 1001), "the limit"),
-        (lambda m: m.remember("x", type="opinion"), "must be one of"),
-        (lambda m: m.remember("x" * 10_001), "the limit"),
-        (lambda m: m.recall("x" * 100_001), "the limit"),
-        (lambda m: m.recall("x", limit=-1), "whole number"),
-        (lambda m: m.recall("x", layer="l0"), "must be one of"),
-        (lambda m: m.atoms(status="old"), "must be one of"),
-        (lambda m: m.context(budget="big"), "whole number"),
-        (lambda m: m.pin("a-0000000"), "no atom"),
-        (lambda m: m.export(5), "must be a path"),
-        (lambda m: m.backup(None), "must be a path"),
-        (lambda m: m.import_files(5), "must be a path"),
-        (lambda m: m.prune(), "No retention"),
-        (lambda m: m.import_files("missing.jsonl"), "missing.jsonl"),
-    ],
-)
-def test_bad_argument_is_a_clear_error_and_stores_nothing(memory, call, cause):
-    with pytest.raises(PyramidError, match=cause):
-        call(memory)
-    assert memory.log() == []

@@ -8,10 +8,10 @@ from itertools import chain
 from typing import IO, Any
 
 from pyramid.messages.importers.blocks import content_parts, merged
+from pyramid.messages.importers.chat_exports import read_chatgpt, read_claude
 from pyramid.messages.importers.claude_code import ClaudeCodeLog, is_claude_code, rewound
 from pyramid.messages.importers.codex import CodexLog, is_codex, rolled_back
 from pyramid.messages.importers.drafts import ABANDONED, NO_WORDS, BadInput, Draft, Fault, Item
-from pyramid.messages.importers.exports import read_chatgpt, read_claude
 from pyramid.messages.importers.fields import find_fields, name_in
 from pyramid.messages.importers.json_stream import LIST_KEYS, Record, json_records
 from pyramid.messages.importers.plain_records import is_message, read_message

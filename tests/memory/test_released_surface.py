@@ -20,7 +20,7 @@ from pyramid.memory.spaces import Spaces
 from pyramid.server.app import create_app
 from pyramid.settings import Settings
 
-RELEASED = Path(__file__).parent / "fixtures/surface.txt"
+RELEASED = Path(__file__).parents[1] / "fixtures/surface.txt"
 
 
 def python():
