@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 
 from pyramid.atoms.linear import hashed, scores
-from pyramid.atoms.prose import BLANK, prose
 from pyramid.models.catalog import DEFAULT_MODEL, ENGLISH, MULTILINGUAL, reads
+from pyramid.text.prose import BLANK, prose
 from pyramid.text.unicode import has_cjk
 
 _SAMPLE_CHARACTERS = 400

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from pyramid.atoms.prose import BLANK, TYPED_CHARACTERS, prose, split_sentences
 from pyramid.records import Message
+from pyramid.text.prose import BLANK, TYPED_CHARACTERS, prose, split_sentences
 
 if TYPE_CHECKING:
     from pyramid.models.tuned import Vocabulary

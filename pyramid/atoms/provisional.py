@@ -13,10 +13,10 @@ from pyramid.atoms.findings import Finding, Meaning
 from pyramid.atoms.labels import ABOUT, LASTS, TYPES
 from pyramid.atoms.linear import hashed, scores
 from pyramid.atoms.passages import Turn
-from pyramid.atoms.prose import SENTENCE_CHARACTERS, sentences
 from pyramid.atoms.reader import Reading
 from pyramid.models.tuned import sigmoid, softmax
 from pyramid.text.mentions import names_in
+from pyramid.text.prose import SENTENCE_CHARACTERS, sentences
 from pyramid.text.unicode import CJK
 
 PROVISIONAL = "provisional"

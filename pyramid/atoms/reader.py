@@ -10,9 +10,9 @@ import numpy as np
 from pyramid.atoms.findings import Finding, Meaning
 from pyramid.atoms.labels import ABOUT, FRAMINGS, LASTS, MARKS, TYPES
 from pyramid.atoms.passages import Passage, Turn, passages
-from pyramid.atoms.prose import SENTENCE_CHARACTERS, split_sentences
 from pyramid.atoms.spans import Stretch, balanced, splits_word, stretches
 from pyramid.models.tuned import Floats, Tuned, sigmoid, softmax
+from pyramid.text.prose import SENTENCE_CHARACTERS, split_sentences
 
 # All are probabilities, chosen by reading what is kept of whole histories.
 _KEEP_SPAN = 0.35

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from pyramid.atoms.labels import MARKS
 from pyramid.atoms.passages import Passage
-from pyramid.atoms.prose import split_sentences
 from pyramid.models.tuned import Floats
+from pyramid.text.prose import split_sentences
 from pyramid.text.unicode import CJK
 
 # All in log-odds, and chosen by reading spans. How much a piece's own score counts beside those of the two ends:

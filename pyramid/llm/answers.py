@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from pyramid.atoms.prose import split_sentences
 from pyramid.llm.prompts import SWITCH, TEXT, array, one_of, record, text_in, texts_in
 from pyramid.llm.session import Asking, Session
 from pyramid.llm.support import EARLIER, SUBJECT, claimed, unknown_name
@@ -20,6 +19,7 @@ from pyramid.records import Answer, Hit
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
 from pyramid.text.names import ATOM_ID, MESSAGE_ID
+from pyramid.text.prose import split_sentences
 from pyramid.text.unicode import is_chinese
 
 QUOTES = "quotes"

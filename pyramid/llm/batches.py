@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pyramid.atoms.prose import TYPED_CHARACTERS, sentences
 from pyramid.atoms.statement_text import display_name
 from pyramid.records import Message
 from pyramid.store.space import Store
+from pyramid.text.prose import TYPED_CHARACTERS, sentences
 
 # About 1,500 tokens of people's words, so that a batch, its prompt and its reply fit a window of 8,000.
 BATCH_CHARACTERS = 6_000

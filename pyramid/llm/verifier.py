@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from pyramid.atoms.dates import with_dates
 from pyramid.atoms.findings import Meaning
 from pyramid.atoms.new_atoms import may_stand
-from pyramid.atoms.prose import SENTENCE_CHARACTERS, split_sentences
 from pyramid.atoms.statement_text import attributed
 from pyramid.documents.line_text import DATE_NOTE
 from pyramid.llm import support
@@ -21,6 +20,7 @@ from pyramid.llm.prompts import text_in, texts_in
 from pyramid.llm.support import Evidence, claimed, doubt
 from pyramid.records import ATOM_TYPES, OWNER, Message, Statement
 from pyramid.text.names import ATOM_ID, fold
+from pyramid.text.prose import SENTENCE_CHARACTERS, split_sentences
 from pyramid.text.unicode import is_chinese
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from histories import EXAMPLES, History, Turn, read
 from pyramid.atoms.labels import ABOUT, LASTS, TYPES
 from pyramid.atoms.languages import letter_features
 from pyramid.atoms.linear import BUCKETS, FILE
-from pyramid.atoms.prose import sentences
 from pyramid.atoms.provisional import WORD, sentence_features, word_features
 from pyramid.models.tuned import sigmoid, softmax
+from pyramid.text.prose import sentences
 
 _KINDS = {"kind": TYPES, "about": ABOUT, "lasts": LASTS}
 _SIZES = {"keep": 1, "subject": 1, "foreign": 1} | {name: len(values) for name, values in _KINDS.items()}

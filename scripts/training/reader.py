@@ -17,10 +17,10 @@ from tuning import IGNORED, Tunable, batched, emphasis, fit, histories, options,
 
 from pyramid.atoms.labels import ABOUT, FRAMINGS, LASTS, MARKS, TYPES
 from pyramid.atoms.passages import PASSAGE, TURNS_BEFORE, Passage, Turn, passages
-from pyramid.atoms.prose import split_sentences
 from pyramid.models.catalog import ENGLISH
 from pyramid.models.tuned import Vocabulary
 from pyramid.records import Message
+from pyramid.text.prose import split_sentences
 
 _KINDS = {"kind": TYPES, "about": ABOUT, "lasts": LASTS}
 _WIDTH, _POINTER = 384, 64
