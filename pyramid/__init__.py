@@ -9,12 +9,13 @@ from pyramid.errors import PyramidError
 
 if TYPE_CHECKING:
     from pyramid.memory import Memory
-    from pyramid.records import Answer, Atom, Conflict, Hit, Message, Source, Step, Trace
+    from pyramid.records import Answer, Atom, Conflict, Conversation, Hit, Message, Source, Step, Trace
 
 __all__ = [
     "Answer",
     "Atom",
     "Conflict",
+    "Conversation",
     "Hit",
     "Memory",
     "Message",

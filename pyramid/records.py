@@ -109,6 +109,18 @@ class Statement:
 
 
 @frozen
+class Conversation:
+    id: str
+    # The export's, or else its first request.
+    title: str
+    started: datetime
+    ended: datetime
+    messages: int
+    # A few lines on what was asked and what came of it.
+    summary: str
+
+
+@frozen
 class Source:
     """The words behind an item: `quote` is the message's `text[start:end]`."""
 
@@ -171,6 +183,8 @@ class Hit:
     space: str | None = None
     # For a project's record. A proposal is current too, but has not been decided.
     lifecycle: str | None = None
+    # That of its latest source's conversation.
+    conversation_title: str | None = None
 
 
 @frozen
@@ -235,6 +249,8 @@ class Trace:
     messages: tuple[Message, ...]
     replaces: tuple[Atom, ...] = ()
     history: tuple[Change, ...] = ()
+    # The id and the title of each conversation that its messages are from.
+    conversation_titles: tuple[tuple[str, str], ...] = ()
 
 
 @frozen

@@ -35,7 +35,11 @@ def declare(add: Add) -> None:
         "give the LLM the history that it has not read",
         "Edits, pins and erasures hold. The daily cap applies.",
     )
-    command.add_argument("--conversation", metavar="NAME", help="only this conversation")
+    command.add_argument(
+        "--conversation",
+        metavar="NAME",
+        help="only this conversation: its id or title, or the start of either",
+    )
     command.add_argument("--since", metavar="TIME", help="only what was said since then")
     command.add_argument("--dry-run", action="store_true", help="only estimate the tokens and the cost")
     command.add_argument("--no-process", action="store_true", help="queue it for `process` or `watch`")

@@ -25,6 +25,7 @@ from pyramid.records import (
     LAYERS,
     STATUSES,
     Atom,
+    Conversation,
     Hit,
     Message,
     Source,
@@ -50,7 +51,11 @@ def declare(add: Add) -> None:
     command.add_argument("--limit", type=whole_number, default=10, metavar="N", help="default: 10")
     command.add_argument("--layer", choices=LAYERS, help="default: the best of all, without repeats")
     filters(command)
-    command.add_argument("--conversation", metavar="NAME", help="only from this conversation")
+    command.add_argument(
+        "--conversation",
+        metavar="NAME",
+        help="only from this conversation: its id or title, or the start of either",
+    )
     command.add_argument("--budget", type=whole_number, metavar="TOKENS", help="stop at this much text")
     command.add_argument("--deep", action="store_true", help="rerank with a cross-encoder; slower")
     command.add_argument(
@@ -78,8 +83,20 @@ def declare(add: Add) -> None:
     )
 
     command = add("log", log, "print the messages in the order they were said")
-    command.add_argument("--conversation", metavar="NAME", help="only this conversation")
+    command.add_argument(
+        "--conversation",
+        metavar="NAME",
+        help="only this conversation: its id or title, or the start of either",
+    )
     paging(command)
+
+    paging(
+        add(
+            "conversations",
+            conversations,
+            "list the conversations, the latest first, with titles and summaries",
+        )
+    )
 
     add("status", status, "count what each layer holds, and show waiting and failed work")
 
@@ -121,7 +138,7 @@ def _hit_lines(hit: Hit, with_space: bool) -> Iterator[str]:
     space = f"[{hit.space}]  " * with_space
     yield f"{space}{hit.id}  {hit.location or hit.type or hit.layer}  {brief(hit.text)}{status}"
     for source in hit.sources[-2:]:
-        where = f"{source.speaker}, {source.at.date()}, in {source.conversation}"
+        where = f"{source.speaker}, {source.at.date()}, in {hit.conversation_title}"
         yield f"    {where if hit.layer == 'message' else source_line(source)}"
     if len(hit.path) > 1:
         yield f"    through {' → '.join(hit.path)}"
@@ -176,6 +193,22 @@ def _message_line(message: Message) -> str:
     return f"{message.id}  {moment(message.at)}  {brief(message.conversation, 24)}  {message.speaker}: {text}"
 
 
+def conversations(memory: Memory, options: Namespace) -> None:
+    if options.count:
+        count = len(memory.conversations())
+        return show(options, count, str(count))
+    found = memory.conversations(options.limit, options.offset)
+    show(options, found, (line for each in found for line in _conversation_lines(each)))
+    if not found and not options.json:
+        warn("There are no conversations to show.")
+
+
+def _conversation_lines(conversation: Conversation) -> Iterator[str]:
+    days = " to ".join(dict.fromkeys(str(at.date()) for at in (conversation.started, conversation.ended)))
+    yield f"{conversation.title}  ({days}, {counted(conversation.messages, 'message')}, {conversation.id})"
+    yield from (f"    {line}" for line in conversation.summary.splitlines())
+
+
 def trace(memory: Memory, options: Namespace) -> None:
     found = memory.trace(options.target)
     show(options, found, _upward(found) if found.layer == "message" else _downward(found))
@@ -220,7 +253,7 @@ def _turns(source: Source, found: Trace) -> Iterator[str]:
     if turns[place].kind != "said":
         yield f"{'typed into a file' if turns[place].kind == 'edit' else turns[place].kind} at {moment(source.at)}"
         return
-    yield f"in {source.conversation}, {moment(source.at)}:"
+    yield f"in {dict(found.conversation_titles)[source.conversation]}, {moment(source.at)}:"
     for message in turns[max(place - 1, 0) : place + 2]:
         text = message.text
         if message.id == source.message and source.quote != text:

@@ -1,10 +1,11 @@
-"""Blacking out a forgotten person's name where no atom accounts for it: headings, comments, aliases and notes."""
+"""Blacking out a forgotten person's name where no atom accounts for it: comments, aliases, notes and titles."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pyramid.store.conversations import Conversations
 from pyramid.store.messages import Cut, black_out
 from pyramid.store.rows import Stale
 from pyramid.store.space import Store
@@ -20,6 +21,10 @@ def black_out_names(store: Store, names: Sequence[str]) -> None:
 
     if patterns:
         store.knowledge.erase_naming(lambda text: hidden(text) != text)
+        conversations = Conversations(store.messages_db)
+        conversations.drop_titles(
+            id for id, title in conversations.titles().items() if hidden(title) != title
+        )
     for conflict in store.conflicts.every() if patterns else ():
         if conflict.note and hidden(conflict.note) != conflict.note:
             store.conflicts.resolve(conflict.id, conflict.resolution, hidden(conflict.note))

@@ -26,6 +26,7 @@ from pyramid.memory.parts import (
     catalog,
     code_answers,
     compaction,
+    conversations,
     digests,
     drill,
     entities,
@@ -74,6 +75,7 @@ from pyramid.records import (
     Atom,
     Code,
     Conflict,
+    Conversation,
     Digest,
     Entity,
     Erasure,
@@ -387,7 +389,12 @@ class Memory:
         """Messages in the order they were said, and then in the order they arrived."""
         conversation = arguments.optional_name(conversation, "conversation")
         limit, offset = arguments.optional_number(limit, "limit"), arguments.number(offset, "offset")
-        return self._store.messages.log(conversation, limit, offset)
+        return self._store.messages.log(_conversation(self._store, conversation), limit, offset)
+
+    def conversations(self, limit: int | None = None, offset: int = 0) -> list[Conversation]:
+        """Each with its title, dates and a summary. The one with the latest message comes first."""
+        limit, offset = arguments.optional_number(limit, "limit"), arguments.number(offset, "offset")
+        return conversations.list_conversations(self._store, limit, offset)
 
     def entities(self, *, name: str | None = None) -> list[Entity]:
         """The people, places and things that current atoms name, with their relations."""
@@ -480,7 +487,9 @@ class Memory:
         """From an id, or a place such as "personas/user.md:12", to the words behind it and what rests on it."""
         target = arguments.name(id_or_location, "id_or_location")
         self._read_edits()
-        return traces.trace(self._store, target)
+        found = traces.trace(self._store, target)
+        titles = conversations.titles_of(self._store, (each.conversation for each in found.messages))
+        return replace(found, conversation_titles=tuple(sorted(titles.items())))
 
     def report(
         self,
@@ -607,7 +616,10 @@ class Memory:
         """Queue the messages that the present model and prompt have not read. `process` does the work."""
         conversation = arguments.optional_name(conversation, "conversation")
         return llm_history.redistil(
-            self._store, conversation, arguments.optional_time(since, "since"), bool(dry_run)
+            self._store,
+            _conversation(self._store, conversation),
+            arguments.optional_time(since, "since"),
+            bool(dry_run),
         )
 
     def proposals(self, *, limit: int | None = None, offset: int = 0) -> list[Proposal]:
@@ -748,9 +760,9 @@ class Memory:
     def _search(self, store: Store, asked: queries.Query) -> list[Hit]:
         if store.erasure_owed():
             pipeline.Pipeline(store).take_edits()
-        return [
-            replace(hit, space=store.layout.name) for hit in search.search(store, asked, self._embedder())
-        ]
+        asked = replace(asked, conversation=_conversation(store, asked.conversation))
+        hits = conversations.with_titles(store, search.search(store, asked, self._embedder()))
+        return [replace(hit, space=store.layout.name) for hit in hits]
 
     def _erase(
         self, plan: Callable[[], plans.Plan], dry_run: bool, shown: str | None, related: bool | None = None
@@ -778,3 +790,7 @@ class Memory:
 
                 logging.getLogger("pyramid").warning("%s", problem)
         self._warned = set(found)
+
+
+def _conversation(store: Store, name: str | None) -> str | None:
+    return name and conversations.find_conversation(store, name)

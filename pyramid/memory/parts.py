@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pyramid.llm import answers, digests
     from pyramid.llm import history as llm_history
     from pyramid.llm import wiki as llm_wiki
-    from pyramid.messages import capture, imports
+    from pyramid.messages import capture, conversations, imports
     from pyramid.messages.importers import formats
     from pyramid.models import catalog
     from pyramid.personas import context as persona_context
@@ -50,6 +50,7 @@ else:
     llm_history = Lazy("pyramid.llm.history")
     llm_wiki = Lazy("pyramid.llm.wiki")
     capture = Lazy("pyramid.messages.capture")
+    conversations = Lazy("pyramid.messages.conversations")
     imports = Lazy("pyramid.messages.imports")
     formats = Lazy("pyramid.messages.importers.formats")
     catalog = Lazy("pyramid.models.catalog")

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pyramid.errors import PyramidError
-from pyramid.messages.importers.drafts import LeftOut, Notice
+from pyramid.messages.importers.drafts import LeftOut, Notice, Title
 from pyramid.messages.importers.formats import ReadOptions, read_messages
 from pyramid.messages.importers.sources import total_bytes
 from pyramid.messages.incoming import message_from
+from pyramid.messages.titles import Titles
 from pyramid.records import Imported, Incoming, Message, Problem
 from pyramid.store.space import Store
 from pyramid.text.names import fold
@@ -41,6 +42,7 @@ def import_files(
             progress(done, total)
 
     results = [restore() for restore in restorers.values() if restore]
+    titles = Titles(store)
     problems: list[Problem] = []
     batch: list[Message] = []
     size, left_out, notices, speakers = 0, Counter[str](), [], set[str]()
@@ -54,6 +56,9 @@ def import_files(
         if isinstance(found, Notice):
             notices.append(found.text)
             continue
+        if isinstance(found, Title):
+            titles.offer(found.conversation, found.text)
+            continue
         speakers.add(fold(found.speaker or ""))
         try:
             batch.append(message_from(_as_owner(found, me), store.settings))
@@ -61,9 +66,10 @@ def import_files(
             problems.append(Problem(f'conversation "{found.conversation[:80]}"', None, str(error)))
         size += len(found.text)
         if len(batch) >= _BATCH_MESSAGES or size >= _BATCH_CHARACTERS:
-            results.append(_store(store, batch))
+            results.append(_store(store, batch, titles))
             batch, size = [], 0
-    results.append(_store(store, batch))
+    results.append(_store(store, batch, titles))
+    titles.keep()
     if me and speakers - {""} and fold(me.strip()) not in speakers:
         notices.append(f'No speaker in these files is called "{me}". `pyramid log` shows their names.')
     if left_out:
@@ -79,7 +85,11 @@ def _as_owner(incoming: Incoming, me: str | None) -> Incoming:
     return replace(incoming, speaker=None) if mine else incoming
 
 
-def _store(store: Store, messages: Sequence[Message]) -> Imported:
+def _store(store: Store, messages: Sequence[Message], titles: Titles) -> Imported:
+    added = 0
     with store.messages_db.transaction():
-        added = sum(store.messages.add(message)[1] for message in messages)
+        for message in messages:
+            stored, is_new = store.messages.add(message)
+            titles.note(message, stored)
+            added += is_new
     return Imported(added, len(messages) - added, ())

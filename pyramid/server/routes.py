@@ -24,6 +24,7 @@ ROUTES = (
     Route("append", "write", "messages"),
     Route("log", "read", "messages", verbs=("GET",)),
     Route("log", "read"),
+    Route("conversations", "read"),
     Route("remember", "write"),
     Route("process", "write", without=("progress",)),
     Route("sync", "write"),

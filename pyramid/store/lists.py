@@ -26,14 +26,20 @@ class Saved(NamedTuple):
     at: datetime
 
 
-def conversations(store: Store, containing: str, limit: int, offset: int) -> list[Conversation]:
+def conversations(store: Store, limit: int) -> list[Conversation]:
     """The one with the latest message first, and the files of projects after all that people said."""
     projects = [f"{name}/" for name in store.memory_db.column("SELECT DISTINCT project FROM ingested")]
     files = "".join("instr(conversation, ?) = 1, " for _ in projects)
     sql = f"""SELECT conversation, count(*), max(at_us) FROM messages GROUP BY conversation
-        HAVING instr(lower(conversation), lower(?)) > 0 ORDER BY {files}3 DESC, 1 LIMIT ? OFFSET ?"""
-    rows = store.messages_db.rows(sql, containing, *projects, limit, offset)
+        ORDER BY {files}3 DESC, 1 LIMIT ?"""
+    rows = store.messages_db.rows(sql, *projects, limit)
     return [Conversation(row[0], row[1], from_micros(row[2])) for row in rows]
+
+
+def place_in_conversation(store: Store, id: str) -> int:
+    sql = """SELECT count(*) FROM messages own JOIN messages other ON other.conversation = own.conversation
+        WHERE own.id = ? AND (other.at_us < own.at_us OR (other.at_us = own.at_us AND other.seq < own.seq))"""
+    return int(store.messages_db.value(sql, id))
 
 
 def latest_changes(

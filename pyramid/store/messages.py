@@ -253,6 +253,9 @@ class Messages:
                 "at_us": micros(now()),
             }
             self.db.insert("erasures", {**record, "seal": self._seal(record, _SEALED_ERASURE)})
+        if row and spans:
+            # A title sums up words that may now be gone.
+            self.db.run("DELETE FROM titles WHERE conversation = ?", row["conversation"])
         if any(None in span for span in spans):
             self.db.run("DELETE FROM messages WHERE id = ?", id)
         elif row and spans:

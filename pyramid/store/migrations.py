@@ -291,3 +291,19 @@ def messages_of_format_5(db: Database) -> None:
 @home()
 def home_of_format_5(db: Database) -> None:
     db.execute("PRAGMA user_version = 5")
+
+
+@messages()
+def titles_of_conversations(db: Database) -> None:
+    db.create_table("titles", {"conversation": str, "title": str}, pk="conversation")
+    db.execute("PRAGMA user_version = 6")
+
+
+@memory()
+def memory_of_format_6(db: Database) -> None:
+    db.execute("PRAGMA user_version = 6")
+
+
+@home()
+def home_of_format_6(db: Database) -> None:
+    db.execute("PRAGMA user_version = 6")

@@ -54,7 +54,8 @@ def wipe(store: Store) -> None:
     for table in (*TABLES[2:], "jobs", "matters"):
         store.memory_db.run(f"DELETE FROM {table}")
     store.memory_db.run("DELETE FROM meta WHERE key != 'copies' AND key NOT LIKE 'index: %'")
-    store.messages_db.run("DELETE FROM additions")
+    for table in ("additions", "titles"):
+        store.messages_db.run(f"DELETE FROM {table}")
     for table in ("messages", "erasures"):
         store.messages_db.run(f"DELETE FROM {table}")
         store.messages_db.set_last_number(table, 0)

@@ -18,9 +18,11 @@ from pyramid.editing.reconcile import read_edits
 from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import FOLDERS
+from pyramid.messages.titles import Titles
 from pyramid.records import ROLES, Imported, Message
 from pyramid.store import transfer
 from pyramid.store.backend import FORMAT, refuse_newer
+from pyramid.store.conversations import Conversations
 from pyramid.store.messages import Cut
 from pyramid.store.space import Store
 from pyramid.tasks import projections
@@ -75,6 +77,8 @@ def _records(store: Store) -> Iterator[dict[str, Any]]:
                 "at": message.at.isoformat(),
                 "recorded_us": recorded_us,
             }
+        for conversation, title in Conversations(store.messages_db).titles().items():
+            yield {"record": "title", "conversation": conversation, "title": title}
         for table, row in transfer.every_row(store):
             yield {"record": table, **row}
         for name, data in contents.items():
@@ -145,6 +149,7 @@ class _Loader:
         self._store = store
         self._rows = transfer.RowLoader(store)
         self._fresh = self._rows.whole and not store.messages.last_seq()
+        self._titles = Titles(store)
         self._processed = 0
         self.added = self.known = 0
         self.files: dict[str, bytes] = {}
@@ -182,6 +187,8 @@ class _Loader:
             self._store.messages.erase([Cut(**record)])
         elif kind == "message":
             self._message(record)
+        elif kind == "title":
+            self._titles.offer(str(record["conversation"]), record["title"])
         elif kind == "file":
             data = record["text"].encode() if "text" in record else base64.b64decode(record["base64"])
             self.files |= {_checked(record["path"]): data} if self._rows.whole else {}
@@ -196,7 +203,9 @@ class _Loader:
         recorded_us = int(record.pop("recorded_us"))
         if record["role"] not in ROLES or not all(isinstance(value, str | None) for value in record.values()):
             raise PyramidError("a message does not have the fields that an export writes")
-        _, new = self._store.messages.add(Message(**{**record, "at": parse_time(record["at"])}), recorded_us)
+        message = Message(**{**record, "at": parse_time(record["at"])})
+        stored, new = self._store.messages.add(message, recorded_us)
+        self._titles.note(message, stored)
         self.added, self.known = self.added + new, self.known + (not new)
         if self._fresh and self.added + self.known <= self._processed:
             self._store.jobs.skip_to(self._store.messages.last_seq())
@@ -204,6 +213,7 @@ class _Loader:
     def settle(self) -> None:
         store = self._store
         self._rows.upgrade()
+        self._titles.keep()
         erased = self._rows.erased_but_present()
         if erased or store.messages.last_erasure():
             store.memory_db.set("swept", 0)

@@ -77,9 +77,8 @@ export const tabs = (label, entries) =>
   h("nav.tabs", { "aria-label": label }, entries.map(([values, text, isCurrent]) =>
     h("a", { href: address(values), "aria-current": isCurrent && "page" }, text)));
 
-export function pager(hasMore) {
-  const offset = Number(here().offset ?? 0);
-  const to = (next, label) => link({ ...here(), offset: next > 0 ? next : null }, label);
+export function pager(hasMore, offset = Number(here().offset ?? 0)) {
+  const to = (next, label) => link({ ...here(), turn: null, offset: next > 0 ? next : null }, label);
   return (offset > 0 || hasMore) && h("nav.pager", { "aria-label": "Pages" },
     offset > 0 && to(offset - PAGE, "Previous page"), hasMore && to(offset + PAGE, "Next page"));
 }

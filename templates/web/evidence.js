@@ -22,7 +22,7 @@ export function turnView(turn) {
 export const quoteView = (source) =>
   h("figure.quote", {},
     h("blockquote", {}, h("mark", {}, source.quote)),
-    h("figcaption", {}, meta(source.speaker, link({ message: source.message }, ownDay(source.at)), source.conversation)));
+    h("figcaption", {}, meta(source.speaker, link({ message: source.message }, ownDay(source.at)))));
 
 export const period = (atom) =>
   atom.valid_until ? `${ownDay(atom.valid_from)} to ${ownDay(atom.valid_until)}` : `since ${ownDay(atom.valid_from)}`;

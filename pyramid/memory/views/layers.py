@@ -11,17 +11,21 @@ from pyramid.home import files
 from pyramid.home.layout import FOLDERS
 from pyramid.memory.views.markdown import Json, rows_of
 from pyramid.memory.views.visit import PAGE, Visit
+from pyramid.messages.conversations import summary_of, titles_of
 from pyramid.records import OWNER, Message, Trace
 from pyramid.store import lists
 from pyramid.store.people import People
 from pyramid.store.rows import Document
 from pyramid.store.space import Store
+from pyramid.text.names import fold
 
 # What fits beside each other. The rest is a link away.
 _MOST_ATOMS = 30
 _MOST_REPLACED = 10
 _MOST_SCENARIOS = 3
 _MOST_QUOTED = 8
+# The filter looks at the titles of this many of the latest conversations.
+_MOST_FILTERED = 5_000
 _TURNS_AROUND = 3
 # Tool output can run to megabytes. This much of a message is sent, around its first quote.
 _MESSAGE_CHARACTERS = 4_000
@@ -121,7 +125,11 @@ def _evidence(store: Store, traced: Trace) -> Json:
     threads: dict[str, list[Json]] = {}
     for turn in _turns(store, ordered, {atom.id for atom in traced.atoms}, traced.id):
         threads.setdefault(turn["conversation"], []).append({**turn, "is_quoted": turn["id"] in quoted})
-    return {"threads": list(threads.values()), "more_messages": len(every) - len(quoted)}
+    return {
+        "titles": titles_of(store, threads),
+        "threads": list(threads.values()),
+        "more_messages": len(every) - len(quoted),
+    }
 
 
 def _turns(
@@ -157,16 +165,33 @@ def _parts(text: str, spans: Iterable[tuple[int, int]], most: int) -> list[tuple
 
 
 def conversations(visit: Visit) -> Json:
-    found = lists.conversations(visit.store, visit.optional("q") or "", PAGE + 1, visit.number("offset"))
-    return {"conversations": [each._asdict() for each in found[:PAGE]], "has_more": len(found) > PAGE}
+    store, words, offset = visit.store, fold(visit.optional("q") or ""), visit.number("offset")
+    found = lists.conversations(store, _MOST_FILTERED if words else offset + PAGE + 1)
+    if words:
+        titles = titles_of(store, (each.name for each in found))
+        found = [each for each in found if words in fold(f"{titles[each.name]}\n{each.name}")]
+    shown = found[offset : offset + PAGE]
+    titles = titles_of(store, (each.name for each in shown))
+    return {
+        "conversations": [
+            {**each._asdict(), "title": titles[each.name], "summary": summary_of(store, each.name)}
+            for each in shown
+        ],
+        "has_more": len(found) > offset + PAGE,
+    }
 
 
 def conversation(visit: Visit) -> Json:
     name = visit.name("name")
     if not (count := visit.store.messages.count(name)):
         raise PyramidError(f'There is no conversation "{name}" in this space.')
-    messages = visit.memory.log(conversation=name, limit=PAGE + 1, offset=visit.number("offset"))
+    opened, offset = visit.optional("turn"), visit.number("offset")
+    if opened and not visit.optional("offset"):
+        offset = lists.place_in_conversation(visit.store, opened) // PAGE * PAGE
+    messages = visit.memory.log(conversation=name, limit=PAGE + 1, offset=offset)
     return {
+        "title": titles_of(visit.store, [name])[name],
+        "offset": offset,
         "count": count,
         "turns": _turns(visit.store, messages[:PAGE], None),
         "has_more": len(messages) > PAGE,

@@ -7,10 +7,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from pyramid.messages.importers.blocks import content_parts, merged
-from pyramid.messages.importers.drafts import ABANDONED, NO_WORDS, BadInput, Draft, Fault, Item, Part, shown
+from pyramid.messages.importers.drafts import (
+    ABANDONED,
+    NO_WORDS,
+    BadInput,
+    Draft,
+    Fault,
+    Item,
+    Part,
+    Title,
+    shown,
+)
 from pyramid.messages.importers.fields import name_in, voice
 from pyramid.text.json_shapes import as_dict, as_list
+from pyramid.text.unicode import well_formed
 
+_UNTITLED = ("", "new chat", "untitled")
 _SPOKEN = ("text", "multimodal_text")
 # Reasoning, and the custom instructions and memories that ChatGPT puts into every conversation.
 _DROPPED = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
@@ -24,6 +36,7 @@ def read_chatgpt(chat: dict[str, Any], line: int) -> Iterator[Item]:
         raise BadInput('"mapping" must be an object that holds the messages.')
     nodes = {key: as_dict(node) for key, node in chat["mapping"].items()}
     name = name_in(chat.get("conversation_id") or chat.get("id"), "id")
+    yield from _title(name, chat.get("title"))
     began = chat.get("create_time")
     live = _live_branch(nodes, chat.get("current_node"))
     yield from (ABANDONED for key in nodes.keys() - live if nodes[key].get("message"))
@@ -40,6 +53,11 @@ def read_chatgpt(chat: dict[str, Any], line: int) -> Iterator[Item]:
             continue
         at = message.get("create_time")
         yield Draft(line, role, merged(parts, role), None, name, id, at, "create_time", began)
+
+
+def _title(name: str | None, title: object) -> Iterator[Title]:
+    if name and isinstance(title, str) and title.strip().lower() not in _UNTITLED:
+        yield Title(well_formed(name), title)
 
 
 def _live_branch(nodes: dict[str, dict[str, Any]], current: object) -> list[str]:
@@ -78,6 +96,7 @@ def read_claude(chat: dict[str, Any], line: int) -> Iterator[Item]:
     if not isinstance(chat["chat_messages"], list | None):
         raise BadInput('"chat_messages" must be a list.')
     name = name_in(chat.get("uuid"), "uuid")
+    yield from _title(name, chat.get("name"))
     began = chat.get("created_at")
     messages = chat["chat_messages"] or []
     abandoned = _abandoned(messages, chat.get("current_leaf_message_uuid"))

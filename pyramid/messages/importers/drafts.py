@@ -40,6 +40,12 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Title:
+    conversation: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Part:
     """One voice in a record: a "user" record can hold typed words and a tool's output."""
 
@@ -77,7 +83,7 @@ class Draft:
     unused_names: tuple[str, ...] = ()
 
 
-Item = Draft | Fault | LeftOut | Notice
+Item = Draft | Fault | LeftOut | Notice | Title
 
 
 def shown(value: object) -> str:

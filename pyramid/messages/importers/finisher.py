@@ -9,7 +9,17 @@ from datetime import datetime, timedelta, tzinfo
 
 from pyramid.errors import PyramidError
 from pyramid.messages.importers.dates import AmbiguousDate, read_time
-from pyramid.messages.importers.drafts import NO_WORDS, BadInput, Draft, Fault, Item, LeftOut, Notice, shown
+from pyramid.messages.importers.drafts import (
+    NO_WORDS,
+    BadInput,
+    Draft,
+    Fault,
+    Item,
+    LeftOut,
+    Notice,
+    Title,
+    shown,
+)
 from pyramid.messages.importers.identity import Thread, digest
 from pyramid.records import Incoming
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS, check_length
@@ -84,7 +94,7 @@ class Finisher:
         self._conversations: dict[str | int, _Conversation] = {}
         self._used_ids = used_ids
 
-    def finish(self, drafts: Iterable[Item]) -> Iterator[Incoming | Fault | LeftOut | Notice]:
+    def finish(self, drafts: Iterable[Item]) -> Iterator[Incoming | Fault | LeftOut | Notice | Title]:
         for item in self._finished(drafts):
             self._undated += isinstance(item, Incoming) and item.at is None
             yield item
@@ -98,7 +108,7 @@ class Finisher:
                 'If one of these says who spoke, forget that conversation, call it "speaker" and import again.'
             )
 
-    def _finished(self, drafts: Iterable[Item]) -> Iterator[Incoming | Fault | LeftOut | Notice]:
+    def _finished(self, drafts: Iterable[Item]) -> Iterator[Incoming | Fault | LeftOut | Notice | Title]:
         current: _Conversation | None = None
         for draft in drafts:
             if not isinstance(draft, Draft) or not draft.parts:

@@ -16,7 +16,7 @@ from pathlib import Path
 from pyramid.errors import PyramidError
 from pyramid.messages.importers.characters import HEAD_BYTES, is_binary, lines, open_text, telling_lines
 from pyramid.messages.importers.dates import order_shown
-from pyramid.messages.importers.drafts import NO_CHAT, BadInput, Draft, Fault, Item, LeftOut, Notice
+from pyramid.messages.importers.drafts import NO_CHAT, BadInput, Draft, Fault, Item, LeftOut, Notice, Title
 from pyramid.messages.importers.finisher import Finisher, UsedIds
 from pyramid.messages.importers.json_formats import JSON_FORMATS, UnknownFormat, read_json
 from pyramid.messages.importers.sources import Entry, Source, find_entries, open_sources
@@ -28,7 +28,7 @@ from pyramid.text.limits import NAME_CHARACTERS, check_length
 from pyramid.text.unicode import well_formed
 
 FORMATS: tuple[str, ...] = (*JSON_FORMATS, "csv", "transcript")
-Found = Incoming | Problem | LeftOut | Notice
+Found = Incoming | Problem | LeftOut | Notice | Title
 
 # A "[" alone is not enough: a transcript's lines may start with a time in brackets.
 _JSON_START = re.compile(r'\s*(?:(?:#|//|```).*+\n\s*+)*+(?:\{|\[\s*(?:[\[\]{"]|$))')
@@ -83,7 +83,7 @@ def _read_entries(
     for entry in entries:
         items = [entry] if isinstance(entry, Problem) else _read_entry(entry, options, on_bytes, used_ids)
         for item in items:
-            is_silent &= isinstance(item, LeftOut | Notice)
+            is_silent &= isinstance(item, LeftOut | Notice | Title)
             yield item
     if is_silent and entries and isinstance(entries[0], Entry) and entries[0].path:
         yield Problem(well_formed(str(entries[0].path.parent)), None, "no file here holds messages.")
@@ -98,7 +98,7 @@ def _read_entry(
         with ExitStack() as stack:
             for source in open_sources(entry, stack):
                 for item in _read_source(source, options, progress, used_ids):
-                    is_silent &= isinstance(item, LeftOut | Notice)
+                    is_silent &= isinstance(item, LeftOut | Notice | Title)
                     yield item
     except Exception as error:
         yield Problem(entry.name, None, _reason(error))

@@ -94,7 +94,9 @@ function atoms(data, at) {
 function conversation(data, at) {
   return [
     data.threads.map((turns) => h("div.thread", {},
-      h("h3.title", {}, link({ view: "conversation", name: turns[0].conversation }, turns[0].conversation)),
+      h("h3.title", {}, link(
+        { view: "conversation", name: turns[0].conversation, turn: turns.find((turn) => turn.is_quoted)?.id },
+        data.titles[turns[0].conversation])),
       h("ol.turns", {}, turns.map((turn) => {
         const view = turnView(turn);
         if (turn.id === at.message) {

@@ -71,7 +71,8 @@ function hitView(hit, query) {
   return h("li", {},
     h("a.statement", { href: address(to), "data-step": true }, emphasised(hit.text, query)),
     meta([tag(hit.layer, "good")], hit.type, statusTag(["proposed", "rejected"].includes(hit.lifecycle) ? hit.lifecycle : hit.status), source?.speaker,
-      source && ownDay(source.at), hit.location ?? source?.conversation),
+      source && ownDay(source.at), hit.location,
+      source && link({ view: "conversation", name: source.conversation, turn: source.message }, hit.conversation_title)),
     h("details.why", {}, h("summary", {}, "Why it ranked"), reasons(hit)));
 }
 

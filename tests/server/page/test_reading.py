@@ -124,3 +124,22 @@ def test_no_view_scrolls_sideways_on_a_phone(known, tell, tab, visit, atom_with)
     for values in [*({"view": view, "q": "x"} for view in views), {"atom": atom_with("jazz").id}]:
         visit(**values)
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360, values
+
+
+def test_hit_names_its_conversation_by_title_and_opens_it_at_that_turn(memory, tab, visit, click):
+    memory.append("Plan a walking holiday in Wales.", conversation="6f1c2a9e-77")
+    for number in range(120):
+        memory.append(
+            "Take the zeppelin." if number == 90 else f"Day {number}.",
+            role="assistant",
+            conversation="6f1c2a9e-77",
+        )
+    visit(view="search", q="zeppelin")
+    tab.get_by_role("link", name="Plan a walking holiday in Wales").first.click()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("Plan a walking holiday in Wales")
+    expect(tab.locator(".turn.quoted")).to_contain_text("zeppelin")
+    expect(tab.locator(".turn.quoted")).to_be_in_viewport()
+    click("Next page", "link")
+    expect(tab.get_by_text("Day 119.")).to_be_visible()
+    visit(view="conversations", q="wales")
+    expect(tab.get_by_text("Asked: Plan a walking holiday in Wales.")).to_be_visible()
