@@ -35,7 +35,8 @@ _READING = (
 # The module that declares each command. Loading and declaring them all would take a fifth of a cold `context`.
 _MODULES = {
     "writes": ("import", "append", "remember", "process", "reread", "sync", "watch"),
-    "queries": ("context", "recall", "list", "trace", "log", "conversations", "status"),
+    "context": ("context",),
+    "queries": ("recall", "list", "trace", "log", "conversations", "status"),
     "doctor": ("doctor",),
     "llm": ("answer", "digest", "redistil", "proposals"),
     "corrections": ("pin", "retract", "conflicts", "resolve", "entities", "versions"),

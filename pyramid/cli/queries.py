@@ -34,18 +34,6 @@ from pyramid.records import (
 
 
 def declare(add: Add) -> None:
-    command = add("context", context, "print what an agent should know at startup")
-    command.add_argument("words", nargs="?", metavar="QUERY", help="the same as --query")
-    command.add_argument(
-        "--budget",
-        type=whole_number,
-        default=800,
-        metavar="TOKENS",
-        help="default: 800; pinned items always go in",
-    )
-    command.add_argument("--query", help="add what is relevant to this")
-    command.add_argument("--subject", metavar="NAME", help="whose persona (default: yours)")
-
     command = add("recall", recall, "search every layer by words and meaning")
     command.add_argument("query", nargs="+", metavar="QUERY")
     command.add_argument("--limit", type=whole_number, default=10, metavar="N", help="default: 10")
@@ -99,15 +87,6 @@ def declare(add: Add) -> None:
     )
 
     add("status", status, "count what each layer holds, and show waiting and failed work")
-
-
-def context(memory: Memory, options: Namespace) -> None:
-    text = memory.context(
-        budget=options.budget, query=options.query or options.words, subject=options.subject
-    )
-    show(options, text, text.splitlines())
-    if not text and not options.json:
-        warn("Nothing is known yet that fits. `pyramid status` shows what the home holds.")
 
 
 def recall(memory: Memory, options: Namespace) -> None:
