@@ -207,3 +207,8 @@ def test_log_that_two_programs_wrote_to_is_read_in_both_encodings(files):
 def test_file_that_is_not_the_utf_8_it_was_said_to_be_is_reported(files):
     (notice,) = files.read("Ana: Mieszkam w Łodzi.".encode("cp1250"), encoding="UTF8").notices
     assert "is not Unicode" in notice
+
+
+def test_speaker_in_a_terminals_colours_is_read(files):
+    outcome = files.read("\x1b[32mAna\x1b[0m: Hello\nLuis: Hi\nAna: Bye\n")
+    assert [each.speaker for each in outcome.messages] == ["Ana", "Luis", "Ana"]

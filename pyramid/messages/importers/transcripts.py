@@ -33,7 +33,8 @@ _ANY_CONTACT = re.compile(
     rf"(?:\[(?P<bracketed>{_TIME})\] |(?P<bare>{_DATE},? {_CLOCK}) - )"
     rf"(?:~\s*)?(?P<name>[^:\"“]{{1,80}}?)(?P<after>)(?::(?: |$)|：)"
 )
-_DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+# Direction marks, and a terminal's colours.
+_UNSEEN = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]|\x1b\\[[0-9;]*m")
 _ONLY_CLOCK = re.compile(_CLOCK)
 _DATE_LINE = re.compile(rf"[-=#*\[\s]*(?:Date:\s*)?({_DATE})[-=#*\]\s]*")
 # A chat app's own notice: a time, and then no speaker.
@@ -122,7 +123,7 @@ def _turns(lines: Iterable[str]) -> Iterator[_Turn | Fault | LeftOut]:
     for number, line in enumerate(lines, 1):
         line = line.rstrip("\n\x1a").lstrip("\u200e")
         label_end = line.find(": ", 0, _LONGEST_LABEL) + 1
-        line = _DIRECTION_MARKS.sub("", line[:label_end]) + line[label_end:]
+        line = _UNSEEN.sub("", line[:label_end]) + line[label_end:]
         start = line[:_LONGEST_LABEL]
         is_chat_app = not turn or turn.is_stamped
         match = None if fence else _label(start, is_chat_app)
