@@ -49,6 +49,10 @@ class Timeline:
         known = {**(verdicts or {}), **dict.fromkeys(same, Verdict.SAME)}
         known.pop(corrects.id if corrects else "", None)
         rivals = self._open_rivals(new, known)
+        if new.type == "instruction" and rivals:
+            # Rules that are given in one breath are meant to hold together.
+            beside = {each.atom for each in self._store.atoms.citing([citation.message])}
+            rivals = [each for each in rivals if each.id not in beside or known[each.id] is Verdict.SAME]
         if repeated := self._repeated(new, rivals, known):
             atom = self._repeat(repeated, new, citation, cause)
         else:

@@ -93,7 +93,7 @@ def _line_faults(
     cited = line.cites.split()
     for id in sorted({*cited} - store.messages.seqs(cited).keys()) if cited else ():
         yield f"message {id} is missing."
-    if document.kind not in ATOM_KINDS:
+    if document.kind not in ATOM_KINDS or line.role == "advice":
         return
     if (atom := atoms.get(line.atom or "")) is None:
         yield f"atom {line.atom} is missing."

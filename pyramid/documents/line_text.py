@@ -8,12 +8,15 @@ import unicodedata
 from pyramid.documents.markup import MARKER, one_line
 from pyramid.records import OWNER
 from pyramid.store.rows import StoredAtom
+from pyramid.text.names import MESSAGE_ID
 
 INFERRED = "(inferred)"
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)[:：]\s*")
 # What a relative date stands for, in the brackets that follow it.
 DATE_NOTE = re.compile(r" ?\[(?:[\w ]{0,30}\d{4}|\d{4}年\w{0,12})\]")
 REPLACED_ON = re.compile(r"\s*(?:replaced \d{4}-\d\d-\d\d|\d{4}-\d\d-\d\d 已被取代)$")
+# How a line of the assistant's advice ends. Wherever it turns up, it is never a person's words.
+ADVISED = re.compile(rf"\(assistant, ({MESSAGE_ID})\)")
 DISPUTE_LABEL = re.compile(r" ?\(in conflict\)")
 _NOTES = re.compile(
     r"(?:\s*\((?:(?:reported by|note:) [^()]{1,200}|in conflict|inferred|(?:said|说于) \d{4}-\d\d-\d\d)\))+$"

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from pyramid.documents import markup
 from pyramid.documents.blocks import Block, Heading, parse
-from pyramid.documents.line_text import DISPUTE_LABEL, comparable
+from pyramid.documents.line_text import ADVISED, DISPUTE_LABEL, comparable
 from pyramid.documents.sections import BODY, ORDER, PINNED, heading_of, slot_of, under
 from pyramid.home.files import UnreadableError
 from pyramid.store.conflicts import DISPUTED
@@ -125,6 +125,11 @@ def without(text: str, lines: Sequence[Line], goes: Callable[[Line], bool]) -> t
 def inert(block: Block) -> Line:
     """A block that is kept as it is and stands for no atom."""
     key = f"footnote:{block.atoms[0]}" if block.kind == "footnote" else ""
+    if not key and (advised := ADVISED.search(block.text)):
+        line = Line(
+            f"advice:{advised[1]}", None, "kept", "typed", block.slot, block.markdown, cites=advised[1]
+        )
+        return located(line, block)
     return located(Line(key, None, "kept", "typed", block.slot, block.markdown), block)
 
 

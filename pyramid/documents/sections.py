@@ -7,6 +7,7 @@ from pyramid.text.names import slug
 PINNED = "pinned"
 SUMMARY = "summary"
 INDEX = "scenarios"
+STANDING, DECIDED, OPEN, ADVICE, STORY = BRIEFING = ("standing", "decided", "open", "advice", "story")
 HISTORY = "history"
 SOURCES = "sources"
 # Whatever stands under no known heading, as a scenario's items do.
@@ -22,6 +23,11 @@ _TITLES = {
     "goals": ("Goals", "目标与计划", "Plans"),
     "now": ("Lately", "近况", "Now", "Current"),
     BODY: (),
+    STANDING: ("Where it stands", "现状"),
+    DECIDED: ("Decided", "已决定"),
+    OPEN: ("Still open", "待办"),
+    ADVICE: ("The assistant recommended", "助手的建议"),
+    STORY: ("So far", "经过"),
     SUMMARY: ("In short", "概要"),
     INDEX: ("Scenarios", "话题"),
     HISTORY: ("History", "历史"),

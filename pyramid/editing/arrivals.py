@@ -64,6 +64,10 @@ class Arrival(Edit):
             self._end(block)
         shown = {line.atom for line in self.lines if line.role in ("item", "prose", "history")}
         self._drop_twins(shown)
+        for key in {line.key for line in self._gone if line.role == "advice"} - {
+            line.key for line in self.lines
+        }:
+            self._hide(key)
         gone = (line.atom for line in self._gone if line.role in ("item", "prose", "history"))
         for atom in self._store.atoms.get(id for id in gone if id not in shown).values():
             places = self._store.documents.placements([atom.id])

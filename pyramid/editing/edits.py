@@ -11,7 +11,7 @@ from pyramid.atoms import acts
 from pyramid.atoms.timeline import Timeline, supersede
 from pyramid.documents.blocks import Block
 from pyramid.documents.comparison import Comparison, Pair
-from pyramid.documents.line_text import DISPUTE_LABEL, REPLACED_ON, comparable, says, statement_in
+from pyramid.documents.line_text import ADVISED, DISPUTE_LABEL, REPLACED_ON, comparable, says, statement_in
 from pyramid.documents.patches import inert, located
 from pyramid.documents.sections import HISTORY, INDEX, PINNED, SUMMARY
 from pyramid.errors import PyramidError
@@ -63,7 +63,7 @@ class Edit:
         for line in self._gone:
             if line.key in keys:
                 continue
-            if line.role in ("index", "summary"):
+            if line.role in ("index", "summary") or line.key.startswith("advice:"):
                 self._hide(line.key)
             elif line.role == "history" and (atom := self._store.atoms.one(line.atom or "")):
                 if atom.status == "superseded":
@@ -150,6 +150,8 @@ class Edit:
     def _new(self, pair: Pair) -> Line:
         block = pair.block
         named = self._named(block)
+        if ADVISED.search(block.text):
+            return inert(block)
         if block.kind == "footnote":
             ours = named and not self._trusted
             return (

@@ -16,7 +16,7 @@ from pyramid.documents.ancestry import Origin, origin_of
 from pyramid.documents.blocks import Page, parse
 from pyramid.documents.comparison import Comparison, compare
 from pyramid.documents.folder import folder_of, read, write
-from pyramid.documents.line_text import comparable
+from pyramid.documents.line_text import ADVISED, comparable
 from pyramid.documents.patches import inert, without
 from pyramid.documents.regeneration import discard, lines_of
 from pyramid.documents.repository import is_checked_out, repository_of
@@ -188,6 +188,7 @@ class _Reconciliation:
         if kind not in ATOM_KINDS:
             erased |= self._store.messages.erased(re.findall(MESSAGE_ID, page.text))
             erased |= self._store.atoms.erased(id for block in page.blocks for id in block.atoms)
+        erased |= self._store.messages.erased(ADVISED.findall(page.text))
         if not erased:
             return page
         gone = [

@@ -10,16 +10,20 @@ from pyramid.documents.regeneration import discard, regenerate
 from pyramid.documents.stamps import stamp_saves
 from pyramid.editing.kinds import wanted_lines
 from pyramid.editing.reconcile import read_edits
+from pyramid.lazy import Lazy
 from pyramid.records import OWNER
 from pyramid.scenarios.assignment import Filing
 from pyramid.scenarios.syntheses import titled
-from pyramid.scenarios.topics import choose_topics
 from pyramid.store.people import People
 from pyramid.store.rows import Document, Stale, StoredAtom
 from pyramid.store.space import Store
 
 if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
+    from pyramid.scenarios import threads
+else:
+    # It loads NumPy, which reading an edit does without.
+    threads = Lazy("pyramid.scenarios.threads")
 
 # A file that someone keeps saving under us stays stale until the next refresh.
 _ATTEMPTS = 3
@@ -28,13 +32,14 @@ _ATTEMPTS = 3
 def refresh(store: Store, embedder: Callable[[], Embedder | None], level: Stale = Stale.NOW) -> None:
     """With `Stale.LATER`, files that a person has just edited get their links too."""
     for _ in range(_ATTEMPTS):
-        unfiled = store.atoms.unfiled()
-        topic_of = choose_topics(unfiled, embedder()) if unfiled else {}
+        erasure, unfiled = store.messages.last_erasure(), store.atoms.unfiled()
+        found = threads.find_threads(store, unfiled, embedder()) if unfiled else None
         with store.write_lock.held():
             read_edits(store)
             with store.transaction():
-                filing = Filing(store)
-                filing.file([atom for atom in store.atoms.unfiled() if atom.id in topic_of], topic_of)
+                filing, seen = Filing(store), {atom.id for atom in unfiled}
+                if found and erasure == store.messages.last_erasure():
+                    filing.file([atom for atom in store.atoms.unfiled() if atom.id in seen], found)
                 _mark_touched(store, filing)
         # Scenarios first: a persona's links lead into them.
         stale = sorted(store.documents.stale(level), key=lambda document: document.kind == "persona")
@@ -52,7 +57,7 @@ def _mark_touched(store: Store, filing: Filing) -> None:
     changes = store.atoms.changes_after(store.memory_db.setting("refreshed"))
     changed = store.atoms.get(change["atom"] for change in changes)
     atoms = {id: atom for id, atom in changed.items() if not atom.is_record}
-    # An atom that arrived after the topics were chosen waits, with all that followed it, for the next round.
+    # An atom that arrived after the threads were found waits, with all that followed it, for the next round.
     waiting = {atom.id for atom in store.atoms.unfiled()}
     people = People(store)
     owned: dict[str, list[StoredAtom]] = {}

@@ -38,6 +38,7 @@ from pyramid.projects.wiki import write_wiki
 from pyramid.recall.indexer import drop_erased
 from pyramid.records import Erasure
 from pyramid.store.additions import Additions
+from pyramid.store.gists import Gists
 from pyramid.store.messages import Cut
 from pyramid.store.rows import Document, Line, Stale, StoredAtom, StoredVersion
 from pyramid.store.space import Store
@@ -125,6 +126,8 @@ def finish_erasure(store: Store, embedder: Callable[[], Embedder | None]) -> lis
             store.knowledge.erase(cut, (each.message for each in cuts if each.start is None))
             store.readings.remove(each.message for each in cuts if each.start is None)
             drop_unfounded(store, skills)
+            # Each is made from the turns around its atom too.
+            Gists(store.memory_db).clear()
             black_out_names(store, owed["names"])
             # It stays owed until the bytes are gone too, but the names must not be among those bytes.
             store.end_erasure()
@@ -176,7 +179,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
     unsaid = {*gone, *reworded, *(former - store.atoms.get(former).keys())}
     retitled = _erase_proposals(store, [*cut, *gone, *shaken])
     summaries = store.proposals.texts_in_use()
-    nameless = [each for each in store.documents.get(homes).values() if named_after_erased_words(store, each)]
+    nameless = named_after_erased_words(store, homes)
     dropped = [
         *store.documents.get(doomed).values(),
         *(each for each in nameless if not store.documents.ever_edited(each.id)),

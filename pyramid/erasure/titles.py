@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from pyramid.documents import markup
@@ -15,10 +16,19 @@ ERASURE = Cause("erasure")
 _UNNAMED = "Notes"
 
 
-def named_after_erased_words(store: Store, scenario: Document) -> bool:
+def named_after_erased_words(store: Store, touched: Iterable[str | None]) -> list[Document]:
+    """Among these scenarios and the files of their other periods, which have the same name."""
+    names = {each.key.partition("@")[0] for each in store.documents.get(touched).values()}
+    named = (each for each in store.documents.every("scenario") if each.key.partition("@")[0] in names)
+    return [each for each in named if _has_lost_its_words(store, each)]
+
+
+def _has_lost_its_words(store: Store, scenario: Document) -> bool:
     parts = scenario.key.partition("@")[0].split("/")
-    wording = ("-".join(map(slug, atom.text.split())) for atom in store.atoms.in_scenario(scenario.id))
-    return len(parts) == 3 and not any(parts[2] in each for each in wording)
+    wording = " ".join(
+        "-".join(map(slug, atom.text.split())) for atom in store.atoms.in_scenario(scenario.id)
+    )
+    return len(parts) == 3 and not all(phrase in wording for phrase in parts[2].split("+"))
 
 
 def rename(store: Store, document: Document) -> None:

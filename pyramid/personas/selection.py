@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Sequence, Set
+from datetime import datetime, timedelta
 
 from pyramid.documents import markup, sections
 from pyramid.documents.line_text import DATE_NOTE, notes, shortened
@@ -13,10 +13,12 @@ from pyramid.documents.patches import Wanted
 from pyramid.documents.regeneration import lines_of
 from pyramid.recall.priority import importance
 from pyramid.records import ATOM_TYPES
-from pyramid.scenarios.topics import mentions_someone
+from pyramid.scenarios.briefing import is_open, overtaken
+from pyramid.scenarios.general_pages import general_page
 from pyramid.store.people import People
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
+from pyramid.text.mentions import mentions_someone
 from pyramid.text.names import slug
 from pyramid.text.unicode import is_chinese
 from pyramid.text.words import content_words
@@ -36,8 +38,15 @@ _INDEX_ROOM = 12
 _CANDIDATES = 60
 # What weighs this much says who someone is, even if it is an event, such as a move or a new job.
 _CORE = 0.8
-# Each further line on one topic counts for this much of the one before.
-_SAME_TOPIC = 0.88
+# Each further line from one thread counts for this much of the one before, and its last word for this much more.
+_SAME_THREAD, _LAST_WORD = 0.8, 1.3
+# How many lines one person or animal gets.
+_EACH = 2
+# How long an event is news, and the weight below which a fact was expected to matter for months only.
+_NEWS = timedelta(days=60)
+_LASTING = 0.6
+# A thread with no word for this long is no longer listed.
+_QUIET = timedelta(days=120)
 # A line adds nothing if a stronger one already has this share of its words.
 _COVERED = 0.75
 
@@ -53,7 +62,8 @@ def slot_for(atom: StoredAtom) -> str:
 
 
 def _is_someone(atom: StoredAtom) -> bool:
-    return mentions_someone(atom.subject.removeprefix(atom.owner)) or not atom.subject.startswith(atom.owner)
+    """The reader has found it to be about a person or an animal in their life."""
+    return atom.personal or mentions_someone(atom.subject)
 
 
 def persona_lines(store: Store, persona: Document) -> list[Wanted]:
@@ -71,7 +81,11 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
     fixed += store.atoms.typed_about(owners)
     candidates = [atom for type in ATOM_TYPES for atom in store.atoms.strongest(owners, type, _CANDIDATES)]
     candidates = [atom for atom in candidates if not atom.prose and atom.id not in persona.hidden]
-    atoms = list({atom.id: atom for atom in (*fixed, *_choose(candidates, fixed))}.values())
+    homes = store.documents.get(atom.scenario for atom in candidates)
+    threads = {id for id, home in homes.items() if not general_page(home)}
+    doubtful = overtaken(store, [atom for atom in candidates if atom.scenario in threads])
+    candidates = [atom for atom in candidates if atom.id not in doubtful]
+    atoms = list({atom.id: atom for atom in (*fixed, *_choose(candidates, fixed, threads))}.values())
     atoms = _with_challengers(store, _with_updates(store, atoms, persona), owners)
     scenarios = store.documents.get(atom.scenario for atom in atoms)
     remarks = store.conflicts.remarks(atom.id for atom in atoms)
@@ -92,46 +106,57 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
     return [*wanted, *_index(store, persona, owners)]
 
 
-def _choose(candidates: Sequence[StoredAtom], fixed: Iterable[StoredAtom]) -> list[StoredAtom]:
+def _choose(
+    candidates: Sequence[StoredAtom], fixed: Iterable[StoredAtom], threads: Set[str]
+) -> list[StoredAtom]:
     # Age counts from the last thing said, not from today, so a page doesn't decay while nobody speaks.
     latest = max(
         (a.last_said for a in candidates if a.origin != "typed"), default=datetime.now().astimezone()
     )
     shown = {atom.id: set(content_words(shortened(atom))) for atom in fixed}
-    room = dict(_ROOM)
+    room, entries = dict(_ROOM), Counter[str]()
     chosen = []
-    for atom in _varied(candidates, latest):
+    for atom in _varied([each for each in candidates if not _has_passed(each, latest)], latest, threads):
         slot, words = slot_for(atom), set(content_words(shortened(atom)))
-        if (
-            atom.id in shown
-            or not room[slot]
-            or (atom.valid_until and atom.valid_until < latest and slot != "now")
-        ):
-            continue
+        is_found = atom.origin == "extracted" and slot != "instructions"
         covered = any(len(words & other) >= _COVERED * len(words) for other in shown.values())
-        if (
-            covered
-            and atom.origin == "extracted"
-            and slot != "instructions"
-            and not _has_own_detail(atom, shown)
-        ):
+        is_repeat = (covered and not _has_own_detail(atom, shown)) or entries[slug(atom.subject)] >= _EACH
+        if atom.id in shown or not room[slot] or (is_found and is_repeat):
             continue
         room[slot] -= 1
+        entries[slug(atom.subject)] += slug(atom.subject) != slug(atom.owner)
         shown[atom.id] = words
         chosen.append(atom)
     return chosen
 
 
-def _varied(atoms: Sequence[StoredAtom], now: datetime) -> list[StoredAtom]:
-    """The most important first, but one enthusiasm must not fill a heading."""
+def _has_passed(atom: StoredAtom, latest: datetime) -> bool:
+    """A plan leaves when its date has passed, and a passing state when it is no longer news."""
+    slot, age = slot_for(atom), latest - atom.last_said
+    if atom.valid_until and atom.valid_until < latest and slot != "now":
+        return True
+    if atom.origin != "extracted":
+        return False
+    if slot == "goals":
+        return not is_open(atom, latest)
+    if slot == "now":
+        return age > _NEWS and atom.type not in ("decision", "learning")
+    return slot == "facts" and atom.weight < _LASTING and age > 2 * _NEWS
+
+
+def _varied(atoms: Sequence[StoredAtom], now: datetime, threads: Set[str]) -> list[StoredAtom]:
+    """The most important first, but one enthusiasm must not fill a heading, and a thread gives its latest word."""
     ranked = sorted(atoms, key=lambda atom: (-importance(atom, now), -atom.last_said.timestamp(), atom.id))
+    last = {atom.scenario: atom.last_said for atom in sorted(atoms, key=lambda atom: atom.last_said)}
     seen: Counter[tuple[str, str | None]] = Counter()
     scores = {}
     for atom in ranked:
-        group = (slot_for(atom), atom.scenario)
-        vital = atom.weight >= _CORE or atom.type == "instruction"
-        scores[atom.id] = importance(atom, now) * (1 if vital else _SAME_TOPIC ** seen[group])
-        seen[group] += 1
+        scores[atom.id], group = importance(atom, now), (slot_for(atom), atom.scenario)
+        if atom.scenario in threads and atom.type != "instruction":
+            scores[atom.id] *= _SAME_THREAD ** seen[group] * (
+                _LAST_WORD if atom.last_said == last[atom.scenario] else 1
+            )
+            seen[group] += 1
     return sorted(ranked, key=lambda atom: -scores[atom.id])
 
 
@@ -179,8 +204,12 @@ def _worded(atom: StoredAtom, slot: str) -> str:
 
 def _index(store: Store, persona: Document, owners: Sequence[str]) -> list[Wanted]:
     overview = store.atoms.scenario_overview(owners)
-    scenarios = list(store.documents.get(overview).values())
-    scenarios.sort(key=lambda scenario: (-overview[scenario.id][0], scenario.path))
+    latest = max((said for said, _ in overview.values()), default=None)
+    found = store.documents.get(overview).values()
+    scenarios = [
+        each for each in found if general_page(each) or (latest and latest - overview[each.id][0] < _QUIET)
+    ]
+    scenarios.sort(key=lambda each: (bool(general_page(each)), -overview[each.id][0].toordinal(), each.path))
     # A link that still leads there stays, or two homes that share the file would each put their own.
     linked = store.atoms.get(line.atom for line in lines_of(store, persona) if line.role == "index").values()
     leading = {atom.scenario: atom.id for atom in linked if atom.is_current}

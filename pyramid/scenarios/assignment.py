@@ -7,29 +7,29 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from pyramid.documents.folder import folder_of
 from pyramid.home.layout import FOLDERS
 from pyramid.records import OWNER
-from pyramid.scenarios.topics import Topic, phrases, recurring, topics
+from pyramid.scenarios.general_pages import THREAD, TITLES, general_page, is_bucket, page_for
+from pyramid.store.gists import Gists
 from pyramid.store.people import People
 from pyramid.store.rows import Document, Stale, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import fold, make_id, slug
 from pyramid.text.unicode import is_chinese
 
-# A broad scenario past a screenful hands a thing that recurs this often a file of its own.
-SPLIT_ABOVE = 14
-RECURRENCES = 6
-# How many such files a topic may have, so that their number stays readable.
-SPECIFIC_SCENARIOS = 12
+if TYPE_CHECKING:
+    from pyramid.scenarios.threads import Found, Thread
+
 # Past the first figure, the oldest items move to a file for their period, as many as the second.
 MAX_ITEMS = 100
 PERIOD_ITEMS = 80
 
 
 class Filing:
-    """A scenario's key is `person/topic`, then `/phrase` if it is about one thing, then `@id` for a period."""
+    """A scenario's key is `person/page` or `person/thread/phrase+phrase`, then `@id` for a period."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -40,25 +40,30 @@ class Filing:
     def _taken(self) -> set[str]:
         return {fold(path) for path in (*folder_of(self._store).scan(), *self._store.documents.hashes())}
 
-    def file(self, atoms: Sequence[StoredAtom], topic_of: Mapping[str, str]) -> None:
+    def file(self, atoms: Sequence[StoredAtom], found: Found) -> None:
         store = self._store
-        groups: dict[tuple[str, str], list[StoredAtom]] = {}
-        for atom in atoms:
-            groups.setdefault((self._people.key(atom.owner), topic_of[atom.id]), []).append(atom)
-        grown: dict[str, Document] = {}
-        for (person, topic), group in groups.items():
-            specific = self._specific(f"{person}/{topic}")
-            for atom in group:
-                scenario = self._beside_predecessor(atom) or self._scenario_for(
-                    atom, topics()[topic], specific, group
-                )
+        Gists(store.memory_db).put(found.model, {id: found.gists[id] for id in store.atoms.get(found.gists)})
+        # Moving rewrites links in personas, and a person who has just typed a line may still have one open.
+        may_move = any(atom.origin != "typed" for atom in atoms)
+        # A change belongs with what it changed, wherever else its words would go.
+        free = {atom.id: atom for atom in atoms if not self._beside_predecessor(atom, in_a_thread=True)}
+        grown = [self._gather(thread, free, may_move) for thread in found.threads]
+        for atom in store.atoms.get(atom.id for atom in atoms).values():
+            if atom.scenario is None:
+                grown.append(scenario := self._beside_predecessor(atom) or self._general(atom, atoms))
                 store.atoms.file_under([atom.id], scenario.id)
-                grown[scenario.id] = scenario
-        # Splitting rewrites links in personas, and a person who has just typed a line may still have one open.
-        if any(atom.origin != "typed" for atom in atoms):
-            for scenario in list(grown.values()):
-                for each in [scenario, *self._split(scenario)]:
-                    self._overflow(each)
+        store.documents.mark([each.id for each in grown if each], Stale.NOW if may_move else Stale.LATER)
+        for each in {each.id: each for each in grown if each and may_move}.values():
+            self._overflow(each)
+
+    def unfile_buckets(self) -> None:
+        """Let the atoms of an earlier version's fixed topics be filed again, unless a person has written there."""
+        store = self._store
+        for scenario in store.documents.every("scenario"):
+            if is_bucket(scenario) and not store.documents.ever_edited(scenario.id):
+                store.documents.mark_linking_to(scenario.id)
+                store.documents.mark([scenario.id], Stale.NOW)
+                store.atoms.file_under([atom.id for atom in store.atoms.in_scenario(scenario.id)], None)
 
     def persona_for(self, atoms: Sequence[StoredAtom]) -> Document:
         person = self._people.key(atoms[0].owner)
@@ -67,35 +72,53 @@ class Filing:
             "persona", person, title, person, atoms
         )
 
-    def _specific(self, broad: str) -> dict[str, Document]:
-        found = (each for each in self._documents.values() if each.key.startswith(f"{broad}/"))
-        return {each.key.removeprefix(f"{broad}/"): each for each in found if "@" not in each.key}
+    def _gather(self, thread: Thread, free: Mapping[str, StoredAtom], may_move: bool) -> Document | None:
+        store = self._store
+        homes = store.documents.get(thread.homes)
+        atoms = store.atoms.get(thread.atoms).values()
+        pages = store.documents.get(atom.scenario for atom in atoms if may_move).values()
+        moving = [(page, self._movable(page, thread.atoms)) for page in pages if general_page(page)]
+        moving += [
+            (homes[id], self._movable(homes[id])) for id in thread.homes[1:] if id in homes and may_move
+        ]
+        new = [atom for atom in atoms if atom.id in free]
+        every = [*new, *(atom for _, each in moving for atom in each)]
+        if thread.homes or len(every) < 2 or len(atoms) < len(thread.atoms):
+            target = homes.get(next(iter(thread.homes), ""))
+        else:
+            key = f"{self._people.key(every[0].owner)}/{THREAD}/{'+'.join(map(slug, thread.phrases))}"
+            target = self._documents.get(("scenario", key)) or self._scenario(
+                key, _title(thread.phrases), every
+            )
+        if target:
+            store.atoms.file_under([atom.id for atom in new], target.id)
+            for source, each in moving:
+                self._move(each, source, target)
+        return target
 
-    def _beside_predecessor(self, atom: StoredAtom) -> Document | None:
-        """A change belongs in the same file as what it changed, or is the latest word on."""
+    def _beside_predecessor(self, atom: StoredAtom, in_a_thread: bool = False) -> Document | None:
+        """The file of what it changed, or is the latest word on."""
         updated = self._store.atoms.get(self._store.matters.older_than(atom.id)).values()
-        for older in (*self._store.atoms.replaced_by([atom.id]), *updated):
+        for older in (*self._store.atoms.replaced_by([atom.id]), *(() if in_a_thread else updated)):
             home = self._store.documents.one(older.scenario)
             if home and not home.unreadable and self._people.key(older.owner) == self._people.key(atom.owner):
+                if in_a_thread and general_page(home):
+                    continue
                 return self._documents.get(("scenario", home.key.partition("@")[0]))
         return None
 
-    def _scenario_for(
-        self, atom: StoredAtom, topic: Topic, specific: Mapping[str, Document], group: Sequence[StoredAtom]
-    ) -> Document:
-        named = sorted(slug(phrase) for phrase in phrases(atom, topic)) if specific else []
-        if about := next((specific[each] for each in named if each in specific), None):
-            return about
-        key = f"{self._people.key(atom.owner)}/{topic.key}"
+    def _general(self, atom: StoredAtom, beside: Sequence[StoredAtom]) -> Document:
+        key = f"{self._people.key(atom.owner)}/{page_for(atom)}"
         if existing := self._documents.get(("scenario", key)):
             return existing
-        return self._scenario(key, topic.chinese if _language(group) == "zh" else topic.english, group)
+        own = [each for each in beside if each.owner == atom.owner]
+        return self._scenario(key, TITLES[page_for(atom)][_language(own) == "zh"], [atom, *own])
 
     def _scenario(self, key: str, title: str, atoms: Sequence[StoredAtom]) -> Document:
         if self._people.key(owner := atoms[0].owner) != OWNER:
             title = f"{owner}：{title}" if is_chinese(title) else f"{owner}: {title}"
         for (_, own_key), each in self._documents.items():
-            # A person's own file on the same topic is joined, not doubled.
+            # A person's own file under the same name is joined, not doubled.
             if "/~" in own_key and slug(PurePosixPath(each.path).stem) == slug(title):
                 del self._documents["scenario", own_key]
                 return self._put(replace(each, key=key))
@@ -120,31 +143,16 @@ class Filing:
         self._documents[document.kind, document.key] = document
         return document
 
-    def _movable(self, scenario: Document) -> list[StoredAtom]:
+    def _movable(self, scenario: Document, among: Sequence[str] | None = None) -> list[StoredAtom]:
         """What a person typed or placed stays where they put it."""
         atoms = [atom for atom in self._store.atoms.in_scenario(scenario.id) if atom.status != "retracted"]
+        if among is not None:
+            # Another home's atoms are for that home to move, or the two would undo each other.
+            atoms = [a for a in atoms if a.id in among and not self._store.atoms.came_from_elsewhere(a.id)]
         places = self._store.documents.placements(atom.id for atom in atoms)
         held = {each.atom for each in places if each.document == scenario.id and each.hold != "generated"}
         movable = (a for a in atoms if a.id not in held and not a.prose)
         return sorted(movable, key=lambda atom: (atom.first_said, atom.seq or 0))
-
-    def _split(self, broad: Document) -> list[Document]:
-        topic = topics().get(broad.key.partition("/")[2])
-        made: list[Document] = []
-        if topic is None or topic.key == "instructions":
-            return made
-        while len(atoms := self._movable(broad)) > SPLIT_ABOVE:
-            specific = self._specific(broad.key)
-            found = recurring(atoms, topic, RECURRENCES) if len(specific) < SPECIFIC_SCENARIOS else None
-            if found is None:
-                break
-            phrase, about = found
-            title = phrase[0].upper() + phrase[1:]
-            made.append(
-                specific.get(slug(phrase)) or self._scenario(f"{broad.key}/{slug(phrase)}", title, about)
-            )
-            self._move(about, broad, made[-1])
-        return made
 
     def _overflow(self, scenario: Document) -> None:
         atoms = self._movable(scenario) if self._store.atoms.scenario_size(scenario.id) > MAX_ITEMS else []
@@ -162,11 +170,17 @@ class Filing:
             )
 
     def _move(self, atoms: Sequence[StoredAtom], source: Document, target: Document) -> None:
-        ids = [atom.id for atom in atoms]
+        if not (ids := [atom.id for atom in atoms]):
+            return
         self._store.atoms.file_under(ids, target.id)
         linking = [each.document for each in self._store.documents.placements(ids)]
         linking += [older.scenario or "" for older in self._store.atoms.replaced_by(ids)]
         self._store.documents.mark([source.id, target.id, *linking], Stale.NOW)
+
+
+def _title(phrases: Sequence[str]) -> str:
+    title = ("、" if any(map(is_chinese, phrases)) else " and ").join(phrases)
+    return title[:1].upper() + title[1:]
 
 
 def _language(atoms: Sequence[StoredAtom]) -> str:

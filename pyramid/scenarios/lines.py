@@ -10,6 +10,7 @@ from pyramid.documents.line_text import notes, own_words
 from pyramid.documents.patches import Wanted
 from pyramid.documents.regeneration import lines_of
 from pyramid.records import Source
+from pyramid.scenarios.briefing import advice_lines, is_briefing, slots_of
 from pyramid.store.people import People
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
@@ -33,11 +34,14 @@ def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
     atoms = sorted(found.values(), key=lambda atom: (atom.first_said, atom.seq or 0))
     remarks = store.conflicts.remarks(found)
     person = People(store).keys(scenario.key.partition("/")[0])
+    is_thread = is_briefing(scenario, lines)
+    slots = slots_of(store, atoms, lines) if is_thread else {}
     wanted = []
     for atom in atoms:
         typed = atom.typed_in == scenario.id
         if atom.is_current and (typed or not atom.prose):
-            slot = sections.PINNED if atom.pinned and atom.id in pinned_here else sections.BODY
+            slot = sections.BODY if typed else slots.get(atom.id, sections.BODY)
+            slot = sections.PINNED if atom.pinned and atom.id in pinned_here else slot
             text = (
                 markup.escape(atom.text) if typed else _dated(atom, person, notes(atom, remarks.get(atom.id)))
             )
@@ -49,6 +53,7 @@ def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
     wanted += _history(store, scenario, atoms, person)
     sources = sources_of(store, (line.atom for line in wanted if not found[line.atom].prose))
     quotes = {id: _quotes(each, found[id].origin) for id, each in sources.items()}
+    wanted += advice_lines(store, scenario, atoms) if is_thread else []
     return wanted + [
         Wanted(f"footnote:{id}", id, "footnote", sections.SOURCES, text) for id, text in quotes.items()
     ]

@@ -96,6 +96,7 @@ class Atoms:
             ("conflicts", "older"),
             ("conflicts", "newer"),
             ("matters", "atom"),
+            ("gists", "atom"),
             ("unjudged", "atom"),
             ("updates", "older"),
             ("updates", "newer"),
@@ -166,13 +167,13 @@ class Atoms:
     def scenario_size(self, document: str) -> int:
         return int(self.db.value("SELECT count(*) FROM atoms WHERE scenario = ?", document))
 
-    def scenario_overview(self, owners: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """For each scenario with a person's current items, earlier periods aside: how many, and the first."""
-        sql = f"""SELECT scenario, n, (SELECT id FROM atoms WHERE seq = first) FROM
-            (SELECT scenario, count(*) AS n, min(seq) AS first FROM atoms WHERE owner_key {IN_LIST}
+    def scenario_overview(self, owners: Sequence[str]) -> dict[str, tuple[datetime, str]]:
+        """For each scenario with a person's current items, earlier periods aside: its last word, and its first item."""
+        sql = f"""SELECT scenario, said, (SELECT id FROM atoms WHERE seq = first) FROM
+            (SELECT scenario, max(said_us) AS said, min(seq) AS first FROM atoms WHERE owner_key {IN_LIST}
             AND status = 'current' AND prose = 0
             AND scenario IN (SELECT id FROM documents WHERE instr(key, '@') = 0) GROUP BY 1) counted"""
-        return {row[0]: (row[1], row[2]) for row in self.db.rows(sql, as_list(owners))}
+        return {row[0]: (from_micros(row[1]), row[2]) for row in self.db.rows(sql, as_list(owners))}
 
     def typed_about(self, owners: Sequence[str]) -> list[StoredAtom]:
         """A person's current items that were typed, or corrected by hand, in any file."""

@@ -300,7 +300,9 @@ def titles_of_conversations(db: Database) -> None:
 
 
 @memory()
-def memory_of_format_6(db: Database) -> None:
+def gists_of_atoms(db: Database) -> None:
+    # Like an index, these can be made again.
+    db.create_table("gists", {"atom": str, "model": str, "vector": bytes}, pk="atom")
     db.execute("PRAGMA user_version = 6")
 
 

@@ -175,7 +175,8 @@ class Line:
     # What regeneration knows it by: an atom's id, or "index:", "history:" or "footnote:" and an id.
     key: str
     atom: str | None
-    # "item" or "prose" (an atom); "index", "history" or "footnote" (about one); "kept" (a person's, inert).
+    # "item" or "prose" (an atom); "index", "history" or "footnote" (about one); "advice" (the assistant's);
+    # "kept" (a person's, inert).
     role: str
     # "generated"; "pasted" from another file, "placed" or "typed" by a person.
     hold: str

@@ -51,7 +51,7 @@ def every_row(store: Store) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def wipe(store: Store) -> None:
     """Empty the space, but for what erasure must go on knowing. The caller holds both transactions."""
-    for table in (*TABLES[2:], "jobs", "matters"):
+    for table in (*TABLES[2:], "jobs", "matters", "gists"):
         store.memory_db.run(f"DELETE FROM {table}")
     store.memory_db.run("DELETE FROM meta WHERE key != 'copies' AND key NOT LIKE 'index: %'")
     for table in ("additions", "titles"):

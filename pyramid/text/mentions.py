@@ -6,10 +6,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 from pyramid.text.names import slug
 from pyramid.text.unicode import has_cjk
-from pyramid.text.words import stop_words
+from pyramid.text.words import stop_words, words
 
 _TOKEN = re.compile(r"(?:[A-Z]\.){1,3}|\.?[^\W_](?:[\w+#&/'’.-]*[\w+#])?|\S")
 # Small words that stand inside names, as in "Bank of England".
@@ -139,3 +141,13 @@ def _in_chinese(text: str, subject: str, speaker: str) -> Iterator[Mention]:
             )
     if not text.startswith(("用户", speaker)) and (lead := _CHINESE_LEAD.match(text)):
         yield Mention(lead[1], "", True)
+
+
+@cache
+def _kin() -> frozenset[str]:
+    return frozenset(Path(__file__).with_name("kin_words.txt").read_text(encoding="utf-8").split())
+
+
+def mentions_someone(text: str) -> bool:
+    """Whether it has a word for a relative, a friend or a pet."""
+    return any(word in _kin() or word.removesuffix("s") in _kin() for word in words(text))

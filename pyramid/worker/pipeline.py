@@ -19,6 +19,7 @@ from pyramid.models.catalog import load_embedder
 from pyramid.projects.wiki import follow_records
 from pyramid.recall.indexer import drop_removed_atoms, index_vectors, index_words
 from pyramid.records import Reread
+from pyramid.scenarios.assignment import Filing
 from pyramid.store.backend import messages_lost
 from pyramid.store.rows import Stale
 from pyramid.store.space import EMBEDDER_FAULT, Store
@@ -136,14 +137,23 @@ class Pipeline:
 
         self.take_edits()
         messages = outdated(self.store)
+        if not dry_run and not messages:
+            self._refile()
         if dry_run or not messages:
             return survey(self.store, messages)
         before = survey(self.store, messages := self.distiller.fetch_for(messages))
         count = sum(self.store.atoms.counts().values())
         self.reread(lambda: messages, progress)
-        self.refresh(Stale.LATER)
+        self._refile()
         self.index_everything()
         return replace(before, added=sum(self.store.atoms.counts().values()) - count + before.dropped)
+
+    def _refile(self) -> None:
+        with self.store.write_lock.held():
+            self.take_edits()
+            with self.store.transaction():
+                Filing(self.store).unfile_buckets()
+        self.refresh(Stale.LATER)
 
     def reread(
         self, messages: Callable[[], list[str]], progress: Callable[[int, int | None], None] | None

@@ -71,3 +71,14 @@ def test_replacement_that_a_person_undid_is_not_made_again(memory, atom_with):
     memory.retract(atom_with("Berlin", "superseded").id, undo=True)
     memory.reread()
     assert atom_with("Berlin") and len(memory.conflicts()) == 1
+
+
+def test_fixed_topics_are_filed_again_unless_a_person_wrote_there(memory, home, page, scenario_with):
+    page("scenarios/music.md").replace("\n## Sources", "- Takes lessons on Mondays\n\n## Sources")
+    memory.reread()
+    assert scenario_with("Takes lessons on Mondays").path.name == "music.md"
+    assert (
+        not (home / "scenarios/home-and-moving.md").exists()
+        and "Lisbon" in page("scenarios/background.md").text
+    )
+    assert memory.check() == []

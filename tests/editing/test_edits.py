@@ -108,8 +108,9 @@ def test_correction_in_a_scenario_reaches_the_persona(known, persona, scenario_w
     assert known.check() == []
 
 
-def test_line_moved_to_another_scenario_stays_there(known, persona, scenario_with, atom_with):
-    source, target = scenario_with("oboe"), scenario_with("nurse")
+def test_line_moved_to_another_scenario_stays_there(known, tell, persona, scenario_with, atom_with):
+    tell("My sister is called Ana.")
+    source, target = scenario_with("oboe"), scenario_with("Ana")
     target.replace("\n## Sources", f"{source.delete('play the oboe')}\n## Sources")
     known.process()
     assert atom_with("oboe").origin == "extracted"
@@ -117,8 +118,9 @@ def test_line_moved_to_another_scenario_stays_there(known, persona, scenario_wit
     assert known.check() == []
 
 
-def test_line_cut_in_one_save_and_pasted_in_a_later_one_survives(known, scenario_with, atom_with):
-    oboe, source, target = atom_with("oboe"), scenario_with("oboe"), scenario_with("nurse")
+def test_line_cut_in_one_save_and_pasted_in_a_later_one_survives(known, tell, scenario_with, atom_with):
+    tell("My sister is called Ana.")
+    oboe, source, target = atom_with("oboe"), scenario_with("oboe"), scenario_with("Ana")
     line = source.delete("play the oboe")
     known.process()
     target.replace("\n## Sources", f"{line}\n## Sources")
@@ -189,11 +191,11 @@ def test_new_scenario_written_by_hand_is_indexed_and_left_as_it_is(known, page):
     assert garden.text == text and known.check() == []
 
 
-@pytest.mark.parametrize("name", ["Garden", "garden"])
+@pytest.mark.parametrize("name", ["Background", "background"])
 def test_hand_written_file_is_joined_by_the_scenario_of_the_same_name(memory, page, tell, home, name):
     page(f"scenarios/{name}.md").write("My own words on the garden.\n")
     tell("I grow tomatoes in my garden every summer.")
-    (only,) = [path for path in home.glob("scenarios/*") if path.stem.lower() == "garden"]
+    (only,) = [path for path in home.glob("scenarios/*") if path.stem.lower() == "background"]
     assert only.read_text().startswith("My own words on the garden.\n") and "tomatoes" in only.read_text()
 
 

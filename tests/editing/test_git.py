@@ -144,10 +144,10 @@ def test_headings_that_a_merge_has_mixed_change_no_type(here, tell):
 
 @pytest.mark.parametrize("back_by", ["checkout", "undo"])
 def test_line_that_goes_and_returns_has_one_id_in_both_homes(here, there, back_by):
-    file = there.path / "scenarios/music.md"
+    file = there.path / "scenarios/background.md"
     git(there, "checkout", "-b", "idea")
     before = file.read_text()
-    edit(there, "\n## Sources", "- Keeps a lute\n\n## Sources", "scenarios/music.md")
+    edit(there, "\n## Sources", "- Keeps a lute\n\n## Sources", "scenarios/background.md")
     there.sync()
     commit(there)
     after = file.read_text()

@@ -158,13 +158,14 @@ def test_emptied_or_missing_file_retracts_nothing_and_says_how_to(known, persona
     assert "oboe" in persona.text and known.atoms() == before and known.check() == []
 
 
-def test_retracting_a_file_withdraws_its_items(known, scenario_with, believed, persona):
-    music = scenario_with("oboe")
-    music.path.unlink()
-    known.retract_file(f"scenarios/{music.path.name}")
+def test_retracting_a_file_withdraws_its_items(known, tell, scenario_with, believed, persona):
+    tell("My sister is called Ana.")
+    people = scenario_with("Ana")
+    people.path.unlink()
+    known.retract_file(f"scenarios/{people.path.name}")
     known.process()
-    assert "oboe" not in believed() + persona.text and "nurse" in believed()
-    assert not music.path.exists() and known.check() == []
+    assert "Ana" not in believed() + persona.text and "nurse" in believed()
+    assert not people.path.exists() and known.check() == []
 
 
 @pytest.mark.parametrize(

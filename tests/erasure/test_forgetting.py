@@ -89,15 +89,12 @@ def test_forgetting_a_person_takes_their_files_and_every_mention(known, tell, fi
 
 @pytest.mark.parametrize("edited", [False, True])
 def test_scenario_named_after_erased_words_loses_its_name(
-    memory, tell, home, page, files_holding, believed, edited
+    known, memory, tell, scenario_with, files_holding, believed, edited
 ):
-    tell(*(f"The module unit{n} of Lib{n} keeps its code in the cache." for n in range(10)))
-    tell(
-        *(f"The module part{n} of {WORD} keeps its code in the cache." for n in range(7)),
-        conversation="secret",
-    )
-    scenario = page(f"scenarios/{WORD.lower()}.md")
-    assert scenario.path.exists()
+    news = ("is a ferret", "bit the postman", "had a check at the vet", "sleeps in a boot", "eats raw eggs")
+    tell(*(f"My pet {WORD} {each}." for each in news), conversation="secret")
+    scenario = scenario_with("postman")
+    assert WORD.lower() in scenario.path.name
     if edited:
         scenario.replace("\n## Sources", "- My own line\n\n## Sources")
         memory.process()

@@ -94,7 +94,7 @@ def test_summary_and_title_go_when_one_of_their_atoms_does(memory, music, person
 
 
 def test_erasure_reaches_summaries_and_titles_in_every_version(
-    memory, provider, music, persona, play, atom_with, files_holding
+    memory, provider, music, persona, play, atom_with, files_holding, scenario_with
 ):
     provider.pages["oboe"] = lambda cite: {
         "title": "Playing in a band",
@@ -104,7 +104,8 @@ def test_erasure_reaches_summaries_and_titles_in_every_version(
         ],
     }
     play("flute", "drums")
-    assert SUMMARY not in music.text and "harp and cello" in music.text
+    band = scenario_with("oboe")
+    assert SUMMARY not in band.text and "harp and cello" in band.text
     open_in_editor = persona.text
     memory.forget(atom_with("cello").id)
     assert files_holding("cello") == [] and memory.check() == []

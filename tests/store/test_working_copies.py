@@ -29,7 +29,7 @@ def settle(*memories):
 
 
 def test_new_folder_gets_every_document(other, persona):
-    assert other.page().text == persona.text and "oboe" in other.page("scenarios/music.md").text
+    assert other.page().text == persona.text and "oboe" in other.page("scenarios/background.md").text
 
 
 def test_edits_made_at_once_on_two_machines_both_stay(known, other, persona, believed):
@@ -76,12 +76,13 @@ def test_same_new_file_on_both_machines_has_both_texts(known, other, page):
 
 
 def test_edit_follows_a_file_that_was_renamed_elsewhere(known, other, home, page):
-    (home / "scenarios/music.md").rename(home / "scenarios/sounds.md")
+    (home / "scenarios/background.md").rename(home / "scenarios/sounds.md")
     known.sync()
-    other.page("scenarios/music.md").replace("play the oboe", "play the bassoon")
+    other.page("scenarios/background.md").replace("play the oboe", "play the bassoon")
     settle(other.memory, known)
     assert (
-        "bassoon" in page("scenarios/sounds.md").text and not other.page("scenarios/music.md").path.exists()
+        "bassoon" in page("scenarios/sounds.md").text
+        and not other.page("scenarios/background.md").path.exists()
     )
 
 

@@ -1,0 +1,69 @@
+"""Joining atoms and scenarios that are about one thing, the most alike first. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyramid.scenarios.gists import Floats, unit
+
+# The mean cosine at which two groups join. A short history needs more, as it shows little of what is common to all.
+_JOIN = 0.09
+_FEW = 1.0
+# Two scenarios that both have a file become one only when it is clear.
+_MERGE = 0.3
+# How much of what all of a person's atoms share is taken out. Without any, one enthusiasm swallows the rest.
+_COMMON = 0.5
+_COMMON_FROM = 10
+
+
+@dataclass(frozen=True)
+class Group:
+    atoms: tuple[str, ...]
+    total: Floats
+    # The scenarios that it is made of, the one that stays first.
+    homes: tuple[str, ...] = ()
+    # A person has written in its file, so it takes in no other file and goes into none.
+    is_held: bool = False
+    # Only a group with a new atom joins others, so that nothing else is reshuffled.
+    is_new: bool = False
+
+    def __add__(self, other: Group) -> Group:
+        first, second = sorted((self, other), key=lambda group: -len(group.atoms))
+        return Group(
+            self.atoms + other.atoms,
+            self.total + other.total,
+            first.homes + second.homes,
+            self.is_held or other.is_held,
+            is_new=True,
+        )
+
+
+def distinctive(gists: Sequence[bytes]) -> Floats:
+    vectors = unit(np.frombuffer(b"".join(gists), np.int8).reshape(len(gists), -1).astype(np.float32))
+    return unit(vectors - _COMMON * vectors.sum(axis=0) / (len(vectors) + _COMMON_FROM))
+
+
+def joined(given: Sequence[Group], history: int) -> list[Group]:
+    """`history` is how many atoms the person has."""
+    groups = dict(enumerate(given))
+    means = np.stack([each.total / len(each.atoms) for each in given])
+    likeness, is_new = means @ means.T, np.array([each.is_new for each in given])
+    np.fill_diagonal(likeness, -np.inf)
+    while True:
+        rows = np.flatnonzero(is_new)
+        row, second = divmod(int(likeness[rows].argmax()), len(given)) if len(rows) else (0, 0)
+        if not len(rows) or (best := likeness[first := int(rows[row]), second]) < _JOIN + _FEW / (
+            history + 2
+        ):
+            return list(groups.values())
+        one, other = groups[first], groups[second]
+        if one.homes and other.homes and (best < _MERGE or one.is_held or other.is_held):
+            likeness[first, second] = likeness[second, first] = -np.inf
+            continue
+        share = len(one.atoms) / (len(one.atoms) + len(other.atoms))
+        likeness[first] = likeness[:, first] = share * likeness[first] + (1 - share) * likeness[second]
+        likeness[second] = likeness[:, second] = -np.inf
+        groups[first], is_new[second] = one + groups.pop(second), False
