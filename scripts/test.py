@@ -12,6 +12,10 @@ run("ruff", "check", ".", folder=ROOT)
 run("ruff", "format", "--check", ".", folder=ROOT)
 run("lint-imports", folder=ROOT)
 run("mypy", folder=ROOT)
+# Tests start hundreds of processes. Each would compile what has changed, where Python may not keep bytecode,
+# and spin up threads for NumPy on cores that are already busy.
+run("python", "-m", "compileall", "-q", "pyramid", "scripts", folder=ROOT)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # One more than there are cores, since tests spend a fifth of their time waiting for servers.
 workers = str((os.cpu_count() or 1) + 1)
 run("pytest", "--numprocesses", workers, "--dist", "worksteal", *sys.argv[1:], folder=ROOT)

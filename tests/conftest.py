@@ -41,6 +41,21 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize("store", ["sqlite", "postgres"])
 
 
+def pytest_collection_modifyitems(items):
+    """In these folders a test's cases differ in what is parsed, not in what is stored: PostgreSQL gets the first."""
+
+    def is_spare(item):
+        store = item.callspec.params.get("store") if hasattr(item, "callspec") else None
+        if store != "postgres" or item.path.parent.name not in ("editing", "llm", "tasks", "atoms"):
+            return False
+        is_first = item.function not in seen
+        seen.add(item.function)
+        return not is_first
+
+    seen = set()
+    items[:] = [item for item in items if not is_spare(item)]
+
+
 @pytest.fixture
 def store():
     return "sqlite"
