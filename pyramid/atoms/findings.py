@@ -16,8 +16,8 @@ _BY_TYPE = {"fact": 1.0, "instruction": 1.0, "relationship": 0.9, "decision": 0.
 _BY_TYPE |= {"goal": 0.78, "commitment": 0.78, "learning": 0.6, "event": 0.6}
 _OTHER_TYPES = 0.5
 _BY_LASTING = {"years": 1.0, "months": 0.65, "days": 0.35}
-# The share of its weight that a statement has however doubtful it is.
-_DOUBTFUL_SHARE = 0.5
+# The share of its weight that a statement has however doubtful it is, and however slight.
+_DOUBTFUL_SHARE, _WORTHLESS_SHARE = 0.5, 0.25
 _CLOSING = re.compile(r"[.!。！]+")
 _LEADING = re.compile(r"^(?:(?:[Mm]y|[Oo]ur|[Uu]ser['’]s) |(?:我们?|用户)的?)")
 _LONGEST_SUBJECT = 60
@@ -33,12 +33,17 @@ class Meaning:
     lasts: Mapping[str, float]
     # How likely it is to be the speaker's own, and worth keeping.
     certainty: float
+    # From 0 for a passing remark to 1 for who someone is. The provisional reader can't tell.
+    worth: float | None = None
 
     @property
     def weight(self) -> float:
         lasting = sum(_BY_LASTING[name] * share for name, share in self.lasts.items())
         sure = _DOUBTFUL_SHARE + (1 - _DOUBTFUL_SHARE) * self.certainty
-        return round(_BY_TYPE.get(self.type, _OTHER_TYPES) * lasting * sure, 2)
+        worth = (
+            1 if self.worth is None or self.type == "instruction" else min(_WORTHLESS_SHARE + self.worth, 1)
+        )
+        return round(_BY_TYPE.get(self.type, _OTHER_TYPES) * lasting * sure * worth, 2)
 
     @property
     def atom_type(self) -> str:

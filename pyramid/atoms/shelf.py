@@ -52,7 +52,9 @@ class Shelf:
     def reader(self, language: str) -> Reader | None:
         from pyramid.atoms.reader import Reader
 
-        return Reader(model) if self.has(language) and (model := _load("reader", language)) else None
+        return (
+            Reader(model, language) if self.has(language) and (model := _load("reader", language)) else None
+        )
 
     def judge(self, language: str) -> Judge | None:
         from pyramid.atoms.judge import Judge

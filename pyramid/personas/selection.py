@@ -39,12 +39,12 @@ _CANDIDATES = 60
 # What weighs this much says who someone is, even if it is an event, such as a move or a new job.
 _CORE = 0.8
 # Each further line from one thread counts for this much of the one before, and its last word for this much more.
-_SAME_THREAD, _LAST_WORD = 0.8, 1.3
+_SAME_THREAD, _LAST_WORD = 0.85, 1.1
 # How many lines one person or animal gets.
 _EACH = 2
-# How long an event is news, and the weight below which a fact was expected to matter for months only.
+# How long an event is news, and the strengths below which a fact matters for months only, or for weeks.
 _NEWS = timedelta(days=60)
-_LASTING = 0.6
+_LASTING, _SLIGHT = 0.6, 0.5
 # A thread with no word for this long is no longer listed.
 _QUIET = timedelta(days=120)
 # A line adds nothing if a stronger one already has this share of its words.
@@ -141,7 +141,9 @@ def _has_passed(atom: StoredAtom, latest: datetime) -> bool:
         return not is_open(atom, latest)
     if slot == "now":
         return age > _NEWS and atom.type not in ("decision", "learning")
-    return slot == "facts" and atom.weight < _LASTING and age > 2 * _NEWS
+    if slot not in ("facts", "people") or atom.type in ("relationship", "preference"):
+        return False
+    return atom.strength < _LASTING and age > (_NEWS / 2 if atom.strength < _SLIGHT else 2 * _NEWS)
 
 
 def _varied(atoms: Sequence[StoredAtom], now: datetime, threads: Set[str]) -> list[StoredAtom]:
