@@ -52,13 +52,12 @@ def joined(given: Sequence[Group], history: int) -> list[Group]:
     means = np.stack([each.total / len(each.atoms) for each in given])
     likeness, is_new = means @ means.T, np.array([each.is_new for each in given])
     np.fill_diagonal(likeness, -np.inf)
-    while True:
-        rows = np.flatnonzero(is_new)
-        row, second = divmod(int(likeness[rows].argmax()), len(given)) if len(rows) else (0, 0)
-        if not len(rows) or (best := likeness[first := int(rows[row]), second]) < _JOIN + _FEW / (
-            history + 2
-        ):
-            return list(groups.values())
+    least = _JOIN + _FEW / (history + 2)
+    while len(rows := np.flatnonzero(is_new)):
+        row, second = divmod(int(likeness[rows].argmax()), len(given))
+        first = int(rows[row])
+        if (best := likeness[first, second]) < least:
+            break
         one, other = groups[first], groups[second]
         if one.homes and other.homes and (best < _MERGE or one.is_held or other.is_held):
             likeness[first, second] = likeness[second, first] = -np.inf
@@ -67,3 +66,4 @@ def joined(given: Sequence[Group], history: int) -> list[Group]:
         likeness[first] = likeness[:, first] = share * likeness[first] + (1 - share) * likeness[second]
         likeness[second] = likeness[:, second] = -np.inf
         groups[first], is_new[second] = one + groups.pop(second), False
+    return list(groups.values())
