@@ -18,13 +18,13 @@ _UNNAMED = "Notes"
 
 def named_after_erased_words(store: Store, touched: Iterable[str | None]) -> list[Document]:
     """Among these scenarios and the files of their other periods, which have the same name."""
-    names = {each.key.partition("@")[0] for each in store.documents.get(touched).values()}
-    named = (each for each in store.documents.every("scenario") if each.key.partition("@")[0] in names)
+    names = {each.base_key for each in store.documents.get(touched).values()}
+    named = (each for each in store.documents.every("scenario") if each.base_key in names)
     return [each for each in named if _has_lost_its_words(store, each)]
 
 
 def _has_lost_its_words(store: Store, scenario: Document) -> bool:
-    parts = scenario.key.partition("@")[0].split("/")
+    parts = scenario.base_key.split("/")
     wording = " ".join(
         "-".join(map(slug, atom.text.split())) for atom in store.atoms.in_scenario(scenario.id)
     )

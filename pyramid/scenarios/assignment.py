@@ -104,7 +104,7 @@ class Filing:
             if home and not home.unreadable and self._people.key(older.owner) == self._people.key(atom.owner):
                 if in_a_thread and general_page(home):
                     continue
-                return self._documents.get(("scenario", home.key.partition("@")[0]))
+                return self._documents.get(("scenario", home.base_key))
         return None
 
     def _general(self, atom: StoredAtom, beside: Sequence[StoredAtom]) -> Document:

@@ -34,7 +34,7 @@ def page_for(atom: StoredAtom) -> str:
 
 def general_page(scenario: Document) -> str | None:
     """Which one it is. A file that came from another home is known by its title."""
-    part = scenario.key.partition("/")[2].partition("@")[0]
+    part = scenario.base_key.partition("/")[2]
     if part.startswith("~"):
         return _BY_TITLE.get(slug(re.split("[:：]", scenario.title)[-1].strip()))
     return part if part in TITLES else None

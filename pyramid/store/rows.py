@@ -167,6 +167,11 @@ class Document:
     # The file can't be read, so it is left alone and `version` serves.
     unreadable: bool = False
 
+    @property
+    def base_key(self) -> str:
+        """What a scenario shares with the files of its earlier periods."""
+        return self.key.partition("@")[0]
+
 
 @frozen
 class Line:
