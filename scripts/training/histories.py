@@ -24,12 +24,17 @@ TYPES = {
 }
 ABOUT = {"m": "self", "o": "circle", "w": "world"}
 LASTS = {"L": "years", "M": "months", "D": "days"}
+FACETS = {"": "", "n": "name", "h": "home", "w": "work", "b": "health", "a": "answering"}
+ENDINGS = {"": "", "+": "done", "x": "dropped"}
 LINKS = {"=": "same", "!": "replaces", "~": "newer", "?": "contradicts"}
 
 _TURN = re.compile(r"([^:\s][^:]{0,30}?)([+-]?): (.+)")
 _SPAN = re.compile(r"\[\[(.+?)\]\](?!\])")
 # A dot stands for a label that was not given.
-_HEAD = re.compile(r"([fprgcdiel.])([mow.])([LMD.])(?: ([#=!~?])([\w.-]+))?")
+_HEAD = re.compile(
+    r"([fprgcdiel.])([mow.])([LMD.])(?:(?P<grade>[0-3])(?P<facet>[nhwba]?)(?P<ending>[+x]?))?"
+    r"(?: (?P<link>[#=!~?])(?P<matter>[\w.-]+))?"
+)
 _SUBJECT = re.compile(r"\{([^{}]+)\}")
 _POINTED_TURNS = 3
 _BLANK = re.compile(r"<([a-z_]+)(\d)(?:\.(\d))?>")
@@ -48,6 +53,9 @@ class Mark:
     points_at: str | None
     matter: str | None
     link: str | None
+    grade: int | None
+    facet: str | None
+    ending: str | None
 
 
 @dataclass(frozen=True)
@@ -140,7 +148,10 @@ def _turn(line: str) -> Turn:
         subject = (start + named.start(), start + named.end() - 2) if named else None
         kinds = TYPES.get(label[1]), ABOUT.get(label[2]), LASTS.get(label[3])
         points_at = parts[1] if len(parts) == 2 else None
-        marks.append(Mark(start, len(text), *kinds, subject, points_at, label[5], LINKS.get(label[4] or "")))
+        matter = label["matter"], LINKS.get(label["link"])
+        grade = int(label["grade"]) if label["grade"] else None
+        signs = FACETS.get(label["facet"]), ENDINGS.get(label["ending"])
+        marks.append(Mark(start, len(text), *kinds, subject, points_at, *matter, grade, *signs))
     if "[[" in marked[done:]:
         raise ValueError("a span is not closed on its line")
     return Turn(head[1], text + marked[done:], tuple(marks), head[2])
