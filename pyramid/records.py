@@ -106,6 +106,11 @@ class Statement:
     prompted_by: str | None = None
     # How sure its reader is that it is the speaker's own, and worth keeping.
     certainty: float = 1.0
+    # What it tells of the speaker: "name", "home", "work", "health" or "answering". Or "shared", for their part in a
+    # plan with the listeners.
+    facet: str | None = None
+    # "done" or "dropped", if it ends an undertaking.
+    ending: str | None = None
 
 
 @frozen

@@ -35,6 +35,8 @@ class Meaning:
     certainty: float
     # From 0 for a passing remark to 1 for who someone is. The provisional reader can't tell.
     worth: float | None = None
+    facet: str | None = None
+    ending: str | None = None
 
     @property
     def weight(self) -> float:
@@ -93,4 +95,6 @@ def statement(message: Message, finding: Finding) -> Statement:
         dated.valid_until,
         finding.points_into,
         meaning.certainty,
+        meaning.facet,
+        meaning.ending,
     )

@@ -127,6 +127,8 @@ def atom_of(store: Store, statement: Statement, made_by: str) -> tuple[StoredAto
         origin="extracted",
         made_by=made_by,
         weight=statement.weight,
+        facet=statement.facet,
+        ending=statement.ending,
         **times_of(message.at, statement.valid_from, statement.valid_until),
     )
     citation = Citation(

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pyramid.atoms.new_atoms import Batch, prepare
 from pyramid.atoms.provisional import PROVISIONAL
 from pyramid.atoms.rivals import Rivals
-from pyramid.atoms.shelf import Shelf
+from pyramid.atoms.shelf import VERSIONS, Shelf
 from pyramid.atoms.turns import Read, read_messages
 from pyramid.records import Reread, Statement
 from pyramid.store.jobs import BATCH_MESSAGES
@@ -20,14 +20,18 @@ from pyramid.store.space import Store
 
 REREAD = "reread"
 _RULES = "rules-"
+_EARLIER_READERS = tuple(f"reader-{version}+" for version in range(VERSIONS["reader"]))
 
 
 def outdated(store: Store) -> list[str]:
-    """The messages that were distilled without a trained reader."""
+    """The messages that were distilled without the present reader."""
     waiting = {each.id for each in store.messages.by_seq(store.jobs.unfinished()).values()}
     spoken = store.messages.spoken(None, None, store.jobs.queued)
     read = store.readings.get(spoken)
-    return [id for id in spoken if id not in waiting and (id not in read or read[id].awaits)]
+    current = {
+        id for id, each in read.items() if not (each.awaits or each.reader.startswith(_EARLIER_READERS))
+    }
+    return [id for id in spoken if id not in waiting and id not in current]
 
 
 def survey(store: Store, messages: Sequence[str]) -> Reread:
@@ -40,7 +44,11 @@ def survey(store: Store, messages: Sequence[str]) -> Reread:
 def disposable(store: Store, messages: Sequence[str]) -> dict[str, StoredAtom]:
     """The atoms of these messages that an outdated reader made, and that no person has touched."""
     cited = store.atoms.get(each.atom for each in store.atoms.citing(messages))
-    old = {id: atom for id, atom in cited.items() if atom.made_by.startswith((_RULES, PROVISIONAL))}
+    old = {
+        id: atom
+        for id, atom in cited.items()
+        if atom.made_by.startswith((_RULES, PROVISIONAL, *_EARLIER_READERS))
+    }
     touched = {each.atom for each in store.documents.placements(old) if each.hold != "generated"}
     touched |= {s for c in store.conflicts.involving(old) if c.resolution for s in (c.older, c.newer)}
     touched |= {key for persona in store.documents.every("persona") for key in persona.hidden}

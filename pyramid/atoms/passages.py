@@ -88,6 +88,9 @@ def _cuts(pieces: Sequence[Piece], starts: set[int], size: int) -> Iterator[tupl
 
 
 def _framing(turn: Turn, vocabulary: Vocabulary) -> list[Piece]:
+    """Whose voice it is, if not the person's own."""
+    if turn.message.role == "assistant":
+        return _marker(vocabulary, "agent report:")
     if turn.frame is None:
         return []
     opening = _pieces(vocabulary, turn.frame, 0, turn.frame.text[: _OPENING * _MOST_CHARACTERS_PER_PIECE])

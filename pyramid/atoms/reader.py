@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
 from pyramid.atoms.findings import Finding, Meaning
-from pyramid.atoms.labels import ABOUT, FRAMINGS, LASTS, MARKS, TYPES
+from pyramid.atoms.labels import ABOUT, ENDINGS, FACETS, FRAMINGS, LASTS, MARKS, TYPES
 from pyramid.atoms.passages import Passage, Turn, passages
 from pyramid.atoms.spans import Stretch, balanced, splits_word, stretches
-from pyramid.models.catalog import WEIGHTS
 from pyramid.models.tuned import Floats, Tuned, sigmoid, softmax
 from pyramid.text.prose import SENTENCE_CHARACTERS, split_sentences
 
-WORTH = WEIGHTS / "worth.npz"
 # All are probabilities, chosen by reading what is kept of whole histories.
 _KEEP_SPAN = 0.35
 # Less will do for a full statement that stands by itself. Doubt about one of those is mostly whether it matters.
@@ -49,14 +46,14 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, model: Tuned, language: str) -> None:
-        self._model, self._worth, self.name = model, _worth_head(language), model.name
+    def __init__(self, model: Tuned) -> None:
+        self._model, self.name = model, model.name
 
     def read(self, turn: Turn) -> Reading:
         findings: list[Finding] = []
         framing = ""
         for number, passage in enumerate(passages(turn, self._model.vocabulary)):
-            scored = _Scored(self._model, self._worth, passage, turn.message.text)
+            scored = _Scored(self._model, passage, turn.message.text)
             framing = framing if number else scored.framing()
             for stretch in stretches(passage, turn.message.text, scored.marks):
                 _add(findings, scored, stretch)
@@ -64,30 +61,14 @@ class Reader:
 
     def weigh(self, turn: Turn, start: int, end: int) -> Meaning | None:
         """What it makes of words that someone else chose. None if they are not running text."""
-        found = self._find(turn, start, end)
-        return found[0].meaning(found[1]) if found else None
-
-    def state_of(self, turn: Turn, start: int, end: int) -> Floats | None:
-        """What the worth of such words is told from."""
-        found = self._find(turn, start, end)
-        return found[0].state(found[1]) if found else None
-
-    def _find(self, turn: Turn, start: int, end: int) -> tuple[_Scored, Stretch] | None:
         for passage in passages(turn, self._model.vocabulary):
             within = [
                 n for n in passage.own if passage.pieces[n].start < end and start < passage.pieces[n].end
             ]
             if within:
-                scored = _Scored(self._model, self._worth, passage, turn.message.text)
-                return scored, Stretch(within[0], within[-1])
+                scored = _Scored(self._model, passage, turn.message.text)
+                return scored.meaning(Stretch(within[0], within[-1]))
         return None
-
-
-@cache
-def _worth_head(language: str) -> Floats:
-    with np.load(WORTH) as stored:
-        head: Floats = stored[language]
-        return head
 
 
 def _add(findings: list[Finding], scored: _Scored, stretch: Stretch) -> None:
@@ -121,8 +102,8 @@ def _may_join(last: Finding, new: Finding, text: str) -> bool:
 
 
 class _Scored:
-    def __init__(self, model: Tuned, worth: Floats, passage: Passage, text: str) -> None:
-        self._model, self._worth, self._pieces, self.text = model, worth, passage.pieces, text
+    def __init__(self, model: Tuned, passage: Passage, text: str) -> None:
+        self._model, self._pieces, self.text = model, passage.pieces, text
         self._states = model.states(passage.ids, passage.own.start)
         self.marks = model.head("marks", self._states)
 
@@ -136,20 +117,21 @@ class _Scored:
     def leaning(self, stretch: Stretch) -> float:
         return float(sigmoid(stretch.of(self.marks)[:, _LEANING]).mean())
 
-    def state(self, stretch: Stretch) -> Floats:
-        mean: Floats = stretch.of(self._states).mean(axis=0)
-        return mean
-
     def meaning(self, stretch: Stretch) -> Meaning:
-        kind, about, lasts = (
-            softmax(self._model.head(name, stretch.of(self._states))).mean(axis=0)
-            for name in ("kind", "about", "lasts")
+        states = stretch.of(self._states)
+        kind, about, lasts, facet, ending = (
+            softmax(self._model.head(name, states)).mean(axis=0)
+            for name in ("kind", "about", "lasts", "facet", "ending")
         )
-        certainty = float(sigmoid(stretch.of(self.marks)[:, _KEEP]).mean())
-        lasting = dict(zip(LASTS, lasts.tolist(), strict=True))
-        worth = float(np.clip((self.state(stretch) * self._worth[:-1]).sum() + self._worth[-1], 0, 1))
         return Meaning(
-            TYPES[kind.argmax()], ABOUT[about.argmax()], self._named(stretch), lasting, certainty, worth
+            TYPES[kind.argmax()],
+            ABOUT[about.argmax()],
+            self._named(stretch),
+            dict(zip(LASTS, lasts.tolist(), strict=True)),
+            certainty=float(sigmoid(stretch.of(self.marks)[:, _KEEP]).mean()),
+            worth=float(sigmoid(self._model.head("worth", states)).mean()),
+            facet=FACETS[facet.argmax()] or None,
+            ending=ENDINGS[ending.argmax()] or None,
         )
 
     def _named(self, stretch: Stretch) -> str:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("pyramid.models")
 
-# Raise it with new weights: atoms say which version made them, and matter vectors of two versions don't compare.
-VERSION = 2
+# Raise one with new weights: atoms say which version made them, and matter vectors of two versions don't compare.
+VERSIONS = {"reader": 3, "judge": 2}
 MEGABYTES = {ENGLISH: 91, MULTILINGUAL: 480}
 _RETRY_SECONDS = 600
 
@@ -30,7 +30,7 @@ _broken: set[str] = set()
 
 
 def name_of(job: str, language: str) -> str:
-    return f"{job}-{VERSION}+{language}"
+    return f"{job}-{VERSIONS[job]}+{language}"
 
 
 class Shelf:
@@ -52,9 +52,7 @@ class Shelf:
     def reader(self, language: str) -> Reader | None:
         from pyramid.atoms.reader import Reader
 
-        return (
-            Reader(model, language) if self.has(language) and (model := _load("reader", language)) else None
-        )
+        return Reader(model) if self.has(language) and (model := _load("reader", language)) else None
 
     def judge(self, language: str) -> Judge | None:
         from pyramid.atoms.judge import Judge

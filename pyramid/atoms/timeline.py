@@ -178,6 +178,8 @@ class Timeline:
             weight=max(atom.weight, new.weight),
             personal=atom.personal or new.personal,
             pinned=atom.pinned or new.pinned,
+            facet=atom.facet or new.facet,
+            ending=atom.ending or new.ending,
             first_said=min(atom.first_said, new.first_said),
             last_said=max(atom.last_said, new.last_said),
             valid_from=min(atom.valid_from, new.valid_from),

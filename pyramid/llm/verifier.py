@@ -173,6 +173,8 @@ def _described(statement: Statement, subject: str, meaning: Meaning | None) -> S
     return replace(
         statement,
         type=type,
+        facet=meaning.facet,
+        ending=meaning.ending,
         subject=meaning.subject(speaker),
         personal=meaning.is_personal,
         weight=meaning.weight,

@@ -309,3 +309,21 @@ def gists_of_atoms(db: Database) -> None:
 @home()
 def home_of_format_6(db: Database) -> None:
     db.execute("PRAGMA user_version = 6")
+
+
+@memory()
+def facets_and_endings(db: Database) -> None:
+    for column in ("facet", "ending"):
+        db.execute(f"ALTER TABLE atoms ADD COLUMN {column} TEXT")
+    db.table("atoms").create_index(["facet", "owner_key"])
+    db.execute("PRAGMA user_version = 7")
+
+
+@messages()
+def messages_of_format_7(db: Database) -> None:
+    db.execute("PRAGMA user_version = 7")
+
+
+@home()
+def home_of_format_7(db: Database) -> None:
+    db.execute("PRAGMA user_version = 7")

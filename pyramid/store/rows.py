@@ -14,6 +14,8 @@ PERSON = "person"
 PRODUCT = "pyramid"
 # Whatever reached this home in Markdown that another has written.
 ELSEWHERE = "another home"
+# The facet of what someone says of a plan that they share with their listeners.
+SHARED = "shared"
 
 # Saying a thing twice should lift it past a one-off of slightly higher weight, but not past a core fact.
 _REPEAT_BONUS = 0.15
@@ -52,6 +54,9 @@ class StoredAtom:
     typed_in: str | None = None
     section: str | None = None
     kind: AtomKind = "statement"
+    # As in a `Statement`.
+    facet: str | None = None
+    ending: str | None = None
     seq: int | None = None
 
     @property

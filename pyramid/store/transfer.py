@@ -36,6 +36,8 @@ TABLES = (
     "dropped",
 )
 _OF_DOCUMENTS = ("documents", "versions", "lines")
+# The columns of atoms that an export of an earlier format lacks.
+_LATER_COLUMNS = ("kind", "facet", "ending")
 _PAGE = 1_000
 
 
@@ -71,7 +73,7 @@ class RowLoader:
         self._columns = {t: set(store.memory_db.columns(t)) for t in TABLES}
 
     def load(self, table: str, row: Mapping[str, Any]) -> None:
-        row = {"kind": None, **row} if table == "atoms" else dict(row)
+        row = {**dict.fromkeys(_LATER_COLUMNS), **row} if table == "atoms" else dict(row)
         if row.keys() != self._columns[table] - {"seq"} or not all(
             isinstance(v, str | int | float | None) for v in row.values()
         ):

@@ -24,7 +24,7 @@ TYPES = {
 }
 ABOUT = {"m": "self", "o": "circle", "w": "world"}
 LASTS = {"L": "years", "M": "months", "D": "days"}
-FACETS = {"": "", "n": "name", "h": "home", "w": "work", "b": "health", "a": "answering"}
+FACETS = {"": "", "n": "name", "h": "home", "w": "work", "b": "health", "a": "answering", "s": "shared"}
 ENDINGS = {"": "", "+": "done", "x": "dropped"}
 LINKS = {"=": "same", "!": "replaces", "~": "newer", "?": "contradicts"}
 
@@ -32,7 +32,7 @@ _TURN = re.compile(r"([^:\s][^:]{0,30}?)([+-]?): (.+)")
 _SPAN = re.compile(r"\[\[(.+?)\]\](?!\])")
 # A dot stands for a label that was not given.
 _HEAD = re.compile(
-    r"([fprgcdiel.])([mow.])([LMD.])(?:(?P<grade>[0-3])(?P<facet>[nhwba]?)(?P<ending>[+x]?))?"
+    r"([fprgcdiel.])([mow.])([LMD.])(?:(?P<grade>[0-3])(?P<facet>[nhwbas]?)(?P<ending>[+x]?))?"
     r"(?: (?P<link>[#=!~?])(?P<matter>[\w.-]+))?"
 )
 _SUBJECT = re.compile(r"\{([^{}]+)\}")

@@ -34,6 +34,8 @@ _GROUP, _POOLED, _GROUPS_SHARE = 48, 5, 0.6
 # Each epoch shows this share of the bare pairs, and the multilingual judge this share of the English.
 _PAIRS_SHARE, _ENGLISH_SHARE = 0.4, 0.15
 _FILLINGS_SHOWN = 6
+# Their changes are not marked, and would be learned as no change.
+_WITHOUT_MATTERS = ("clauses", "years", "plans", "pairing")
 
 
 @dataclass(frozen=True)
@@ -202,7 +204,9 @@ def main() -> None:
     }
     model = Judge(given.language, heads, given.start)
     model.heads["shared"].requires_grad_(given.language == ENGLISH)
-    learned, held_out = ([h for h in part if h.kind != "clauses"] for part in histories(given.language))
+    learned, held_out = (
+        [h for h in part if h.kind not in _WITHOUT_MATTERS] for part in histories(given.language)
+    )
 
     def share(history: History) -> float:
         if history.kind == "blanks":
@@ -225,6 +229,7 @@ def main() -> None:
         ]
         return [*groups, *(partial(model.verdict_loss, batch) for batch in pairs)]
 
+    held_out = [each for each in held_out if each.kind in given.focus] or held_out
     fit(model, given, losses, partial(model.check, [life for history in held_out for life in lives(history)]))
 
 

@@ -15,14 +15,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tuning import IGNORED, Tunable, batched, emphasis, fit, histories, options, padded
 
-from pyramid.atoms.labels import ABOUT, FRAMINGS, LASTS, MARKS, TYPES
+from pyramid.atoms.labels import ABOUT, ENDINGS, FACETS, FRAMINGS, LASTS, MARKS, TYPES
 from pyramid.atoms.passages import PASSAGE, TURNS_BEFORE, Passage, Turn, passages
 from pyramid.models.catalog import ENGLISH
 from pyramid.models.tuned import Vocabulary
 from pyramid.records import Message
 from pyramid.text.prose import split_sentences
 
-_KINDS = {"kind": TYPES, "about": ABOUT, "lasts": LASTS}
+_KINDS = {"kind": TYPES, "about": ABOUT, "lasts": LASTS, "facet": FACETS, "ending": ENDINGS}
+_TOP_GRADE = 3
 _WIDTH, _POINTER = 384, 64
 _BATCH_PIECES = 900
 # How often a message is shown without the turns before it, in short passages, or without its commas and stops.
@@ -32,6 +33,7 @@ _PLAIN_SHARE, _ENGLISH_SHARE = 0.3, 0.22
 _PLAIN = ("clauses", "lives", "work", "threads", "forks", "retellings")
 # These are for the judge: nobody says them in a chat.
 _NOT_READ = ("pairs", "notes", "blanks", "themes", "echoes")
+_WITH_REPORTS = "pairing"
 _JOINTS = {
     "en": (" and ", " and ", ", and ", ", ", ". ", " but ", " "),
     "zh": ("，", "，", "。", " "),
@@ -43,7 +45,8 @@ _SURROUNDED = {"lives": 0.25, "basics": 0.5, "voices": 0.5, "replies": 0.5, "for
 _OWN_SHARE = 0.65
 # Few messages open a frame, and fewer close one.
 _FRAMING_WEIGHTS = torch.tensor([1.0, 2.0, 5.0])
-_LOSS_WEIGHTS = {"keep": 3.0, "begin": 3.0, "end": 3.0, "subject": 1.5, "leans": 0.7}
+_LOSS_WEIGHTS = {"keep": 3.0, "begin": 3.0, "end": 3.0, "subject": 1.5, "leans": 0.7, "worth": 5.0}
+_LOSS_WEIGHTS |= {"kind": 0.7, "about": 0.5, "lasts": 0.5, "facet": 1.2, "ending": 1.5}
 
 
 @dataclass
@@ -107,8 +110,8 @@ def examples(history: History, vocabulary: Vocabulary, varied: bool) -> Iterator
             if chance(_UNPUNCTUATED):
                 text = text.replace(", ", "  ").replace(". ", "  ").rstrip(".")
             message = Message(str(number), text, role, said.speaker, "", datetime.now(UTC))
-            if role == "user":
-                bare = chance(_BARE) and not any(mark.points_at for mark in said.marks)
+            if role == "user" or history.kind == _WITH_REPORTS:
+                bare = role != "user" or (chance(_BARE) and not any(mark.points_at for mark in said.marks))
                 turn = Turn(message, () if bare else tuple(before[:TURNS_BEFORE]), frame)
                 size = random.randint(12, 40) if chance(_CUT) else PASSAGE
                 shown = passages(turn, vocabulary, size)
@@ -122,7 +125,9 @@ def examples(history: History, vocabulary: Vocabulary, varied: bool) -> Iterator
 
 def _labelled(passage: Passage, marks: Sequence[Mark], framing: int) -> Example:
     pieces, own = passage.pieces, passage.own
-    example = Example(passage, framing, {name: [IGNORED] * len(pieces) for name in (*MARKS, *_KINDS)})
+    example = Example(
+        passage, framing, {name: [IGNORED] * len(pieces) for name in (*MARKS, *_KINDS, "worth")}
+    )
     message = pieces[own.start].message
     assert message
 
@@ -149,8 +154,10 @@ def _labelled(passage: Passage, marks: Sequence[Mark], framing: int) -> Example:
         label("end", span[-1:], 1)
         label("leans", span, bool(mark.points_at))
         for name, values in _KINDS.items():
-            if value := getattr(mark, name):
+            if (value := getattr(mark, name)) is not None:
                 label(name, span, values.index(value))
+        if mark.grade is not None:
+            label("worth", span, mark.grade)
         if mark.about:
             label("subject", span, 0)
             label("subject", within(*mark.subject) if mark.subject else (), 1)
@@ -171,6 +178,13 @@ def _pointed(passage: Passage, before: int, words: str) -> list[int]:
     return []
 
 
+def _binary_loss(scores: Tensor, labels: Tensor, top: int) -> Tensor:
+    known = labels != IGNORED
+    each = functional.binary_cross_entropy_with_logits(scores, labels / top, reduction="none")
+    # A short message counts for nearly as much as a long one.
+    return ((each * known).sum(1) / (known.sum(1) + 4)).mean()
+
+
 class Reader(Tunable):
     def outputs(self, batch: Sequence[Example]) -> Tensor:
         return self.states([e.passage.ids for e in batch], [e.passage.own.start for e in batch])[0]
@@ -180,18 +194,15 @@ class Reader(Tunable):
         labels = {name: padded([each.labels[name] for each in batch], IGNORED) for name in batch[0].labels}
         marks, loss = self.heads["marks"](states), states.new_zeros(())
         for number, name in enumerate(MARKS):
-            known = labels[name] != IGNORED
-            each = functional.binary_cross_entropy_with_logits(
-                marks[..., number], labels[name] * 1.0, reduction="none"
-            )
-            # A short message counts for nearly as much as a long one.
-            per_message = (each * known).sum(1) / (known.sum(1) + 4)
-            loss += _LOSS_WEIGHTS[name] * per_message.mean()
+            loss += _LOSS_WEIGHTS[name] * _binary_loss(marks[..., number], labels[name], 1)
+        loss += _LOSS_WEIGHTS["worth"] * _binary_loss(
+            self.heads["worth"](states)[..., 0], labels["worth"], _TOP_GRADE
+        )
         for name in _KINDS:
             each = functional.cross_entropy(
                 self.heads[name](states).transpose(1, 2), labels[name], reduction="none"
             )
-            loss += 0.5 * (each.sum(1) / ((labels[name] != IGNORED).sum(1) + 1)).mean()
+            loss += _LOSS_WEIGHTS[name] * (each.sum(1) / ((labels[name] != IGNORED).sum(1) + 1)).mean()
         framings = torch.tensor([each.framing for each in batch])
         scores = self.heads["framing"](states[:, 0])
         loss += 2 * functional.cross_entropy(scores, framings, _FRAMING_WEIGHTS, reduction="sum") / len(batch)
@@ -230,12 +241,19 @@ class Reader(Tunable):
 
 def main() -> None:
     given = options(__doc__, "reader", epochs=4)
-    sizes = {"marks": len(MARKS), "framing": len(FRAMINGS), "asks": 2 * _POINTER, "offers": 2 * _POINTER}
+    sizes = {
+        "marks": len(MARKS),
+        "framing": len(FRAMINGS),
+        "asks": 2 * _POINTER,
+        "offers": 2 * _POINTER,
+        "worth": 1,
+    }
     sizes |= {name: len(values) for name, values in _KINDS.items()}
     model = Reader(
         given.language, {name: nn.Linear(_WIDTH, size) for name, size in sizes.items()}, given.start
     )
     learned, held_out = ([h for h in part if h.kind not in _NOT_READ] for part in histories(given.language))
+    held_out = [each for each in held_out if each.kind in given.focus] or held_out
     checks = [each for history in held_out for each in examples(history, model.vocabulary, varied=False)]
 
     def share(history: History) -> float:

@@ -85,9 +85,11 @@ class Tunable(nn.Module):
         self.encoder.load_state_dict(own, strict=False)
         if start:
             with np.load(start) as stored:
-                self.heads.load_state_dict(
-                    {k: torch.tensor(stored[HEADS + k]) for k in self.heads.state_dict()}
-                )
+                # A head that those weights lack starts afresh.
+                known = {
+                    k.removeprefix(HEADS): torch.tensor(stored[k]) for k in stored if k.startswith(HEADS)
+                }
+                self.heads.load_state_dict(known, strict=False)
         frozen = _FROZEN_LAYERS.get(language, _OTHERWISE_FROZEN)
         self.encoder.embeddings.requires_grad_(False)
         self.encoder.encoder.layer[:frozen].requires_grad_(False)
