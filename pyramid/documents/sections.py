@@ -7,7 +7,9 @@ from pyramid.text.names import slug
 PINNED = "pinned"
 SUMMARY = "summary"
 INDEX = "scenarios"
-STANDING, DECIDED, OPEN, ADVICE, STORY = BRIEFING = ("standing", "decided", "open", "advice", "story")
+DONE, DROPPED = ENDED = ("done", "dropped")
+STANDING, DECIDED, OPEN, ADVICE, STORY = ("standing", "decided", "open", "advice", "story")
+BRIEFING = (*ENDED, STANDING, DECIDED, OPEN, ADVICE, STORY)
 HISTORY = "history"
 SOURCES = "sources"
 # Whatever stands under no known heading, as a scenario's items do.
@@ -23,6 +25,8 @@ _TITLES = {
     "goals": ("Goals", "目标与计划", "Plans"),
     "now": ("Lately", "近况", "Now", "Current"),
     BODY: (),
+    DONE: ("Done", "已完成", "Finished"),
+    DROPPED: ("Dropped", "已放弃", "Cancelled", "Canceled"),
     STANDING: ("Where it stands", "现状"),
     DECIDED: ("Decided", "已决定"),
     OPEN: ("Still open", "待办"),

@@ -23,7 +23,7 @@ from pyramid.documents.patches import inert, located
 from pyramid.documents.sections import HISTORY, INDEX, PINNED, SOURCES, SUMMARY
 from pyramid.editing.edits import Edit
 from pyramid.errors import PyramidError
-from pyramid.personas.selection import SLOT_TYPES, slot_for
+from pyramid.personas.slots import SLOT_TYPES, slot_for
 from pyramid.records import Message
 from pyramid.store.rows import ELSEWHERE, Cause, Document, Line, Stale, StoredAtom, times_of
 from pyramid.store.space import Store

@@ -15,7 +15,7 @@ from pyramid.documents.line_text import ADVISED, DISPUTE_LABEL, REPLACED_ON, com
 from pyramid.documents.patches import inert, located
 from pyramid.documents.sections import HISTORY, INDEX, PINNED, SUMMARY
 from pyramid.errors import PyramidError
-from pyramid.personas.selection import SLOT_TYPES, slot_for
+from pyramid.personas.slots import SLOT_TYPES, slot_for
 from pyramid.records import OWNER, Message
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, Cause, Document, Line, StoredAtom
@@ -208,6 +208,9 @@ class Edit:
         return Line(atom.id, atom.id, "item", hold, pair.slot, pair.block.markdown)
 
     def _moved(self, atom: StoredAtom, pair: Pair) -> None:
+        if self.document.kind == "scenario":
+            # The move may have ended it, or opened it again.
+            self._store.documents.mark_linking_to(self.document.id)
         retyped = self.document.kind == "persona" and pair.slot in SLOT_TYPES and slot_for(atom) != pair.slot
         if atom.is_current and (retyped or atom.typed_in == self.document.id):
             type = SLOT_TYPES[pair.slot][0] if retyped else atom.type

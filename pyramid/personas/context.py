@@ -10,7 +10,9 @@ from pyramid.documents import sections
 from pyramid.documents.approval import approved_skills
 from pyramid.documents.line_text import notes, shortened
 from pyramid.documents.markup import named_atoms, one_line, split_lines
+from pyramid.personas.slots import CORE
 from pyramid.records import OWNER, Hit
+from pyramid.scenarios.general_pages import general_page
 from pyramid.store.people import People
 from pyramid.store.rows import Document, Line, StoredAtom, StoredVersion
 from pyramid.store.space import Store
@@ -91,17 +93,21 @@ def _entries(
             section = pinned if atom.pinned else sections.heading_of("now", language)
             text = one_line(shortened(atom) + notes(atom, None))
             entries.append(_Entry(title, section, text, atom.id, _ALWAYS if atom.pinned else 0))
-    seen: dict[str, int] = {}
+    topics = {
+        a.scenario: line.text for line in lines if line.role == "index" and (a := atoms.get(line.atom or ""))
+    }
+    topics = {id: text for id, text in topics.items() if id in scenarios and not general_page(scenarios[id])}
     shown = []
     for line in lines:
         stored = atoms.get(line.atom or "")
-        place = seen[line.section] = seen.get(line.section, -1) + 1
         if stored and line.role == "index" and stored.scenario in scenarios:
-            shown.append(_Entry(title, line.section, line.text, scenarios[stored.scenario].path, place + 0.9))
+            shown.append(_Entry(title, line.section, line.text, scenarios[stored.scenario].path, _LAST - 1))
         elif stored and stored.is_current and stored.pinned:
             shown.append(_Entry(title, pinned, line.text, stored.id, _ALWAYS))
         elif stored and stored.is_current and line.role != "index":
-            text = _cut(line.text, _LINE_CHARACTERS)
+            # "Deposits paid" means little without its scenario.
+            topic = topics.get(stored.scenario) if line.slot in ("goals", "now") else None
+            text = f"{topic}: " * bool(topic) + _cut(line.text, _LINE_CHARACTERS)
             shown.append(
                 _Entry(
                     title, line.section, text, stored.id, _rank(line, stored, lines, atoms), line in nested
@@ -136,7 +142,9 @@ def _rank(line: Line, atom: StoredAtom, lines: Sequence[Line], atoms: dict[str, 
     place = sum(_strength(rival) > _strength(atom) for rival in rivals if rival)
     if atom.type == "instruction" or line.role == "prose":
         return -0.5 + min(place, 100) / 1000
-    pace = {"facts": 0.5, "now": 1.5}.get(line.slot, 1.0)
+    pace = (
+        0.1 if atom.facet in CORE else {"facts": 0.7, "people": 0.7, "preferences": 1.3}.get(line.slot, 1.0)
+    )
     return place * pace + sections.ORDER.index(line.slot) / 100
 
 

@@ -1,69 +1,30 @@
-"""L3: choosing the page of lines that an agent should know about one person."""
+"""L3: the lines of one person's page."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence, Set
-from datetime import datetime, timedelta
+from collections.abc import Container, Iterator, Sequence
 
 from pyramid.documents import markup, sections
 from pyramid.documents.line_text import DATE_NOTE, notes, shortened
 from pyramid.documents.patches import Wanted
 from pyramid.documents.regeneration import lines_of
-from pyramid.recall.priority import importance
+from pyramid.personas.choice import choose
+from pyramid.personas.slots import CORE, SLOT_TYPES, slot_for
 from pyramid.records import ATOM_TYPES
-from pyramid.scenarios.briefing import is_open, overtaken
+from pyramid.scenarios.briefing import overtaken
 from pyramid.scenarios.general_pages import general_page
+from pyramid.scenarios.states import ACTIVE, QUIET, state_of
 from pyramid.store.people import People
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
-from pyramid.text.mentions import mentions_someone
 from pyramid.text.names import slug
 from pyramid.text.unicode import is_chinese
-from pyramid.text.words import content_words
 
-# The first type of each part is what a line becomes when a person types or moves it there.
-SLOT_TYPES = {
-    "instructions": ("instruction",),
-    "facts": ("fact",),
-    "people": ("relationship",),
-    "preferences": ("preference",),
-    "goals": ("goal", "commitment"),
-    "now": ("context", "event", "decision", "learning", "observation", "error", "artifact"),
-}
-# About a page in all. Lines that a person typed, placed or pinned come on top.
-_ROOM = {"instructions": 12, "facts": 12, "people": 8, "preferences": 10, "goals": 5, "now": 6}
 _INDEX_ROOM = 12
 _CANDIDATES = 60
-# What weighs this much says who someone is, even if it is an event, such as a move or a new job.
-_CORE = 0.8
-# Each further line from one thread counts for this much of the one before, and its last word for this much more.
-_SAME_THREAD, _LAST_WORD = 0.85, 1.1
-# How many lines one person or animal gets.
-_EACH = 2
-# How long an event is news, and the strengths below which a fact matters for months only, or for weeks.
-_NEWS = timedelta(days=60)
-_LASTING, _SLIGHT = 0.6, 0.5
-# A thread with no word for this long is no longer listed.
-_QUIET = timedelta(days=120)
-# A line adds nothing if a stronger one already has this share of its words.
-_COVERED = 0.75
-
-
-def slot_for(atom: StoredAtom) -> str:
-    slot = next(slot for slot, types in SLOT_TYPES.items() if atom.type in types)
-    if atom.origin == "extracted":
-        if slot in ("facts", "preferences") and slug(atom.subject) != slug(atom.owner) and _is_someone(atom):
-            return "people"
-        if atom.type == "event" and atom.weight >= _CORE:
-            return "facts" if slug(atom.subject) == slug(atom.owner) else slot
-    return slot
-
-
-def _is_someone(atom: StoredAtom) -> bool:
-    """The reader has found it to be about a person or an animal in their life."""
-    return atom.personal or mentions_someone(atom.subject)
+# A scenario whose best word is slighter than this has only its link.
+_HEADLINE = 0.25
 
 
 def persona_lines(store: Store, persona: Document) -> list[Wanted]:
@@ -80,12 +41,17 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
     fixed += [atom for atom in store.atoms.pinned() if slug(atom.owner) in owners]
     fixed += store.atoms.typed_about(owners)
     candidates = [atom for type in ATOM_TYPES for atom in store.atoms.strongest(owners, type, _CANDIDATES)]
-    candidates = [atom for atom in candidates if not atom.prose and atom.id not in persona.hidden]
-    homes = store.documents.get(atom.scenario for atom in candidates)
-    threads = {id for id, home in homes.items() if not general_page(home)}
+    candidates += [atom for atom in store.atoms.with_facets(owners, CORE, _CANDIDATES) if atom.personal]
+    candidates = [*{a.id: a for a in candidates if not a.prose and a.id not in persona.hidden}.values()]
+    homes = store.documents.get(atom.scenario for atom in candidates).values()
+    listed = _listed(store, owners)
+    threads = {each.id: each for each in (*homes, *listed) if not general_page(each)}
+    states: dict[str | None, str] = {id: state_of(lines_of(store, each)) for id, each in threads.items()}
+    listed = [each for each in listed if states.get(each.id, ACTIVE) == ACTIVE][:_INDEX_ROOM]
     doubtful = overtaken(store, [atom for atom in candidates if atom.scenario in threads])
-    candidates = [atom for atom in candidates if atom.id not in doubtful]
-    atoms = list({atom.id: atom for atom in (*fixed, *_choose(candidates, fixed, threads))}.values())
+    chosen = choose([atom for atom in candidates if atom.id not in doubtful], fixed, states)
+    headlines = {atom.id: atom for atom in _headlines(store, persona, listed, owners, [*fixed, *chosen])}
+    atoms = list({atom.id: atom for atom in (*fixed, *headlines.values(), *chosen)}.values())
     atoms = _with_challengers(store, _with_updates(store, atoms, persona), owners)
     scenarios = store.documents.get(atom.scenario for atom in atoms)
     remarks = store.conflicts.remarks(atom.id for atom in atoms)
@@ -97,75 +63,43 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
         typed = atom.typed_in == persona.id
         if link or typed or atom.id in held:
             slot = (typed and sections.slot_of(atom.section or "")) or slot_for(atom)
+            slot = "now" if atom.id in headlines and slot != "goals" else slot
             slot = sections.PINNED if atom.pinned else slot if slot in SLOT_TYPES else slot_for(atom)
             text = markup.escape(_worded(atom, slot) + notes(atom, None if typed else remarks.get(atom.id)))
             hold = "typed" if typed else "generated"
             wanted.append(
                 Wanted(atom.id, atom.id, "item", slot, text, link, hold, remark=remarks.get(atom.id))
             )
-    return [*wanted, *_index(store, persona, owners)]
+    return [*wanted, *_index(store, persona, listed)]
 
 
-def _choose(
-    candidates: Sequence[StoredAtom], fixed: Iterable[StoredAtom], threads: Set[str]
-) -> list[StoredAtom]:
-    # Age counts from the last thing said, not from today, so a page doesn't decay while nobody speaks.
-    latest = max(
-        (a.last_said for a in candidates if a.origin != "typed"), default=datetime.now().astimezone()
-    )
-    shown = {atom.id: set(content_words(shortened(atom))) for atom in fixed}
-    room, entries = dict(_ROOM), Counter[str]()
-    chosen = []
-    for atom in _varied([each for each in candidates if not _has_passed(each, latest)], latest, threads):
-        slot, words = slot_for(atom), set(content_words(shortened(atom)))
-        is_found = atom.origin == "extracted" and slot != "instructions"
-        covered = any(len(words & other) >= _COVERED * len(words) for other in shown.values())
-        is_repeat = (covered and not _has_own_detail(atom, shown)) or entries[slug(atom.subject)] >= _EACH
-        if atom.id in shown or not room[slot] or (is_found and is_repeat):
-            continue
-        room[slot] -= 1
-        entries[slug(atom.subject)] += slug(atom.subject) != slug(atom.owner)
-        shown[atom.id] = words
-        chosen.append(atom)
-    return chosen
+def _listed(store: Store, owners: Sequence[str]) -> list[Document]:
+    """Their scenarios that have not gone quiet, the most recent first, and then their general pages."""
+    said = store.atoms.last_said_by_scenario(owners)
+    found = store.documents.get(said).values()
+    recent = [each for each in found if general_page(each) or max(said.values()) - said[each.id] < QUIET]
+    return sorted(recent, key=lambda each: (bool(general_page(each)), -said[each.id].toordinal(), each.path))
 
 
-def _has_passed(atom: StoredAtom, latest: datetime) -> bool:
-    """A plan leaves when its date has passed, and a passing state when it is no longer news."""
-    slot, age = slot_for(atom), latest - atom.last_said
-    if atom.valid_until and atom.valid_until < latest and slot != "now":
-        return True
-    if atom.origin != "extracted":
-        return False
-    if slot == "goals":
-        return not is_open(atom, latest)
-    if slot == "now":
-        return age > _NEWS and atom.type not in ("decision", "learning")
-    if slot not in ("facts", "people") or atom.type in ("relationship", "preference"):
-        return False
-    return atom.strength < _LASTING and age > (_NEWS / 2 if atom.strength < _SLIGHT else 2 * _NEWS)
-
-
-def _varied(atoms: Sequence[StoredAtom], now: datetime, threads: Set[str]) -> list[StoredAtom]:
-    """The most important first, but one enthusiasm must not fill a heading, and a thread gives its latest word."""
-    ranked = sorted(atoms, key=lambda atom: (-importance(atom, now), -atom.last_said.timestamp(), atom.id))
-    last = {atom.scenario: atom.last_said for atom in sorted(atoms, key=lambda atom: atom.last_said)}
-    seen: Counter[tuple[str, str | None]] = Counter()
-    scores = {}
-    for atom in ranked:
-        scores[atom.id], group = importance(atom, now), (slot_for(atom), atom.scenario)
-        if atom.scenario in threads and atom.type != "instruction":
-            scores[atom.id] *= _SAME_THREAD ** seen[group] * (
-                _LAST_WORD if atom.last_said == last[atom.scenario] else 1
-            )
-            seen[group] += 1
-    return sorted(ranked, key=lambda atom: -scores[atom.id])
-
-
-def _has_own_detail(atom: StoredAtom, shown: dict[str, set[str]]) -> bool:
-    """A name or number that no chosen line has: two children differ by nothing else."""
-    details = [word for word in shortened(atom).split()[1:] if word[0].isupper() or word[0].isdigit()]
-    return bool(set(content_words(" ".join(details))) - set().union(*shown.values()))
+def _headlines(
+    store: Store,
+    persona: Document,
+    scenarios: Sequence[Document],
+    owners: Container[str],
+    chosen: Sequence[StoredAtom],
+) -> Iterator[StoredAtom]:
+    """One line of where each stands, unless the page has one. A line that is there stays, for a second home's sake."""
+    present = {line.atom for line in lines_of(store, persona) if line.role == "item"}
+    for scenario in (each for each in scenarios if not general_page(each)):
+        ids = {line.atom for line in lines_of(store, scenario) if line.slot == sections.STANDING}
+        own = [
+            atom
+            for atom in store.atoms.get(ids).values()
+            if atom.is_current and slug(atom.owner) in owners and atom.id not in persona.hidden
+        ]
+        if not any(atom.id in ids for atom in chosen):
+            best = sorted(own, key=lambda atom: (atom.id not in present, -atom.weight, atom.id))
+            yield from [atom for atom in best if atom.weight >= _HEADLINE and not atom.prose][:1]
 
 
 def _with_updates(store: Store, atoms: list[StoredAtom], persona: Document) -> list[StoredAtom]:
@@ -204,21 +138,14 @@ def _worded(atom: StoredAtom, slot: str) -> str:
     return f"{text} ({said} {atom.last_said.date().isoformat()})" if undated else text
 
 
-def _index(store: Store, persona: Document, owners: Sequence[str]) -> list[Wanted]:
-    overview = store.atoms.scenario_overview(owners)
-    latest = max((said for said, _ in overview.values()), default=None)
-    found = store.documents.get(overview).values()
-    scenarios = [
-        each for each in found if general_page(each) or (latest and latest - overview[each.id][0] < _QUIET)
-    ]
-    scenarios.sort(key=lambda each: (bool(general_page(each)), -overview[each.id][0].toordinal(), each.path))
+def _index(store: Store, persona: Document, scenarios: Sequence[Document]) -> list[Wanted]:
     # A link that still leads there stays, or two homes that share the file would each put their own.
     linked = store.atoms.get(line.atom for line in lines_of(store, persona) if line.role == "index").values()
     leading = {atom.scenario: atom.id for atom in linked if atom.is_current}
     lines = []
-    for scenario in scenarios[:_INDEX_ROOM]:
+    for scenario in scenarios:
         title = scenario.title.removeprefix(f"{persona.title}: ").removeprefix(f"{persona.title}：")
-        atom = leading.get(scenario.id) or overview[scenario.id][1]
+        atom = leading.get(scenario.id) or store.atoms.first_in(scenario.id)
         link = markup.link(title[:1].upper() + title[1:200], persona.path, scenario.path, atom)
         lines.append(Wanted(f"index:{scenario.id}", atom, "index", sections.INDEX, link))
     return lines

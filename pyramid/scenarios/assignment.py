@@ -15,7 +15,7 @@ from pyramid.records import OWNER
 from pyramid.scenarios.general_pages import THREAD, TITLES, general_page, is_bucket, page_for
 from pyramid.store.gists import Gists
 from pyramid.store.people import People
-from pyramid.store.rows import Document, Stale, StoredAtom
+from pyramid.store.rows import SHARED, Document, Stale, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import fold, make_id, slug
 from pyramid.text.unicode import is_chinese
@@ -77,7 +77,8 @@ class Filing:
         homes = store.documents.get(thread.homes)
         atoms = store.atoms.get(thread.atoms).values()
         pages = store.documents.get(atom.scenario for atom in atoms if may_move).values()
-        moving = [(page, self._movable(page, thread.atoms)) for page in pages if general_page(page)]
+        giving = (page for page in pages if general_page(page) or page.id == thread.leaves)
+        moving = [(page, self._movable(page, thread.atoms)) for page in giving]
         moving += [
             (homes[id], self._movable(homes[id])) for id in thread.homes[1:] if id in homes and may_move
         ]
@@ -86,7 +87,9 @@ class Filing:
         if thread.homes or len(every) < 2 or len(atoms) < len(thread.atoms):
             target = homes.get(next(iter(thread.homes), ""))
         else:
-            key = f"{self._people.key(every[0].owner)}/{THREAD}/{'+'.join(map(slug, thread.phrases))}"
+            # On the owner's pages, every other speaker is named.
+            person = OWNER if every[0].facet == SHARED else self._people.key(every[0].owner)
+            key = f"{person}/{THREAD}/{'+'.join(map(slug, thread.phrases))}"
             target = self._documents.get(("scenario", key)) or self._scenario(
                 key, _title(thread.phrases), every
             )
@@ -115,7 +118,8 @@ class Filing:
         return self._scenario(key, TITLES[page_for(atom)][_language(own) == "zh"], [atom, *own])
 
     def _scenario(self, key: str, title: str, atoms: Sequence[StoredAtom]) -> Document:
-        if self._people.key(owner := atoms[0].owner) != OWNER:
+        if not key.startswith(f"{OWNER}/"):
+            owner = atoms[0].owner
             title = f"{owner}：{title}" if is_chinese(title) else f"{owner}: {title}"
         for (_, own_key), each in self._documents.items():
             # A person's own file under the same name is joined, not doubled.

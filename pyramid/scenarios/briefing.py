@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pyramid.documents import markup, sections
 from pyramid.documents.patches import Wanted
 from pyramid.scenarios.general_pages import THREAD
+from pyramid.scenarios.states import ACTIVE, ending_of, state_of
 from pyramid.store.messages import BLACKOUT
 from pyramid.store.rows import Document, Line, StoredAtom
 from pyramid.store.space import Store
@@ -17,6 +18,8 @@ from pyramid.text.words import content_words
 _STANDING, _DECIDED, _OPEN, _ADVICE = 3, 8, 6, 3
 # How long a plan with no date of its own counts as open.
 _LASTS = {"commitment": timedelta(days=45), "goal": timedelta(days=180)}
+# In this time an atom loses half of its claim to say where things stand.
+_HALF_LIFE = timedelta(days=10)
 _ADVICE_WORDS = range(5, 30)
 _FIRST_SENTENCES = 3
 
@@ -51,14 +54,14 @@ def slots_of(store: Store, atoms: Sequence[StoredAtom], lines: Sequence[Line]) -
     current = [atom for atom in atoms if atom.is_current and not atom.prose]
     if not current:
         return {}
-    last = current[-1].first_said
-    latest = sorted((a for a in current if a.first_said.date() == last.date()), key=lambda a: -a.weight)
     slots = {atom.id: sections.STORY for atom in current}
     slots |= {a.id: sections.DECIDED for a in [a for a in current if a.type == "decision"][-_DECIDED:]}
-    doubtful = overtaken(store, current)
-    plans = [atom for atom in current if is_open(atom, last) and atom.id not in doubtful]
-    slots |= {atom.id: sections.OPEN for atom in plans[-_OPEN:]}
-    slots |= {atom.id: sections.STANDING for atom in latest[:_STANDING]}
+    held = {line.atom: line for line in lines if line.hold != "generated"}
+    ending = ending_of(current)
+    if ending and ending.ending and ending.id not in held:
+        slots[ending.id] = ending.ending
+    elif state_of(held.values()) == ACTIVE:
+        slots |= _present(store, current)
     # Another home knows its own atoms better, and the two must not move them back and forth.
     moved = (
         line
@@ -66,6 +69,16 @@ def slots_of(store: Store, atoms: Sequence[StoredAtom], lines: Sequence[Line]) -
         if line.slot in sections.BRIEFING and slots.get(line.key, line.slot) != line.slot
     )
     return slots | {line.key: line.slot for line in moved if store.atoms.came_from_elsewhere(line.key)}
+
+
+def _present(store: Store, current: Sequence[StoredAtom]) -> dict[str, str]:
+    last, doubtful = current[-1].first_said, overtaken(store, current)
+    plans = [atom for atom in current if is_open(atom, last) and atom.id not in doubtful]
+    holding = [a for a in current if a.type not in _LASTS or a in plans or a.first_said.date() == last.date()]
+    scores = {atom.id: atom.weight * 0.5 ** ((last - atom.first_said) / _HALF_LIFE) for atom in holding}
+    best = sorted(scores, key=lambda id: -scores[id])[:_STANDING]
+    standing = {id: sections.STANDING for id in best if scores[id] >= scores[best[0]] / 2}
+    return {atom.id: sections.OPEN for atom in plans[-_OPEN:]} | standing
 
 
 def advice_lines(store: Store, scenario: Document, atoms: Sequence[StoredAtom]) -> list[Wanted]:

@@ -1,9 +1,9 @@
-"""Joining atoms and scenarios that are about one thing, the most alike first. Pure."""
+"""Joining atoms and scenarios that are about one thing, the most alike first, and parting those that aren't. Pure."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ _JOIN = 0.09
 _FEW = 1.0
 # Two scenarios that both have a file become one only when it is clear.
 _MERGE = 0.3
+# And one becomes two only when its parts have next to nothing in common.
+_SPLIT = 0.04
 # How much of what all of a person's atoms share is taken out. Without any, one enthusiasm swallows the rest.
 _COMMON = 0.5
 _COMMON_FROM = 10
@@ -44,6 +46,21 @@ class Group:
 def distinctive(gists: Sequence[bytes]) -> Floats:
     vectors = unit(np.frombuffer(b"".join(gists), np.int8).reshape(len(gists), -1).astype(np.float32))
     return unit(vectors - _COMMON * vectors.sum(axis=0) / (len(vectors) + _COMMON_FROM))
+
+
+def parted(group: Group, vectors: Mapping[str, Floats], fewest: int) -> tuple[Group, Group | None]:
+    """What stays in a scenario, which includes its first words, and a part that is plainly about something else."""
+    if len(group.homes) != 1 or group.is_held or len(group.atoms) < 2 * fewest:
+        return group, None
+    alone = [Group((atom,), vectors[atom], is_new=True) for atom in group.atoms]
+    parts = [each for each in joined(alone, len(vectors)) if len(each.atoms) >= fewest]
+    for part in sorted(parts, key=lambda each: min(map(group.atoms.index, each.atoms)))[1:]:
+        rest = replace(
+            group, atoms=tuple(a for a in group.atoms if a not in part.atoms), total=group.total - part.total
+        )
+        if part.total @ rest.total < _SPLIT * len(part.atoms) * len(rest.atoms):
+            return rest, part
+    return group, None
 
 
 def joined(given: Sequence[Group], history: int) -> list[Group]:

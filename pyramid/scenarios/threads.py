@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyramid.scenarios.clusters import Group, distinctive, joined
+from pyramid.scenarios.clusters import Group, distinctive, joined, parted
 from pyramid.scenarios.general_pages import INSTRUCTIONS, general_page, is_bucket
 from pyramid.scenarios.gists import Floats, gists_of, talks_of
 from pyramid.scenarios.titles import phrases_for
 from pyramid.store.gists import Gists
 from pyramid.store.people import People
-from pyramid.store.rows import StoredAtom
+from pyramid.store.rows import SHARED, StoredAtom
 from pyramid.store.space import Store
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ class Thread:
     # Its scenario, then any that are merged into that. A new one has phrases for a title instead.
     homes: tuple[str, ...]
     phrases: tuple[str, ...] = ()
+    # The scenario that it has turned out to be no part of.
+    leaves: str | None = None
 
 
 @dataclass
@@ -46,11 +48,12 @@ class Found:
 
 def find_threads(store: Store, unfiled: Sequence[StoredAtom], embedder: Embedder | None) -> Found:
     found, people = Found(embedder.name if embedder else ""), People(store)
-    by_person: dict[str, list[StoredAtom]] = {}
+    # Shared plans are nobody's in particular.
+    by_person: dict[str | None, list[StoredAtom]] = {}
     for atom in (each for each in unfiled if each.type != "instruction"):
-        by_person.setdefault(people.key(atom.owner), []).append(atom)
+        by_person.setdefault(None if atom.facet == SHARED else people.key(atom.owner), []).append(atom)
     for person, new in by_person.items():
-        filed = Gists(store.memory_db).latest(people.keys(person), found.model, _FILED)
+        filed = Gists(store.memory_db).latest(people.keys(person) if person else None, found.model, _FILED)
         lacking = [*store.atoms.get(each.atom for each in filed if not each.vector).values(), *new]
         for start in range(0, len(lacking), _AT_ONCE):
             talks = talks_of(store, lacking[start : start + _AT_ONCE])
@@ -60,8 +63,12 @@ def find_threads(store: Store, unfiled: Sequence[StoredAtom], embedder: Embedder
         gists |= {atom.id: found.gists[atom.id] for atom in new}
         vectors = dict(zip(gists, distinctive(list(gists.values())), strict=True))
         groups = _grouped(list(_standing(store, homes, vectors)), [atom.id for atom in new], vectors)
-        threads = (_thread(store, group, homes, list(vectors), embedder) for group in groups if group.is_new)
-        found.threads += filter(None, threads)
+        for group in (each for each in groups if each.is_new):
+            rest, stray = parted(group, vectors, _FEWEST_AT_ONCE)
+            if stray and (thread := _thread(store, stray, homes, list(vectors), embedder)):
+                found.threads.append(replace(thread, leaves=group.homes[0]))
+                group = rest
+            found.threads += filter(None, [_thread(store, group, homes, list(vectors), embedder)])
     return found
 
 

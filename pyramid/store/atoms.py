@@ -150,6 +150,11 @@ class Atoms:
         }
         return list(found.values())
 
+    def with_facets(self, owners: Sequence[str], facets: Iterable[str], limit: int) -> list[StoredAtom]:
+        """A person's latest current atoms of each facet."""
+        where = f"facet = ? AND owner_key {IN_LIST} AND +status = 'current' ORDER BY +said_us DESC LIMIT ?"
+        return [atom for facet in facets for atom in self._where(where, facet, as_list(owners), limit)]
+
     def around(self, start: datetime, end: datetime) -> list[StoredAtom]:
         """The atoms that were first said, or last changed, in or after a period: all that can be news in it."""
         condition = "(said_us >= ?1 AND from_us <= ?2) OR (changed_us >= ?1 AND recorded_at < ?3)"
@@ -167,13 +172,21 @@ class Atoms:
     def scenario_size(self, document: str) -> int:
         return int(self.db.value("SELECT count(*) FROM atoms WHERE scenario = ?", document))
 
-    def scenario_overview(self, owners: Sequence[str]) -> dict[str, tuple[datetime, str]]:
-        """For each scenario with a person's current items, earlier periods aside: its last word, and its first item."""
-        sql = f"""SELECT scenario, said, (SELECT id FROM atoms WHERE seq = first) FROM
-            (SELECT scenario, max(said_us) AS said, min(seq) AS first FROM atoms WHERE owner_key {IN_LIST}
-            AND status = 'current' AND prose = 0
-            AND scenario IN (SELECT id FROM documents WHERE instr(key, '@') = 0) GROUP BY 1) counted"""
-        return {row[0]: (from_micros(row[1]), row[2]) for row in self.db.rows(sql, as_list(owners))}
+    def last_said_by_scenario(self, owners: Sequence[str]) -> dict[str, datetime]:
+        """For each scenario with a person's current items, earlier periods aside."""
+        sql = f"""SELECT scenario, max(said_us) FROM atoms WHERE owner_key {IN_LIST} AND status = 'current'
+            AND prose = 0 AND scenario IN (SELECT id FROM documents WHERE instr(key, '@') = 0) GROUP BY 1"""
+        return {row[0]: from_micros(row[1]) for row in self.db.rows(sql, as_list(owners))}
+
+    def periods_by_scenario(self) -> dict[str, tuple[datetime, datetime, int]]:
+        """When each scenario's first and last words were said, and how many items it has."""
+        sql = """SELECT scenario, min(said_us), max(said_us), count(*) FROM atoms
+            WHERE scenario IS NOT NULL AND status != 'retracted' GROUP BY 1"""
+        return {row[0]: (from_micros(row[1]), from_micros(row[2]), row[3]) for row in self.db.rows(sql)}
+
+    def first_in(self, scenario: str) -> str:
+        sql = "SELECT id FROM atoms WHERE scenario = ? AND +status = 'current' AND +prose = 0 ORDER BY seq LIMIT 1"
+        return str(self.db.value(sql, scenario))
 
     def typed_about(self, owners: Sequence[str]) -> list[StoredAtom]:
         """A person's current items that were typed, or corrected by hand, in any file."""

@@ -13,7 +13,7 @@ from pyramid.documents.line_text import shortened
 from pyramid.errors import PyramidError
 from pyramid.memory.views.markdown import Json
 from pyramid.memory.views.visit import PAGE, Visit
-from pyramid.personas.selection import SLOT_TYPES, slot_for
+from pyramid.personas.slots import SLOT_TYPES, slot_for
 from pyramid.recall.priority import importance
 from pyramid.store import lists
 from pyramid.store.people import People
