@@ -14,12 +14,13 @@ import { importFiles, importing } from "./views/importing.js";
 import { pyramid } from "./views/pyramid.js";
 import { report } from "./views/report.js";
 import { review } from "./views/review.js";
+import { scenarios } from "./views/scenarios.js";
 import { search } from "./views/search.js";
 import { task, tasks } from "./views/tasks.js";
 import { asOf, digests, timeline, versions } from "./views/time.js";
 
 const VIEWS = new Map(Object.entries({
-  pyramid, search, conversations, conversation, review, timeline, "as-of": asOf, versions, digests,
+  pyramid, scenarios, search, conversations, conversation, review, timeline, "as-of": asOf, versions, digests,
   entities, entity, tasks, task, health, context, report, import: importing,
 }));
 // An outside save shows within about this long.
