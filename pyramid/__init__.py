@@ -1,12 +1,11 @@
 """Long-term memory for AI agents that people can read, correct and audit."""
 
-from __future__ import annotations
-
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from pyramid.errors import PyramidError
 
+# Not from `typing`, which would add a third to the time that a hook takes.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pyramid.memory import Memory
     from pyramid.records import Answer, Atom, Conflict, Conversation, Hit, Message, Source, Step, Trace

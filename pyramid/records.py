@@ -60,6 +60,19 @@ class Message:
 
 
 @frozen
+class Work:
+    """Where a coding agent's message was said, and its part in the work."""
+
+    # The project's key, once that is known.
+    project: str | None = None
+    branch: str = ""
+    # A tool's "call", its "result" or "failure"; or a person's "correction", said on stopping the agent.
+    part: str = ""
+    # What a call and its result share.
+    call: str = ""
+
+
+@frozen
 class Incoming:
     """A message on its way into L0. With no `at`, it is dated when it is stored."""
 
@@ -69,6 +82,7 @@ class Incoming:
     conversation: str = "default"
     at: datetime | None = None
     external_id: str | None = None
+    work: Work | None = None
 
 
 @frozen

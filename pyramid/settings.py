@@ -39,6 +39,8 @@ class Settings:
     startup_budget: int = 800
     prompt_budget: int = 400
     ignored_projects: tuple[str, ...] = ()
+    # None: as the home began. See `Layout.person_travels`.
+    person_travels: bool | None = None
     warm_seconds: int = 900
     allowed_hosts: tuple[str, ...] = ()
     requests_per_minute: int = 0
@@ -56,14 +58,16 @@ class Settings:
     time_zone: str = ""
 
 
-def load_settings(home: Path, arguments: Mapping[str, object]) -> Settings:
+def load_settings(
+    home: Path, arguments: Mapping[str, object], variables: Mapping[str, str] = os.environ
+) -> Settings:
     names = [each.name for each in fields(Settings)]
     file = home / "config.toml"
     given = [(name, value, str(file)) for name, value in _flat(_read(file))]
     for name in names:
-        if text := os.environ.get(variable := f"PYRAMID_{name.upper()}"):
+        if text := variables.get(variable := f"PYRAMID_{name.upper()}"):
             given.append((name, text, variable))
-    for variable in os.environ:
+    for variable in variables:
         if variable.startswith("PYRAMID_") and variable[8:].lower() not in (*names, "home"):
             _warn_if_mistyped(variable, (*names, "home"))
     given += [(name, value, "settings") for name, value in _flat(arguments)]
@@ -119,7 +123,7 @@ def _convert(name: str, value: object, where: str) -> object:
             zone_named(text)
             return text
         expected = "the name of a time zone, such as America/Los_Angeles"
-    elif isinstance(default, bool):
+    elif isinstance(default, bool | None):
         if text.lower() in _SWITCHES:
             return _SWITCHES[text.lower()]
         expected = "true or false"

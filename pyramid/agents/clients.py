@@ -5,18 +5,29 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pyramid.agents.hooks import DEADLINE_SECONDS, EVENTS
+from pyramid.agents.hook_events import COMPACT, END, EVENTS, FAILURE, PROMPT, START, STOP
+from pyramid.agents.warm_link import DEADLINE_SECONDS
 from pyramid.errors import PyramidError
 
+CLIENTS = ("claude-code", "claude-desktop", "codex", "cursor", "gemini")
+_CURSORS_EVENTS = {
+    "sessionStart": START,
+    "beforeSubmitPrompt": PROMPT,
+    "postToolUseFailure": FAILURE,
+    "stop": STOP,
+    "preCompact": COMPACT,
+    "sessionEnd": END,
+}
 _SERVER = "pyramid"
-# Claude Code's own limit, for a hook that is too stuck to keep its deadline.
+# The agent's own limit, for a hook that is too stuck to keep its deadline.
 _HOOK_TIMEOUT_SECONDS = DEADLINE_SECONDS + 6
 _OWN_HOOK = re.compile(r"""(?:^|[\s/\\'"])pyramid(?:\.exe)?['"]?\s(?:.*\s)?hook\s+\w+\s*$""", re.DOTALL)
 _OWN_SERVER = re.compile(r"(?:^|[\s/\\-])pyramid(?:\.exe)?\s(?:.*\s)?mcp(?:\s|$)", re.DOTALL)
@@ -32,24 +43,50 @@ class ConfigFile:
     # The top-level key under which all of our entries are.
     section: str
     change: Callable[[Config, Program], None]
+    # What the client needs beside that section.
+    required: Config = field(default_factory=dict)
+
+
+def config_folder(client: str) -> Path:
+    user = Path.home()
+    if client == "claude-desktop":
+        return _desktop_folder(user)
+    if client == "gemini":
+        return (_folder("GEMINI_CLI_HOME") or user) / ".gemini"
+    variable = {"claude-code": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}.get(client, "")
+    return _folder(variable) or user / f".{client.removesuffix('-code')}"
 
 
 def config_files(client: str) -> list[ConfigFile]:
-    user = Path.home()
+    folder, in_project = config_folder(client), partial(_set_server, flags=("--project",))
     if client == "claude-code":
-        folder = _folder("CLAUDE_CONFIG_DIR")
-        server = partial(_set_server, flags=("--project",), typed=True)
         return [
-            ConfigFile((folder or user / ".claude") / "settings.json", "hooks", _set_hooks),
-            ConfigFile((folder or user) / ".claude.json", "mcpServers", server),
+            ConfigFile(folder / "settings.json", "hooks", partial(_set_hooks, events=EVENTS, has_args=True)),
+            ConfigFile(
+                (_folder("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json",
+                "mcpServers",
+                partial(in_project, typed=True),
+            ),
         ]
-    if client == "claude-desktop":
-        return [ConfigFile(_desktop_folder(user) / "claude_desktop_config.json", "mcpServers", _set_server)]
     if client == "codex":
+        # It gives a hook at its end next to no time, and every turn has been stored by then.
+        hooks = partial(_set_hooks, events=(START, PROMPT, STOP, COMPACT))
         return [
-            ConfigFile((_folder("CODEX_HOME") or user / ".codex") / "config.toml", "mcp_servers", _set_server)
+            ConfigFile(folder / "config.toml", "mcp_servers", in_project),
+            ConfigFile(folder / "hooks.json", "hooks", hooks),
         ]
-    return [ConfigFile(user / ".cursor" / "mcp.json", "mcpServers", partial(_set_server, typed=True))]
+    if client == "gemini":
+        hooks = partial(_set_hooks, events=(START, "BeforeAgent", "AfterAgent", END), per_second=1_000)
+        return [
+            ConfigFile(folder / "settings.json", "hooks", hooks),
+            ConfigFile(folder / "settings.json", "mcpServers", in_project),
+        ]
+    if client == "cursor":
+        return [
+            ConfigFile(folder / "mcp.json", "mcpServers", partial(in_project, typed=True)),
+            ConfigFile(folder / "hooks.json", "hooks", _set_cursors_hooks, {"version": 1}),
+        ]
+    return [ConfigFile(folder / "claude_desktop_config.json", "mcpServers", _set_server)]
 
 
 def _folder(variable: str) -> Path | None:
@@ -79,7 +116,8 @@ def _set_server(servers: Config, program: Program, flags: Sequence[str] = (), ty
             **kind,
             **(entry or {}),
             "command": program[0],
-            "args": [*program[1:], "mcp", *flags],
+            # With one space for all projects, there is no project to find.
+            "args": [*program[1:], "mcp", *(() if "--space" in program else flags)],
         }
     else:
         servers.pop(_SERVER, None)
@@ -91,11 +129,36 @@ def _is_own_server(entry: object) -> bool:
     return bool(_OWN_SERVER.search(" ".join(map(str, [entry.get("command"), *arguments]))))
 
 
-def _set_hooks(hooks: Config, program: Program) -> None:
-    for event in EVENTS:
-        groups = hooks.get(event) or []
-        if not isinstance(groups, list):
-            raise PyramidError(f'"{event}" under "hooks" is not a list')
+def _set_cursors_hooks(hooks: Config, program: Program) -> None:
+    """Cursor also runs Claude Code's hooks, but only once where the command is the same."""
+    for name, event in _CURSORS_EVENTS.items():
+        listed = _listed(hooks, name)
+        if program:
+            ours = next((each for each in listed if _is_own_hook(each)), None)
+            if ours is None:
+                listed.append(ours := {"command": "", "timeout": _HOOK_TIMEOUT_SECONDS})
+            ours["command"], hooks[name] = _command([*program, "hook", event]), listed
+        elif (others := [each for each in listed if not _is_own_hook(each)]) != listed:
+            hooks[name] = others
+            if not others:
+                del hooks[name]
+
+
+def _listed(hooks: Config, event: str) -> list[Any]:
+    if not isinstance(found := hooks.get(event) or [], list):
+        raise PyramidError(f'"{event}" under "hooks" is not a list')
+    return found
+
+
+def _command(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def _set_hooks(
+    hooks: Config, program: Program, events: Sequence[str], has_args: bool = False, per_second: int = 1
+) -> None:
+    for event in events:
+        groups = _listed(hooks, event)
         ours = [(group, hook) for group in groups for hook in _hooks_of(group) if _is_own_hook(hook)]
         for group, hook in ours[bool(program) :]:
             group["hooks"].remove(hook)
@@ -106,14 +169,16 @@ def _set_hooks(hooks: Config, program: Program) -> None:
             # Windows may have no POSIX shell, and `args` needs none. Older versions know only the other form.
             run = (
                 {"command": words[0], "args": words[1:]}
-                if sys.platform == "win32"
-                else {"command": shlex.join(words)}
+                if sys.platform == "win32" and has_args
+                else {"command": _command(words)}
             )
             if ours:
                 ours[0][1].pop("args", None)
                 ours[0][1].update(run)
             else:
-                groups.append({"hooks": [{"type": "command", **run, "timeout": _HOOK_TIMEOUT_SECONDS}]})
+                groups.append(
+                    {"hooks": [{"type": "command", **run, "timeout": _HOOK_TIMEOUT_SECONDS * per_second}]}
+                )
             hooks[event] = groups
         elif ours and not groups:
             del hooks[event]

@@ -57,7 +57,10 @@ def connect(client: str, layout: Layout, space: str, *, undo: bool, dry_run: boo
     note = shared_folder(layout) / "connections.json"
     found = read_note(note)
     program = None if undo else _program(layout, space)
-    planned = [_plan(file, program, found.get(str(file.path), ["file"])) for file in config_files(client)]
+    sections: dict[Path, list[ConfigFile]] = {}
+    for file in config_files(client):
+        sections.setdefault(file.path, []).append(file)
+    planned = [_plan(each, program, found.get(str(path), ["file"])) for path, each in sections.items()]
     changes = [change for change in planned if change.before != change.after]
     if changes and not dry_run:
         for change in changes:
@@ -83,14 +86,18 @@ def _program(layout: Layout, space: str) -> list[str]:
     return program if space == DEFAULT_SPACE else [*program, "--space", space]
 
 
-def _plan(file: ConfigFile, program: Program, was_there: list[str]) -> Change:
+def _plan(sections: list[ConfigFile], program: Program, was_there: list[str]) -> Change:
+    """For all the sections of one file."""
+    file = sections[0]
     is_toml = file.path.suffix == ".toml"
     try:
         data = _bytes(file.path)
         encoding = encoding_of(data or b"")
         text = None if data is None else data.decode(encoding)
         config = _parsed(text, is_toml)
-        wanted = _wanted(file, config, program, was_there)
+        wanted = config
+        for each in sections:
+            wanted = _wanted(each, wanted, program, was_there)
         after = text
         if _canonical(wanted) != _canonical(config):
             if not is_toml:
@@ -106,9 +113,9 @@ def _plan(file: ConfigFile, program: Program, was_there: list[str]) -> Change:
         raise PyramidError(f"{file.path} is not valid {kind}: {error}. Nothing was changed.") from None
     except PyramidError as error:
         raise PyramidError(f"{file.path}: {error}. Nothing was changed.") from None
-    section = config.get(file.section)
-    found = ["file"] * (text is not None) + ([] if section is None else [file.section])
-    found += [key for key, value in (section or {}).items() if value == []]
+    found = ["file"] * (text is not None) + [key for key in file.required if key in config]
+    for each in (each for each in sections if config.get(each.section) is not None):
+        found += [each.section, *(key for key, value in config[each.section].items() if value == [])]
     return Change(file.path, text, after, encoding, None if data is None else files.digest(data), found)
 
 
@@ -141,9 +148,11 @@ def _wanted(file: ConfigFile, config: Config, program: Program, was_there: list[
     if section == (before or {}):
         return config
     section |= {key: [] for key in before or {} if key in was_there and key not in section}
-    if section or file.section in was_there:
-        return {**config, file.section: section}
-    return {key: value for key, value in config.items() if key != file.section}
+    if program:
+        return {**({} if any((before or {}).values()) else file.required), **config, file.section: section}
+    added = set() if any(section.values()) else file.required.keys() - was_there
+    added |= set() if section or file.section in was_there else {file.section}
+    return {key: value for key, value in {**config, file.section: section}.items() if key not in added}
 
 
 def _toml_rewritten(text: str, section: str, wanted: Config) -> str:

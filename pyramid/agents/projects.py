@@ -1,41 +1,37 @@
-"""Which project a folder belongs to, which space holds its memory, and whether it has opted out."""
+"""Which space holds a project's memory, and whether the project has opted out."""
 
 from __future__ import annotations
 
-import hashlib
 import os
-import re
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 
-from pyramid.home.layout import Layout
-from pyramid.text.names import slug
+from pyramid.home.layout import DEFAULT_SPACE, Layout
+from pyramid.home.projects import checkout_of, key_at, key_for, repository_of
+from pyramid.memory.home import is_stored
+from pyramid.memory.workplaces import Workplace
 
 OPT_OUT_FILE = ".pyramidignore"
-_NAME_CHARACTERS = 40
-_GIT_SECONDS = 1
 
 
-def working_folders(cwd: str | None) -> list[Path]:
-    """Where the agent was started, if it says so, and then where it is now."""
-    given = (os.environ.get("CLAUDE_PROJECT_DIR"), cwd)
-    return [Path(os.path.realpath(each)) for each in given if each and "\0" not in each]
+def workplace_at(given: Iterable[str | None], home: Layout, space: str | None) -> Workplace | None:
+    """`given` is where the agent was started, if it says so, and then where it is now. None if that has opted out."""
+    folders = [Path(os.path.realpath(each)) for each in given if each and "\0" not in each]
+    if has_opted_out(folders, home.settings.ignored_projects):
+        return None
+    if space or not folders:
+        # One space for all projects makes one project of them.
+        is_own = space in (None, "", DEFAULT_SPACE)
+        return Workplace(space or DEFAULT_SPACE, None if is_own or not space else key_for(space, space))
+    project = key_at(repository_of(checkout_of(folders[0])))
+    return Workplace(project_space(folders[0], home) or DEFAULT_SPACE, project, str(folders[-1]))
 
 
 def project_space(folder: Path, home: Layout) -> str | None:
-    """None for the person's home folder, which is no project. The hash tells two `api` folders apart."""
-    checkout = _checkout(folder)
-    own, shared = _space_at(checkout), _space_at(_repository(checkout))
+    checkout = checkout_of(folder)
+    own, shared = key_at(checkout), key_at(repository_of(checkout))
     # Where git keeps its data elsewhere, a checkout may have a memory of its own from an earlier version.
     return own if own and own != shared and is_used(home.of(own)) else shared
-
-
-def _space_at(root: Path) -> str | None:
-    if root in (_user_folder(), Path(root.anchor)):
-        return None
-    name = re.sub("[^a-z0-9]+", "-", slug(root.name))[:_NAME_CHARACTERS].strip("-") or "project"
-    return f"{name}-{hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:8]}"
 
 
 def is_used(layout: Layout) -> bool:
@@ -44,69 +40,11 @@ def is_used(layout: Layout) -> bool:
         return True
     if not layout.settings.database_url:
         return False
-    # Only here, since a hook that the warm process answers opens no database.
-    from pyramid.memory.home import is_stored
-
     return is_stored(layout)
 
 
 def has_opted_out(folders: Iterable[Path], ignored: Iterable[str]) -> bool:
     listed = {Path(os.path.realpath(Path(each).expanduser())) for each in ignored}
-    starts = {start for folder in folders for start in (folder, _repository(_checkout(folder)))}
+    starts = {start for folder in folders for start in (folder, repository_of(checkout_of(folder)))}
     within = {each for start in starts for each in (start, *start.parents)}
     return bool(within & listed) or any(os.path.lexists(each / OPT_OUT_FILE) for each in within)
-
-
-def _checkout(folder: Path) -> Path:
-    """The top of the working tree or bare repository, also from a folder that is gone; else the folder itself."""
-    for each in (folder, *folder.parents):
-        # A repository of dotfiles doesn't make one project of everything below it.
-        if each == _user_folder():
-            break
-        if os.path.lexists(each / ".git") or all(
-            os.path.lexists(each / name) for name in ("HEAD", "objects", "refs")
-        ):
-            return each
-    return folder
-
-
-@lru_cache(maxsize=16)
-def _repository(checkout: Path) -> Path:
-    """The one folder that all worktrees of a repository lead to."""
-    if not os.path.isfile(checkout / ".git"):  # noqa: PTH113 (this form never raises)
-        return checkout
-    if not (found := _git(checkout, "rev-parse", "--git-common-dir")):
-        return checkout
-    common = Path(os.path.realpath(checkout / found))
-    # A submodule's data lies within its parent's, and names its working tree.
-    if main := _git(checkout, "config", "--file", str(common / "config"), "core.worktree"):
-        return Path(os.path.realpath(common / main))
-    return common.parent if common.name.startswith(".") else common
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    import subprocess
-
-    # An agent that was started from a git hook has variables that name another repository.
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE")
-    }
-    try:
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return os.fsdecode(done.stdout).rstrip("\r\n")
-
-
-def _user_folder() -> Path:
-    return Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 (this form never raises)

@@ -16,13 +16,15 @@ from pydantic import AliasChoices, BeforeValidator, Field
 from pyramid.errors import ChangedError, LockBusyError, PyramidError
 from pyramid.home.rights import Right
 from pyramid.memory import Memory
-from pyramid.memory.briefings import best_of, joint_context
+from pyramid.memory.briefings import Briefer, best_of, is_about_the_person
 from pyramid.memory.spaces import Opener
+from pyramid.memory.workplaces import Workplace
 from pyramid.records import (
     ALL_TYPES,
     LAYERS,
     LIFECYCLES,
     OWNER,
+    RECORD_TYPES,
     STATUSES,
     Answer,
     Atom,
@@ -93,8 +95,8 @@ def _screened(reasons: list[str] | str | None) -> list[str]:
 
 
 class Tools:
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
+    def __init__(self, reach: Reach, workplace: Workplace | None = None) -> None:
+        self._reach, self._workplace = reach, workplace
         # What each dry run of `forget` showed, until it is carried out.
         self._shown: dict[int, tuple[str, ...]] = {}
 
@@ -109,7 +111,13 @@ class Tools:
         """Who the user is, how they want you to work, and what they are working on. Call this first in a
         conversation, unless a <pyramid-memory> block already told you. Each line ends in an id for `trace`."""
         own, *project = self._open(ctx, space, "read")
-        return joint_context(own, next(iter(project), None), budget, query, subject)
+        if self._workplace and not (space or subject):
+            return Briefer(own, next(iter(project), None), self._workplace).startup(budget, query=query)
+        return "\n".join(
+            filter(
+                None, (each.context(budget=budget, query=query, subject=subject) for each in (own, *project))
+            )
+        )
 
     def recall(
         self,
@@ -176,6 +184,10 @@ class Tools:
         if text.strip() and not has_words(text := without_private(text)):
             raise PyramidError("All of this is marked <private>, so nothing was stored.")
         memory = self._open(ctx, space, "write")[0]
+        if not space and (here := self._workplace) and here.project:
+            is_record = lifecycle or supersedes or because or concerns or type in RECORD_TYPES
+            if is_record or not is_about_the_person(memory, text, here.project):
+                memory = self._open(ctx, here.space, "write")[0]
         atom = memory.remember(
             text,
             type=type,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hmac
-import json
 import os
 import secrets
 import signal
@@ -12,21 +11,22 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from socketserver import StreamRequestHandler, ThreadingTCPServer
-from typing import Any
 
 from filelock import FileLock, Timeout
 
-from pyramid.agents.projects import is_used
-from pyramid.agents.warm_link import LOOPBACK, address_file
+from pyramid.agents.hook_events import START, Call, answer, briefer_for
+from pyramid.agents.warm_link import ADDRESS_FILE, LOOPBACK
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
 from pyramid.home.notes import read_note, write_note
 from pyramid.home.troubles import note_trouble
 from pyramid.memory import Memory
-from pyramid.memory.briefings import briefing, warm_up
 from pyramid.memory.spaces import Spaces
+from pyramid.memory.workplaces import Workplace
 
-_TICK_SECONDS = 0.25
+_TICK_SECONDS, _POLL_SECONDS = 0.25, 0.02
+# How long a start waits for the last conversation to be distilled.
+_CATCH_UP_SECONDS = 1.5
 # Long enough for a predecessor that is leaving to let go of the lock.
 _HANDOVER_SECONDS = 1.0
 # Work that never ends, such as on a full disk, must not keep it alive for good.
@@ -37,6 +37,7 @@ class _Server(ThreadingTCPServer):
     daemon_threads = True
     timeout = _TICK_SECONDS
     request_queue_size = 64
+    has_models = True
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__((LOOPBACK, 0), _Handler)
@@ -45,30 +46,25 @@ class _Server(ThreadingTCPServer):
         self.used_at = time.monotonic()
         self._served: set[str] = set()
 
-    def answer(self, request: dict[str, Any]) -> str:
+    def open(self, space: str) -> Memory:
+        self._served.add(space)
+        return self.spaces.open(space)
+
+    def finish(self, space: str) -> None:
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        while space in self._served and self.spaces.has_work(space) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
+    def answer(self, call: Call) -> bytes:
         self.used_at = time.monotonic()
-        text = (
-            briefing(self._memories(request["space"]), request, by_meaning=True)
-            if "budget" in request
-            else ""
-        )
-        if "prompt" not in request:
-            threading.Thread(target=self._prepare, args=(request["space"],), daemon=True).start()
-        return text
+        output = call.guarded(lambda: answer(call, self))
+        if not call.troubles and call.event == START and call.workplace:
+            threading.Thread(target=self.prepare, args=(call.workplace,), daemon=True).start()
+        return f"{output}\0{call.report().replace(chr(0), '')}\0".encode(errors="replace")
 
-    def _prepare(self, space: str) -> None:
+    def prepare(self, workplace: Workplace) -> None:
         with suppress(PyramidError):
-            for memory in self._memories(space).values():
-                warm_up(memory)
-
-    def _memories(self, space: str) -> dict[str, Memory]:
-        names = (
-            [DEFAULT_SPACE, space]
-            if is_used(find_layout(self.spaces.layout.home, space, {}))
-            else [DEFAULT_SPACE]
-        )
-        self._served.update(names)
-        return {name: self.spaces.open(name) for name in names}
+            briefer_for(self.spaces.layout, workplace, self).warm_up()
 
     def has_work(self) -> bool:
         with suppress(PyramidError):
@@ -85,14 +81,12 @@ class _Handler(StreamRequestHandler):
         self.wfile.write(f"{self.server.greeting}\n".encode())
         if not hmac.compare_digest(self.rfile.readline(200).strip(), self.server.key.encode()):
             return
-        reply: dict[str, object]
-        try:
-            reply = {"text": self.server.answer(json.loads(self.rfile.readline()))}
-        except PyramidError as error:
-            reply = {"error": str(error)}
-        except Exception as error:
-            reply = {"error": f"the warm process failed with {type(error).__name__}."}
-        self.wfile.write(json.dumps(reply).encode() + b"\n")
+        name, space, *pairs = map(os.fsdecode, self.rfile.read(int(self.rfile.readline(20))).split(b"\0"))
+        variables = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        call = Call(
+            str(self.server.spaces.layout.home), name or None, space or None, self.rfile.read(), variables
+        )
+        self.wfile.write(self.server.answer(call))
 
 
 def serve(home: str, space: str) -> None:
@@ -116,14 +110,14 @@ def serve(home: str, space: str) -> None:
 
 
 def _listen(spaces: Spaces, space: str) -> None:
-    own, file = spaces.layout, address_file(spaces.layout)
+    own, file = spaces.layout, spaces.layout.db / ADDRESS_FILE
     began_with = _installation(own)
     with _Server(spaces) as server:
         port = server.server_address[1]
         address = {"pid": os.getpid(), "port": port, "greeting": server.greeting, "key": server.key}
         write_note(file, address)
         try:
-            server.answer({"space": space})
+            threading.Thread(target=server.prepare, args=(Workplace(space),), daemon=True).start()
             # It also leaves when its home is removed, the settings change or the package is upgraded.
             while read_note(file) == address and _installation(own) == began_with:
                 overdue = time.monotonic() - server.used_at - own.settings.warm_seconds

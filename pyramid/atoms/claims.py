@@ -9,6 +9,7 @@ from pyramid.records import OWNER
 from pyramid.store.people import People
 from pyramid.store.rows import StoredAtom
 from pyramid.text.names import make_id
+from pyramid.text.owners import project_name
 from pyramid.text.unicode import is_chinese
 from pyramid.text.words import naming
 
@@ -51,6 +52,8 @@ def may_be_rivals(people: People, rival: StoredAtom, new: StoredAtom) -> bool:
         return False
     if people.key(rival.owner) == people.key(new.owner):
         return True
+    if project_name(rival.owner) or project_name(new.owner):
+        return False
     same_subject = people.key(rival.subject) == people.key(new.subject)
     impersonal = not rival.personal and not new.personal
     return "instruction" not in (rival.type, new.type) and (same_subject or impersonal)

@@ -16,6 +16,7 @@ from pyramid.store.messages import BLACKOUT
 from pyramid.store.rows import Cause, Citation, StoredAtom, times_of
 from pyramid.store.space import Store
 from pyramid.text.names import ATOM_ID
+from pyramid.text.owners import owner_of
 
 _ATOM_ID = re.compile(rf"(?<![\w-]){ATOM_ID}")
 # How far to look either way from a quote for the id that ends a line of injected memory.
@@ -117,12 +118,13 @@ def may_stand(statement: Statement) -> bool:
 
 def atom_of(store: Store, statement: Statement, made_by: str) -> tuple[StoredAtom, Citation]:
     message = statement.message
+    work = store.work.of([message.id]).get(message.id)
     atom = StoredAtom(
         id=store.atoms.free_id(message.id, statement.start, statement.text),
         text=statement.text,
         type=statement.type,
         subject=statement.subject,
-        owner=message.speaker,
+        owner=owner_of(work.project) if work and work.project else message.speaker,
         personal=statement.personal,
         origin="extracted",
         made_by=made_by,

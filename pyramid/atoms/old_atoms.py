@@ -15,7 +15,7 @@ from pyramid.atoms.shelf import VERSIONS, Shelf
 from pyramid.atoms.turns import Read, read_messages
 from pyramid.records import Reread, Statement
 from pyramid.store.jobs import BATCH_MESSAGES
-from pyramid.store.rows import PERSON, Cause, Citation, Stale, StoredAtom
+from pyramid.store.rows import ASKED, PERSON, Cause, Citation, Stale, StoredAtom
 from pyramid.store.space import Store
 
 REREAD = "reread"
@@ -42,12 +42,10 @@ def survey(store: Store, messages: Sequence[str]) -> Reread:
 
 
 def disposable(store: Store, messages: Sequence[str]) -> dict[str, StoredAtom]:
-    """The atoms of these messages that an outdated reader made, and that no person has touched."""
+    """The atoms of these messages that a local reader made, and that no person has touched."""
     cited = store.atoms.get(each.atom for each in store.atoms.citing(messages))
     old = {
-        id: atom
-        for id, atom in cited.items()
-        if atom.made_by.startswith((_RULES, PROVISIONAL, *_EARLIER_READERS))
+        id: atom for id, atom in cited.items() if atom.made_by.startswith((_RULES, PROVISIONAL, "reader-"))
     }
     touched = {each.atom for each in store.documents.placements(old) if each.hold != "generated"}
     touched |= {s for c in store.conflicts.involving(old) if c.resolution for s in (c.older, c.newer)}
@@ -102,7 +100,10 @@ def reread(
 
 def _kept(store: Store, messages: Sequence[str]) -> set[Citation]:
     going = disposable(store, messages)
-    return {each for each in store.atoms.citing(messages) if each.atom not in going}
+    cited = [each for each in store.atoms.citing(messages) if each.atom not in going]
+    # A whole request may have a rule in it too.
+    atoms = store.atoms.get(each.atom for each in cited)
+    return {each for each in cited if atoms[each.atom].facet != ASKED}
 
 
 def _without(read: Read, kept: set[Citation]) -> Read:

@@ -29,6 +29,8 @@ class Turn:
     before: tuple[Message, ...] = ()
     # The speaker's earlier message that began a role-play or the like, if that still goes on.
     frame: Message | None = None
+    # They stopped a coding agent to say it.
+    is_correction: bool = False
 
 
 class Piece(NamedTuple):

@@ -23,6 +23,8 @@ _FULL_PIECES = 8
 _DETAIL = 0.05
 # An instruction steers every later answer.
 _KEEP_INSTRUCTION = 0.8
+# What the odds of keeping an instruction are multiplied by, if a person stopped the agent to give it.
+_CORRECTING = 8.0
 _LEANS = 0.5
 _LOST_WITHOUT = 0.8
 # A wrong bracket puts words in the speaker's mouth. A whole question does less harm than a wrong noun.
@@ -56,7 +58,7 @@ class Reader:
             scored = _Scored(self._model, passage, turn.message.text)
             framing = framing if number else scored.framing()
             for stretch in stretches(passage, turn.message.text, scored.marks):
-                _add(findings, scored, stretch)
+                _add(findings, scored, stretch, turn.is_correction)
         return Reading(findings, framing)
 
     def weigh(self, turn: Turn, start: int, end: int) -> Meaning | None:
@@ -71,13 +73,16 @@ class Reader:
         return None
 
 
-def _add(findings: list[Finding], scored: _Scored, stretch: Stretch) -> None:
+def _add(findings: list[Finding], scored: _Scored, stretch: Stretch, is_correction: bool) -> None:
     """A span that leans joins the one before it, or gets what it points at in brackets, or is dropped."""
     meaning, (start, end) = scored.meaning(stretch), balanced(scored.text, *scored.offsets(stretch))
     if end - start > SENTENCE_CHARACTERS or meaning.certainty < _DETAIL:
         return
     leaning, last = scored.leaning(stretch), findings[-1] if findings else None
     is_order = meaning.type == "instruction"
+    if is_order and is_correction:
+        raised = _CORRECTING * meaning.certainty
+        meaning = replace(meaning, certainty=raised / (raised + 1 - meaning.certainty))
     stands = meaning.certainty >= (_KEEP_INSTRUCTION if is_order else _KEEP_SPAN)
     is_full = stretch.last - stretch.first + 1 >= _FULL_PIECES and not _ASKING.match(scored.text, end)
     # A fact takes in only what leans on it: whatever it holds is retired with it when it changes.

@@ -18,6 +18,7 @@ from pyramid.models.encoder import each_text
 from pyramid.records import Message, Statement
 from pyramid.store.readings import StoredReading
 from pyramid.store.space import Store
+from pyramid.store.work import CORRECTION
 from pyramid.text.unicode import is_chinese
 
 # People seldom say that a role-play is over, so it also ends at a pause, or after this many of their messages.
@@ -43,6 +44,10 @@ def read_messages(store: Store, shelf: Shelf, messages: Sequence[Message]) -> li
     """All are read at once as if in the speaker's own voice. Those found to be in a frame are read again."""
     earlier = [store.messages.before(message.id, _LOOK_BACK) for message in messages]
     turns = [_turn(message, before) for message, before in zip(messages, earlier, strict=True)]
+    corrections = {
+        id for id, work in store.work.of(m.id for m in messages).items() if work.part == CORRECTION
+    }
+    turns = [replace(turn, is_correction=turn.message.id in corrections) for turn in turns]
     languages = [language_of(message.text) for message in messages]
     readers = [reader_for(shelf, language, m.text) for language, m in zip(languages, messages, strict=True)]
     readings = each_text(lambda n: r.read(turns[n]) if (r := readers[n]) else Reading([]), range(len(turns)))

@@ -9,7 +9,8 @@ from functools import cache
 
 from pyramid.errors import PyramidError
 from pyramid.models.catalog import load_embedder
-from pyramid.personas.context import startup_context
+from pyramid.models.embedder import Embedder
+from pyramid.personas.context import fitted, relevant_entry, startup_context
 from pyramid.recall.indexer import index_few_vectors, index_words
 from pyramid.recall.query import Query
 from pyramid.recall.search import search
@@ -24,8 +25,6 @@ _QUERY_EDGE_CHARACTERS = 600
 _MOST_HITS = 8
 # The model loads in well under this, unless it must be downloaded. Keywords serve until it is there.
 _MODEL_SECONDS = 1.0
-# No speaker can have this name, so the context for it holds the hits and no persona.
-_NOBODY = "\0"
 
 
 class Recollection:
@@ -61,19 +60,20 @@ class Recollection:
 
     def relevant(self, prompt: str, *, limit: int = _MOST_HITS, by_meaning: bool = True) -> list[Hit]:
         """What bears on a prompt. Tool output is left out: anyone may have written it."""
-        query, model = _query(prompt), self._store.settings.embedding_model
-        if not query or not self._store.messages.last_seq():
+        if not (query := asked(prompt)) or not self._store.messages.last_seq():
             return []
-        embedder = load_embedder(model) if by_meaning and _model_loaded(model).wait(_MODEL_SECONDS) else None
+        embedder = self.embedder(by_meaning)
         self._is_warm = embedder is not None
         hits = search(self._store, Query(query, now(), limit=limit, only_relevant=True), embedder)
         return [hit for hit in hits if hit.layer != "message" or hit.sources[0].role in ("user", "assistant")]
 
+    def embedder(self, is_wanted: bool) -> Embedder | None:
+        model = self._store.settings.embedding_model
+        return load_embedder(model) if is_wanted and _model_loaded(model).wait(_MODEL_SECONDS) else None
+
     def lines(self, hits: Sequence[Hit], budget: int) -> list[str]:
         """The hits that fit, worded as `context` words them."""
-        endings = tuple(f"[{hit.id}]" for hit in hits)
-        context = startup_context(self._store, budget, _NOBODY, hits[:_MOST_HITS])
-        return [line for line in items(context) if line.endswith(endings)]
+        return items(fitted([relevant_entry(hit, n) for n, hit in enumerate(hits[:_MOST_HITS])], budget))
 
 
 @cache
@@ -90,7 +90,7 @@ def _model_loaded(name: str) -> threading.Event:
     return loaded
 
 
-def _query(prompt: str) -> str:
+def asked(prompt: str) -> str:
     words = well_formed(without_private(without_memory(prompt))).replace(PLACEHOLDER, " ").strip()
     if len(words) <= 2 * _QUERY_EDGE_CHARACTERS:
         return words

@@ -13,7 +13,7 @@ from pyramid.home.layout import Layout, find_layout
 from pyramid.memory.home import Home
 
 _PORT = 7437
-_CLIENTS = ("claude-code", "claude-desktop", "codex", "cursor")
+_CLIENTS = ("claude-code", "claude-desktop", "codex", "cursor", "gemini")
 
 
 def declare(add: Add) -> None:
@@ -38,12 +38,14 @@ def declare(add: Add) -> None:
     command = add(
         "hook",
         lambda _: run_hook(sys.argv[1:]),
-        "answer a Claude Code hook",
+        "answer a coding agent's hook",
         "It reads the hook's JSON from standard input and always exits 0. `doctor` shows what went wrong.",
         opens_home=False,
     )
     command.add_argument(
-        "event", metavar="EVENT", help="SessionStart, UserPromptSubmit, Stop, PreCompact or SessionEnd"
+        "event",
+        metavar="EVENT",
+        help="such as SessionStart, UserPromptSubmit or Stop",
     )
 
     command = add("serve", serve, "serve the HTTP API, MCP and the proxy", opens_home=False)
@@ -86,6 +88,8 @@ def connect(options: Namespace) -> None:
         outcome = f"Disconnected {options.client}. The memory in {layout.home} is as it was."
     else:
         outcome = f"Connected {options.client} to {layout.home}. Restart it to begin; --undo takes this back."
+    if changes and options.client == "codex" and not (options.undo or options.dry_run):
+        outcome += " Codex runs the hooks once you have approved them with /hooks."
     files = [{"path": str(change.path), "diff": change.diff} for change in changes]
     result = {"client": options.client, "changed": bool(changes) and not options.dry_run, "files": files}
     show(options, result, [*(f"{file['diff']}\n" for file in files), outcome])

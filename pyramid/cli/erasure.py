@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from pyramid.cli.flags import Add, confirmation, whole_number
-from pyramid.cli.output import brief, counted, show, warn
+from pyramid.cli.output import agrees, brief, counted, show, warn
 from pyramid.errors import ChangedError
 from pyramid.memory import Memory
 from pyramid.records import Erasure
@@ -74,7 +74,7 @@ def _erase(memory: Memory, options: Namespace, erase: Callable[..., Erasure], co
         show(options, plan, [f"This would erase {_extent(plan)}.", *_preview(memory, plan)])
         if options.dry_run or not (plan.messages or plan.redacted or plan.atoms or plan.files):
             return 0
-        if not asking or not _agrees("Erase for good? [y/N] "):
+        if not asking or not agrees("Erase for good? [y/N] "):
             warn(f"Nothing was erased. To erase just this, pass --yes --shown {plan.fingerprint}.")
             return 1
         shown = plan.fingerprint
@@ -93,13 +93,6 @@ def _erase(memory: Memory, options: Namespace, erase: Callable[..., Erasure], co
     for place in result.not_cleaned:
         warn(f"Not cleaned, and may still hold the words: {place}")
     return 0
-
-
-def _agrees(question: str) -> bool:
-    try:
-        return input(question).strip().lower() in ("y", "yes")
-    except EOFError:
-        return False
 
 
 def _extent(erasure: Erasure) -> str:

@@ -107,3 +107,10 @@ def progress_bar(what: str, unit: str) -> Iterator[Callable[[int, int | None], N
             bar.update(done - bar.n)
 
         yield update
+
+
+def agrees(question: str) -> bool:
+    try:
+        return input(question).strip().lower() in ("y", "yes")
+    except EOFError:
+        return False

@@ -10,6 +10,7 @@ from typing import Any
 _ABOUT = "Long-term memory for AI agents that people can read, correct and audit."
 _START = """\
 To begin:
+  pyramid setup                         connect your coding agents, and import their histories
   pyramid import chatgpt-export.zip     distil your history into a persona and scenarios
   pyramid context                       what an agent reads at startup
   pyramid trace personas/user.md:12     the words behind a line
@@ -45,6 +46,7 @@ _MODULES = {
     "tasks": ("offload", "canvas", "drill", "compact", "skills"),
     "projects": ("ingest", "amend", "code"),
     "agents": ("connect", "mcp", "hook", "serve"),
+    "setup": ("setup", "briefing"),
     "teams": ("spaces", "token", "share", "audit"),
     "cluster": ("move", "worker"),
 }

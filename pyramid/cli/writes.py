@@ -27,7 +27,10 @@ _PROBLEMS_SHOWN = 50
 
 
 def declare(add: Add) -> None:
-    formats = "ChatGPT and Claude exports, Claude Code and Codex logs, API message lists, JSON Lines, CSV, transcripts"
+    formats = (
+        "ChatGPT and Claude exports, logs of Claude Code, Codex, Cursor and Gemini CLI, "
+        "API message lists, JSON Lines, CSV, transcripts"
+    )
     command = add(
         "import",
         import_files,
@@ -39,7 +42,8 @@ def declare(add: Add) -> None:
     )
     command.add_argument(
         "--format",
-        help="if it is not detected: native, openai, anthropic, chatgpt, claude, claude-code, codex, csv or transcript",
+        help="if it is not detected: native, openai, anthropic, chatgpt, claude, claude-code, codex, "
+        "gemini, cursor, csv or transcript",
     )
     command.add_argument("--day-first", action="store_const", const=True, help="03/04/2026 is 3 April")
     command.add_argument(

@@ -9,6 +9,7 @@ from pyramid.documents.markup import MARKER, one_line
 from pyramid.records import OWNER
 from pyramid.store.rows import StoredAtom
 from pyramid.text.names import MESSAGE_ID
+from pyramid.text.owners import project_name
 
 INFERRED = "(inferred)"
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d)[:：]\s*")
@@ -33,7 +34,7 @@ def comparable(text: str) -> str:
 
 def own_words(atom: StoredAtom) -> str:
     """Without the "Name: " that says whose they are. An atom that someone reworded has none, and stays whole."""
-    for name in (atom.owner, *(("User", "用户") if atom.owner == OWNER else ())):
+    for name in (atom.owner, *(("User", "用户") if atom.owner == OWNER or project_name(atom.owner) else ())):
         for lead in (f"{name}: ", f"{name}："):
             if atom.text.startswith(lead):
                 return atom.text.removeprefix(lead)

@@ -17,6 +17,7 @@ from pyramid.home import files
 from pyramid.store.rows import PRODUCT, Document, Line, Stale, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.encodings import UTF_8
+from pyramid.text.owners import project_name
 from pyramid.text.times import now
 
 
@@ -93,7 +94,8 @@ def _next_version(store: Store, document: Document, text: str, lines: Sequence[L
 
 def _blank_page(store: Store, document: Document, fields: Mapping[str, str]) -> str:
     title = markup.one_line(document.title)
-    return Template(store.layout.template(f"{document.kind}.md", document.language)).safe_substitute(
+    kind = "project" if project_name(document.key) else document.kind
+    return Template(store.layout.template(f"{kind}.md", document.language)).safe_substitute(
         fields,
         title=markup.escape(title),
         quoted_title=json.dumps(title, ensure_ascii=not title.isprintable()),

@@ -10,6 +10,7 @@ INDEX = "scenarios"
 DONE, DROPPED = ENDED = ("done", "dropped")
 STANDING, DECIDED, OPEN, ADVICE, STORY = ("standing", "decided", "open", "advice", "story")
 BRIEFING = (*ENDED, STANDING, DECIDED, OPEN, ADVICE, STORY)
+WORK, LESSONS, COMMANDS = "work", "lessons", "commands"
 HISTORY = "history"
 SOURCES = "sources"
 # Whatever stands under no known heading, as a scenario's items do.
@@ -19,6 +20,7 @@ BODY = ""
 _TITLES = {
     PINNED: ("Pinned", "置顶", "Pins", "Pinned items"),
     "instructions": ("Instructions", "长期要求", "Standing instructions", "Rules"),
+    WORK: ("Last work", "最近的工作"),
     "facts": ("Facts", "基本情况", "About", "Profile"),
     "people": ("People", "身边的人", "Relationships"),
     "preferences": ("Preferences", "喜好", "Likes"),
@@ -30,6 +32,8 @@ _TITLES = {
     STANDING: ("Where it stands", "现状"),
     DECIDED: ("Decided", "已决定"),
     OPEN: ("Still open", "待办"),
+    LESSONS: ("What was learned", "经验教训"),
+    COMMANDS: ("To build and test", "构建与测试"),
     ADVICE: ("The assistant recommended", "助手的建议"),
     STORY: ("So far", "经过"),
     SUMMARY: ("In short", "概要"),

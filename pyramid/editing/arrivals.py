@@ -23,11 +23,12 @@ from pyramid.documents.patches import inert, located
 from pyramid.documents.sections import HISTORY, INDEX, PINNED, SOURCES, SUMMARY
 from pyramid.editing.edits import Edit
 from pyramid.errors import PyramidError
-from pyramid.personas.slots import SLOT_TYPES, slot_for
-from pyramid.records import Message
+from pyramid.personas.slots import slot_for, slot_types
+from pyramid.records import OWNER, Message
 from pyramid.store.rows import ELSEWHERE, Cause, Document, Line, Stale, StoredAtom, times_of
 from pyramid.store.space import Store
 from pyramid.text.names import make_id
+from pyramid.text.owners import project_name
 from pyramid.text.times import now, parse_time
 
 # A home knows only that the other one kept an atom, and whether it gave it room on a persona.
@@ -162,7 +163,7 @@ class Arrival(Edit):
         atom = replace(
             atom,
             id=id,
-            text=attributed(owner, text) if is_bare else text,
+            text=attributed(OWNER if project_name(owner) else owner, text) if is_bare else text,
             subject=owner,
             personal=False,
             origin=origin,
@@ -185,8 +186,10 @@ class Arrival(Edit):
             chosen = replace(
                 atom,
                 personal=True,
-                type=SLOT_TYPES[pair.slot][0]
-                if pair.slot in SLOT_TYPES and slot_for(atom) != pair.slot and not self._muddled
+                type=slot_types(self.document.key)[pair.slot][0]
+                if pair.slot in slot_types(self.document.key)
+                and slot_for(atom) != pair.slot
+                and not self._muddled
                 else atom.type,
                 weight=max(atom.weight, _ON_A_PERSONA),
                 last_said=max(atom.last_said, _day(said and said[1]) or atom.last_said),
@@ -196,7 +199,7 @@ class Arrival(Edit):
             if chosen != atom:
                 atom = store.atoms.save(chosen, "moved", Cause(ELSEWHERE, document=document.id))
         is_plain = markup.without_source_links(block.markdown) == markup.escape(block.text)
-        hold = "generated" if is_plain and pair.slot in (*SLOT_TYPES, PINNED) else "placed"
+        hold = "generated" if is_plain and pair.slot in (*slot_types(self.document.key), PINNED) else "placed"
         return Line(
             atom.id,
             atom.id,

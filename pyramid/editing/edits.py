@@ -15,12 +15,13 @@ from pyramid.documents.line_text import ADVISED, DISPUTE_LABEL, REPLACED_ON, com
 from pyramid.documents.patches import inert, located
 from pyramid.documents.sections import HISTORY, INDEX, PINNED, SUMMARY
 from pyramid.errors import PyramidError
-from pyramid.personas.slots import SLOT_TYPES, slot_for
+from pyramid.personas.slots import slot_for, slot_types
 from pyramid.records import OWNER, Message
 from pyramid.store.people import People
 from pyramid.store.rows import PERSON, Cause, Document, Line, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import make_id, slug
+from pyramid.text.owners import project_name
 from pyramid.text.times import now, parse_time
 from pyramid.text.words import content_words, similarity
 
@@ -211,9 +212,13 @@ class Edit:
         if self.document.kind == "scenario":
             # The move may have ended it, or opened it again.
             self._store.documents.mark_linking_to(self.document.id)
-        retyped = self.document.kind == "persona" and pair.slot in SLOT_TYPES and slot_for(atom) != pair.slot
+        retyped = (
+            self.document.kind == "persona"
+            and pair.slot in slot_types(self.document.key)
+            and slot_for(atom) != pair.slot
+        )
         if atom.is_current and (retyped or atom.typed_in == self.document.id):
-            type = SLOT_TYPES[pair.slot][0] if retyped else atom.type
+            type = slot_types(self.document.key)[pair.slot][0] if retyped else atom.type
             cause = acts.act(self._store, "moved", atom.id, self.document.id)
             self._store.atoms.save(replace(atom, type=type, section=pair.block.section), "moved", cause)
 
@@ -297,7 +302,7 @@ class Edit:
             # The subject may be the very word that was corrected.
             kept = set(content_words(old.subject)) <= set(content_words(f"{atom.text} {old.owner} 用户的"))
             atom = replace(atom, type=old.type, subject=old.subject if kept else atom.subject)
-        types = SLOT_TYPES.get(pair.slot) if document.kind == "persona" else None
+        types = slot_types(self.document.key).get(pair.slot) if document.kind == "persona" else None
         if types and slot_for(atom) != pair.slot and atom.type not in types:
             atom = replace(atom, type=types[0])
         return atom
@@ -306,6 +311,8 @@ class Edit:
         key = self.document.key.partition("/")[0]
         if self._people.key(key) == OWNER:
             return OWNER
+        if project_name(key):
+            return key
         name = name if slug(name := re.split("[:：]", self.document.title)[0]) == key else key
         return next((each.title for each in self._store.documents.every("persona") if each.key == key), name)
 

@@ -32,6 +32,7 @@ from pyramid.store.rows import Document, Line, Stale
 from pyramid.store.space import Store
 from pyramid.text.encodings import UTF_8
 from pyramid.text.names import MESSAGE_ID, make_id, slug
+from pyramid.text.owners import project_name
 from pyramid.text.secrets import mask_secrets
 from pyramid.text.unicode import is_chinese
 
@@ -239,7 +240,7 @@ class _Reconciliation:
             raise files.UnreadableError(
                 f'it is a copy of {original.path}. To have it read as a new file, delete its "<!-- pyramid" line'
             )
-        key = {"persona": "", "scenario": f"{self._whose(page)}/~"}.get(kind, f"{kind}:~") + slug(stem)
+        key = {"persona": "", "scenario": f"{self._whose(path, page)}/~"}.get(kind, f"{kind}:~") + slug(stem)
         if twin := next(
             (d for d in self._store.documents.every(kind) if d.key == key and kind == "persona"), None
         ):
@@ -247,8 +248,10 @@ class _Reconciliation:
         language = "zh" if is_chinese(page.title or stem) else "en"
         return Document(make_id("d"), kind, path, key, stem.replace("-", " "), language)
 
-    def _whose(self, page: Page) -> str:
+    def _whose(self, path: str, page: Page) -> str:
         """Another home's scenario has the name of its person before its title, unless it is the owner's."""
+        if project_name(folder := PurePosixPath(path).parent.name):
+            return folder
         name, *topic = re.split("[:：]", page.title or "", maxsplit=1)
         personas = (PurePosixPath(path).stem for path in self._on_disk if files.kind_of(path) == "persona")
         return slug(name) if page.markers and topic and slug(name) in map(slug, personas) else OWNER

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ def black_out_names(store: Store, names: Sequence[str]) -> None:
 
     if patterns:
         store.knowledge.erase_naming(lambda text: hidden(text) != text)
+        store.work.drop_branches(lambda branch: hidden(spaced := re.sub("[-_/]", " ", branch)) != spaced)
         conversations = Conversations(store.messages_db)
         conversations.drop_titles(
             id for id, title in conversations.titles().items() if hidden(title) != title

@@ -27,6 +27,7 @@ ATOM_KINDS = ("persona", "scenario")
 # The kinds that have a folder for each document, and the one file in it that is the document.
 FILE_NAMES = {"skill": "SKILL.md"}
 
+_BEGAN_TRAVELLING = ".person-travels"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package; a checkout has them beside it.
 _TEMPLATES = (_PACKAGE / "_templates", _PACKAGE.parent / "templates")
@@ -65,6 +66,12 @@ class Layout:
         return self.db / "working-copy.json"
 
     @property
+    def person_travels(self) -> bool:
+        """Homes from before this could happen were promised that it would not, so they must ask for it."""
+        given = self.settings.person_travels
+        return (self.home / _BEGAN_TRAVELLING).exists() if given is None else given
+
+    @property
     def default(self) -> Layout:
         return self.of(DEFAULT_SPACE)
 
@@ -83,6 +90,10 @@ class Layout:
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self.db.is_dir():
+                if not any(
+                    each.exists() for each in (self.default.db, self.home / "spaces", self.home / "personas")
+                ):
+                    (self.home / _BEGAN_TRAVELLING).touch()
                 if not (self.home / ".gitignore").exists():
                     for name in ("gitattributes", "gitignore"):
                         with (
@@ -101,14 +112,19 @@ class Layout:
         return base if self.space == DEFAULT_SPACE else base / "spaces" / self.space
 
 
-def find_layout(home: str | os.PathLike[str] | None, space: str, settings: Mapping[str, object]) -> Layout:
+def find_layout(
+    home: str | os.PathLike[str] | None,
+    space: str,
+    settings: Mapping[str, object],
+    variables: Mapping[str, str] = os.environ,
+) -> Layout:
     folder = home or os.environ.get("PYRAMID_HOME")
     if not folder:
         from platformdirs import user_data_dir
 
         folder = user_data_dir("memory-pyramid", appauthor=False)
     path = Path(folder).expanduser().absolute()
-    return Layout(path, space_folder(space), load_settings(path, settings), space)
+    return Layout(path, space_folder(space), load_settings(path, settings, variables), space)
 
 
 def space_folder(space: str) -> str:

@@ -2,73 +2,133 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from pyramid.home.layout import DEFAULT_SPACE, Layout
+from pyramid.home.projects import branch_at
 from pyramid.memory.memory import Memory
-from pyramid.memory.parts import across_spaces, capture, recollection
-from pyramid.records import Hit
-from pyramid.text.tokens import count_tokens
+from pyramid.memory.parts import (
+    across_spaces,
+    capture,
+    coding_briefing,
+    formats,
+    persona_context,
+    queries,
+    recollection,
+    reminders,
+    search,
+    travel,
+)
+from pyramid.memory.workplaces import Workplace
+from pyramid.records import OWNER, Hit, Message
+from pyramid.text.times import now
 
-_PROJECT_TITLE = "# Memory of this project"
 # Most of a coding agent's messages are tool output. With this many hits, some are left without it.
 _AMONG_TOOL_OUTPUT = 20
+# In a project, a prompt gets no more lines than this, and the person's page yields to the project's.
+_REMINDERS = 3
+_PERSONS_PACE = 3
 
 
-def joint_context(
-    own: Memory | None,
-    project: Memory | None,
-    budget: int,
-    query: str | None = None,
-    subject: str | None = None,
-) -> str:
-    """The person's own context and their project's. Each gets half the budget, and what the other leaves."""
+@dataclass(frozen=True)
+class Briefer:
+    """Either space may not exist yet. Where the agent has no space of its own, `local` is None."""
 
-    def context(memory: Memory | None, tokens: int) -> str:
-        return memory.context(budget=max(tokens, 0), query=query, subject=subject) if memory else ""
+    own: Memory | None
+    local: Memory | None
+    workplace: Workplace
+    # False where there is no time to load a model.
+    by_meaning: bool = True
 
-    personal = context(own, budget)
-    local = context(project, max(budget // 2, budget - count_tokens(personal)))
-    if not local:
-        return personal
-    if local.startswith("# Memory of"):
-        local = _PROJECT_TITLE + local[local.index("\n") :]
-    if count_tokens(personal) + count_tokens(local) > budget:
-        personal = context(own, budget - count_tokens(local))
-    return f"{personal}\n{local}".lstrip("\n")
+    @property
+    def _memories(self) -> list[Memory]:
+        return [each for each in (self.local, self.own) if each]
 
+    def startup(
+        self, budget: int, *, query: str | None = None, in_hand: str | None = None, given: Container[str] = ()
+    ) -> str:
+        """`in_hand` is the conversation that goes on after a compaction, and `given` has the ids that it has had."""
+        project, entries = self.workplace.project, []
+        for memory in self._memories:
+            memory._read_edits()
+            memory._judge_queued()
+        if project:
+            branch = branch_at(Path(self.workplace.folder)) if self.workplace.folder else ""
+            stores = [each._store for each in self._memories]
+            entries += coding_briefing.project_entries(stores, project, branch, in_hand, budget)
+        for memory in self._memories:
+            store = memory._store
+            page = persona_context.page_entries(store, None, budget, only_project=False)
+            if memory is self.local:
+                page = [replace(each, title=persona_context.PROJECT_TITLE) for each in page]
+            elif entries:
+                page = [
+                    replace(each, rank=each.rank * _PERSONS_PACE) if each.rank > 0 else each for each in page
+                ]
+            asked = queries.Query(query or "", now(), only_relevant=True)
+            hits = search.search(store, asked, memory._embedder()) if query and query.strip() else []
+            entries += [*page, *persona_context.further_entries(store, self._within(memory, hits))]
+        return persona_context.fitted([each for each in entries if each.id not in given], budget)
 
-def briefing(memories: Mapping[str, Memory], request: Mapping[str, Any], *, by_meaning: bool) -> str:
-    """What a hook adds, from the spaces that exist: for a prompt if the request has one, else at startup."""
-    if "prompt" not in request:
-        project = next((memory for name, memory in memories.items() if name != DEFAULT_SPACE), None)
-        return joint_context(memories.get(DEFAULT_SPACE), project, request["budget"])
-    for memory in memories.values():
-        memory._read_edits()
-    found = [
-        hit
-        for memory in memories.values()
-        for hit in memory._recollection.relevant(
-            request["prompt"], limit=_AMONG_TOOL_OUTPUT, by_meaning=by_meaning
+    def or_latest_project(self) -> Briefer:
+        """Itself, if its project is known. Else one for the project that was last worked on."""
+        if self.local or not self.own:
+            return self
+        projects = [project for _, project in self.own._store.work.by_recency()]
+        is_known = self.workplace.project in projects or not projects
+        return self if is_known else replace(self, workplace=Workplace(self.workplace.space, projects[0]))
+
+    def for_prompt(self, prompt: str, budget: int, given: Container[str]) -> str:
+        """`given` has the ids of the items and conversations that the agent can already read."""
+        project, found, reminded = self.workplace.project, [], []
+        for memory in self._memories:
+            memory._read_edits()
+            kept = memory._recollection
+            hits = kept.relevant(prompt, limit=_AMONG_TOOL_OUTPUT, by_meaning=self.by_meaning)
+            found += reminders.beyond_reminders(memory._store, self._within(memory, hits), "?" in prompt)
+            if project:
+                reminded += memory._reminders.for_prompt(
+                    recollection.asked(prompt), project, kept.embedder(self.by_meaning)
+                )
+        best = [hit for hits in (reminded, found) for hit in sorted(hits, key=lambda hit: -hit.score)]
+        return self._lines(best, budget, given, _REMINDERS if reminded else None)
+
+    def for_failure(self, command: str, output: str, budget: int, given: Container[str]) -> str:
+        if not (project := self.workplace.project):
+            return ""
+        found = [
+            hit
+            for memory in self._memories
+            for hit in memory._reminders.for_failure(
+                command, output, project, memory._recollection.embedder(self.by_meaning)
+            )
+        ]
+        return self._lines(found, budget, given, _REMINDERS)
+
+    def warm_up(self) -> None:
+        for memory in self._memories:
+            warm_up(memory)
+        self.for_failure("", "", 0, ())
+
+    def _within(self, memory: Memory, hits: Sequence[Hit]) -> list[Hit]:
+        return (
+            reminders.within(memory._store, hits, self.workplace.project)
+            if hits and memory is self.own
+            else list(hits)
         )
-    ]
-    best = recollection.unseen(sorted(found, key=lambda hit: -hit.score), ())
-    return (
-        "\n".join(next(iter(memories.values()))._recollection.lines(best, request["budget"])) if best else ""
-    )
+
+    def _lines(self, hits: Sequence[Hit], budget: int, given: Container[str], most: int | None) -> str:
+        unsaid = [hit for hit in hits if not any(source.conversation in given for source in hit.sources)]
+        best = recollection.unseen(unsaid, given)[:most]
+        return "\n".join(self._memories[0]._recollection.lines(best, budget)) if best else ""
 
 
-def cold_briefing(layouts: Mapping[str, Layout], request: Mapping[str, Any]) -> str:
-    """With no warm process, and so by keywords alone."""
-    with ExitStack() as stack:
-        memories = {
-            name: stack.enter_context(Memory(layout.home, space=name, background=False))
-            for name, layout in layouts.items()
-        }
-        return briefing(memories, request, by_meaning=False)
+def is_about_the_person(memory: Memory, text: str, project: str) -> bool:
+    """Whether a statement that an agent remembers in a project is for every project."""
+    said = travel.in_first_person(text)
+    message = Message("", said, "user", OWNER, "", now())
+    return travel.is_personal(said, memory._pipeline.distiller.weigh(message, 0, len(said)), project)
 
 
 def warm_up(memory: Memory) -> None:
@@ -80,9 +140,25 @@ def best_of(found: Sequence[Sequence[Hit]], limit: int, budget: int | None) -> l
     return across_spaces.best_of(found, limit, budget)
 
 
-def capture_log(
-    log: Path, layout: Layout, session: str | None, last_reply: str | None, complain: Callable[[str], None]
-) -> None:
+def await_log(log: Path, last_reply: str | None) -> None:
     capture.await_log(log, last_reply)
-    with Memory(layout.home, space=layout.name, background=False) as memory:
-        capture.store_turns(memory._store, log, session, last_reply, complain)
+
+
+def capture_log(
+    memory: Memory,
+    log: Path,
+    session: str | None,
+    workplace: Workplace,
+    last_reply: str | None,
+    complain: Callable[[str], None],
+) -> str | None:
+    """Returns the conversation of the last message that was read, if any was."""
+    branch = branch_at(Path(workplace.folder)) if workplace.folder else ""
+    return capture.store_turns(
+        memory._store, capture.Log(log, session, workplace.project, branch), last_reply, complain
+    )
+
+
+def folder_of_log(log: Path) -> str:
+    """Where the agent was started. Empty if the log does not say."""
+    return formats.folder_of_log(log)

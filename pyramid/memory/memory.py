@@ -34,6 +34,7 @@ from pyramid.memory.parts import (
     faults,
     filters,
     formats,
+    home_projects,
     imports,
     ingestion,
     installs,
@@ -50,6 +51,7 @@ from pyramid.memory.parts import (
     recollection,
     reconcile,
     refresh,
+    reminders,
     report_formats,
     reports,
     search,
@@ -710,6 +712,8 @@ class Memory:
         project = tree.find_tree(arguments.path(path, "path"), self._store.layout.home)
         self._read_edits()
         result = ingestion.Ingestion(self._store, project).run(progress)
+        if key := home_projects.project_of(str(project.root)):
+            self._store.work.note_sources(result.project, key)
         wiki.write_wiki(self._store)
         if self._store.settings.llm_model:
             llm_wiki.sum_up_wiki(
@@ -750,6 +754,10 @@ class Memory:
     @cached_property
     def _recollection(self) -> recollection.Recollection:
         return recollection.Recollection(self._store)
+
+    @cached_property
+    def _reminders(self) -> reminders.Reminders:
+        return reminders.Reminders(self._store)
 
     def _embedder(self) -> Embedder | None:
         return catalog.load_embedder(self._store.settings.embedding_model)

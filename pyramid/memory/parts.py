@@ -9,9 +9,12 @@ if TYPE_CHECKING:
     from pyramid.audit import doctor, faults, report_formats, reports, traces
     from pyramid.audit import status as audit_status
     from pyramid.chats import recollection
+    from pyramid.coding import briefing as coding_briefing
+    from pyramid.coding import reminders, travel
     from pyramid.editing import reconcile, refresh
     from pyramid.erasure import plans, sweep
     from pyramid.erasure import spaces as space_removal
+    from pyramid.home import projects as home_projects
     from pyramid.llm import answers, digests
     from pyramid.llm import history as llm_history
     from pyramid.llm import wiki as llm_wiki
@@ -40,11 +43,15 @@ else:
     audit_status = Lazy("pyramid.audit.status")
     traces = Lazy("pyramid.audit.traces")
     recollection = Lazy("pyramid.chats.recollection")
+    coding_briefing = Lazy("pyramid.coding.briefing")
+    reminders = Lazy("pyramid.coding.reminders")
+    travel = Lazy("pyramid.coding.travel")
     reconcile = Lazy("pyramid.editing.reconcile")
     refresh = Lazy("pyramid.editing.refresh")
     plans = Lazy("pyramid.erasure.plans")
     space_removal = Lazy("pyramid.erasure.spaces")
     sweep = Lazy("pyramid.erasure.sweep")
+    home_projects = Lazy("pyramid.home.projects")
     answers = Lazy("pyramid.llm.answers")
     digests = Lazy("pyramid.llm.digests")
     llm_history = Lazy("pyramid.llm.history")

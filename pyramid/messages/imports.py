@@ -10,9 +10,9 @@ from pyramid.errors import PyramidError
 from pyramid.messages.importers.drafts import LeftOut, Notice, Title
 from pyramid.messages.importers.formats import ReadOptions, read_messages
 from pyramid.messages.importers.sources import total_bytes
-from pyramid.messages.incoming import message_from
+from pyramid.messages.incoming import keep, message_from
 from pyramid.messages.titles import Titles
-from pyramid.records import Imported, Incoming, Message, Problem
+from pyramid.records import Imported, Incoming, Message, Problem, Work
 from pyramid.store.space import Store
 from pyramid.text.names import fold
 
@@ -44,7 +44,7 @@ def import_files(
     results = [restore() for restore in restorers.values() if restore]
     titles = Titles(store)
     problems: list[Problem] = []
-    batch: list[Message] = []
+    batch: list[tuple[Message, Work | None]] = []
     size, left_out, notices, speakers = 0, Counter[str](), [], set[str]()
     for found in read_messages(paths, options, on_bytes):
         if isinstance(found, Problem):
@@ -61,7 +61,7 @@ def import_files(
             continue
         speakers.add(fold(found.speaker or ""))
         try:
-            batch.append(message_from(_as_owner(found, me), store.settings))
+            batch.append((message_from(_as_owner(found, me), store.settings), found.work))
         except PyramidError as error:
             problems.append(Problem(f'conversation "{found.conversation[:80]}"', None, str(error)))
         size += len(found.text)
@@ -85,11 +85,11 @@ def _as_owner(incoming: Incoming, me: str | None) -> Incoming:
     return replace(incoming, speaker=None) if mine else incoming
 
 
-def _store(store: Store, messages: Sequence[Message], titles: Titles) -> Imported:
+def _store(store: Store, messages: Sequence[tuple[Message, Work | None]], titles: Titles) -> Imported:
     added = 0
     with store.messages_db.transaction():
-        for message in messages:
-            stored, is_new = store.messages.add(message)
+        for message, work in messages:
+            stored, is_new = keep(store, message, work)
             titles.note(message, stored)
             added += is_new
     return Imported(added, len(messages) - added, ())

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
-from pyramid.records import OWNER, ROLES, Incoming, Message
+from pyramid.records import OWNER, ROLES, Incoming, Message, Work
 from pyramid.settings import Settings
 from pyramid.store.space import Store
 from pyramid.text.arguments import choice, name, optional_name, text
-from pyramid.text.limits import MESSAGE_CHARACTERS
+from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
 from pyramid.text.secrets import mask_secrets
 from pyramid.text.times import now, parse_time, zone_named
+from pyramid.text.unicode import well_formed
 
 
 def said_at(value: datetime | str | None, settings: Settings) -> datetime:
@@ -40,8 +41,17 @@ def message_from(incoming: Incoming, settings: Settings) -> Message:
     )
 
 
+def keep(store: Store, message: Message, work: Work | None) -> tuple[Message | None, bool]:
+    """As `Messages.add`. The caller holds a transaction if there is `work`, so that no reader finds one alone."""
+    stored, is_new = store.messages.add(message)
+    if stored and work:
+        branch = well_formed(work.branch[:NAME_CHARACTERS]).replace("\0", "")
+        store.work.note(stored.id, stored.conversation, replace(work, branch=masked(branch, store.settings)))
+    return stored, is_new
+
+
 def append(store: Store, incoming: Incoming) -> Message:
     """One that was erased before is not stored again, and comes back with no text."""
     message = message_from(incoming, store.settings)
-    stored, _ = store.messages.add(message)
+    stored, _ = keep(store, message, incoming.work)
     return stored or replace(message, id=store.messages.erased_id(message), text="", kind="erased")

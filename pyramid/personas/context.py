@@ -17,6 +17,7 @@ from pyramid.store.people import People
 from pyramid.store.rows import Document, Line, StoredAtom, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.names import slug
+from pyramid.text.owners import is_project_key, project_name
 from pyramid.text.tokens import count_tokens
 
 # Hits for a query take turns with the persona's lines, at this many to each round of its sections.
@@ -26,12 +27,14 @@ _MESSAGE_CHARACTERS = 400
 _LINE_CHARACTERS = 600
 # The least that a title, a heading and one line cost.
 _PAGE_TOKENS = 25
+PROJECT_TITLE = "# Memory of this project"
+_PROJECT_PACE = {sections.WORK: 0.05, sections.OPEN: 0.1, sections.COMMANDS: 0.3}
 _ALWAYS = -2.0
 _LAST = 1_000.0
 
 
 @dataclass(frozen=True)
-class _Entry:
+class Entry:
     title: str
     section: str
     text: str
@@ -39,37 +42,55 @@ class _Entry:
     # The lowest go in first.
     rank: float
     nested: bool = False
+    # The part of its page.
+    slot: str = ""
 
 
 def startup_context(store: Store, budget: int, subject: str | None, hits: Sequence[Hit]) -> str:
+    return fitted([*page_entries(store, subject, budget), *further_entries(store, hits)], budget)
+
+
+def page_entries(store: Store, subject: str | None, budget: int, only_project: bool = True) -> list[Entry]:
+    """With no subject, the owner's page or else everyone's. A space's only project counts as one of them."""
     people = People(store)
     pages: dict[str, list[Document]] = {}
     for persona in store.documents.every("persona"):
         pages.setdefault(people.key(persona.key), []).append(persona)
     # The files may be a few messages behind. What is pinned or remembered can't wait for them.
-    urgent = [*store.atoms.pinned(), *store.atoms.stated_but_unfiled()]
+    urgent = [*store.atoms.pinned(), *(a for a in store.atoms.stated_but_unfiled() if not a.facet)]
     person = people.key(subject or OWNER)
     entries = _entries(store, people, person, pages.get(person, []), urgent)
-    if not entries and subject is None:
-        everyone = dict.fromkeys(
-            [*(people.key(a.owner) for a in urgent), *islice(pages, budget // _PAGE_TOKENS + 1)]
-        )
-        entries = [
-            entry for each in everyone for entry in _entries(store, people, each, pages.get(each, []), urgent)
-        ]
-    entries += [_relevant(hit, place) for place, hit in enumerate(hits) if hit.status != "retracted"]
+    if subject is not None:
+        return entries
+    everyone = dict.fromkeys(
+        [*(people.key(a.owner) for a in urgent), *islice(pages, budget // _PAGE_TOKENS + 1)]
+    )
+    others = [] if entries else [each for each in everyone if not project_name(each)]
+    projects = [each for each in pages if project_name(each)]
+    is_projects_own = is_project_key(store.layout.space) or not (entries or others)
+    others += projects if only_project and len(projects) == 1 and is_projects_own else []
+    return entries + [
+        e for each in others for e in _entries(store, people, each, pages.get(each, []), urgent)
+    ]
+
+
+def further_entries(store: Store, hits: Sequence[Hit]) -> list[Entry]:
+    entries = [relevant_entry(hit, place) for place, hit in enumerate(hits) if hit.status != "retracted"]
     # Only the titles: an agent reads a skill when it has a use for it.
-    entries += [
-        _Entry("# Skills", "", one_line(skill.title), skill.path, place + 0.8)
+    return entries + [
+        Entry("# Skills", "", one_line(skill.title), skill.path, place + 0.8)
         for place, skill in enumerate(approved_skills(store))
         if skill.path not in {hit.id for hit in hits}
     ]
+
+
+def fitted(entries: Sequence[Entry], budget: int) -> str:
     return _render(_fit(entries, budget))
 
 
 def _entries(
     store: Store, people: People, person: str, personas: Sequence[Document], urgent: Sequence[StoredAtom]
-) -> list[_Entry]:
+) -> list[Entry]:
     versions = [store.documents.current(persona) for persona in personas]
     lines = [
         line for each in versions if each for line in each.lines if line.role in ("item", "prose", "index")
@@ -82,6 +103,7 @@ def _entries(
         f'# Memory of {one_line(main.title if main else person)} (who is "I" below)',
         main.language if main else "en",
     )
+    title = PROJECT_TITLE if project_name(person) else title
     pinned = sections.heading_of(sections.PINNED, language)
 
     successors = store.atoms.get(atom.superseded_by for atom in atoms.values() if not atom.is_current)
@@ -92,7 +114,7 @@ def _entries(
         if people.key(atom.owner) == person:
             section = pinned if atom.pinned else sections.heading_of("now", language)
             text = one_line(shortened(atom) + notes(atom, None))
-            entries.append(_Entry(title, section, text, atom.id, _ALWAYS if atom.pinned else 0))
+            entries.append(Entry(title, section, text, atom.id, _ALWAYS if atom.pinned else 0))
     topics = {
         a.scenario: line.text for line in lines if line.role == "index" and (a := atoms.get(line.atom or ""))
     }
@@ -101,28 +123,34 @@ def _entries(
     for line in lines:
         stored = atoms.get(line.atom or "")
         if stored and line.role == "index" and stored.scenario in scenarios:
-            shown.append(_Entry(title, line.section, line.text, scenarios[stored.scenario].path, _LAST - 1))
+            shown.append(Entry(title, line.section, line.text, scenarios[stored.scenario].path, _LAST - 1))
         elif stored and stored.is_current and stored.pinned:
-            shown.append(_Entry(title, pinned, line.text, stored.id, _ALWAYS))
+            shown.append(Entry(title, pinned, line.text, stored.id, _ALWAYS))
         elif stored and stored.is_current and line.role != "index":
             # "Deposits paid" means little without its scenario.
             topic = topics.get(stored.scenario) if line.slot in ("goals", "now") else None
             text = f"{topic}: " * bool(topic) + _cut(line.text, _LINE_CHARACTERS)
             shown.append(
-                _Entry(
-                    title, line.section, text, stored.id, _rank(line, stored, lines, atoms), line in nested
+                Entry(
+                    title,
+                    line.section,
+                    text,
+                    stored.id,
+                    _rank(line, stored, lines, atoms),
+                    line in nested,
+                    line.slot,
                 )
             )
     shown += (entry for each in versions if each for entry in _summary(store, title, each))
     return sorted([*shown, *entries], key=lambda entry: entry.rank != _ALWAYS)
 
 
-def _summary(store: Store, title: str, version: StoredVersion) -> Iterator[_Entry]:
+def _summary(store: Store, title: str, version: StoredVersion) -> Iterator[Entry]:
     """It says again what the lines say, so it gets only the room that they leave."""
     for line in (line for line in version.lines if line.role == "summary"):
         ids = named_atoms(line.written)
         if sum(atom.is_current for atom in store.atoms.get(ids).values()) == len(ids):
-            yield _Entry(title, line.section, line.text, " ".join(ids), _LAST)
+            yield Entry(title, line.section, line.text, " ".join(ids), _LAST)
 
 
 def _indented(version: StoredVersion) -> list[Line]:
@@ -142,6 +170,8 @@ def _rank(line: Line, atom: StoredAtom, lines: Sequence[Line], atoms: dict[str, 
     place = sum(_strength(rival) > _strength(atom) for rival in rivals if rival)
     if atom.type == "instruction" or line.role == "prose":
         return -0.5 + min(place, 100) / 1000
+    if project_name(atom.owner):
+        return _PROJECT_PACE.get(line.slot, 1.0) * (place + 1)
     pace = (
         0.1 if atom.facet in CORE else {"facts": 0.7, "people": 0.7, "preferences": 1.3}.get(line.slot, 1.0)
     )
@@ -152,9 +182,9 @@ def _strength(atom: StoredAtom) -> tuple[bool, bool, float, float]:
     return atom.origin != "reported", atom.origin == "remembered", atom.strength, atom.last_said.timestamp()
 
 
-def _relevant(hit: Hit, place: int) -> _Entry:
+def relevant_entry(hit: Hit, place: int) -> Entry:
     if hit.layer == "skill":
-        return _Entry("# Relevant to the query", "", f"Skill: {one_line(hit.subject or '')}", hit.id, -1.25)
+        return Entry("# Relevant to the query", "", f"Skill: {one_line(hit.subject or '')}", hit.id, -1.25)
     text = one_line(hit.text[: _LINE_CHARACTERS * 2])
     source = hit.sources[-1] if hit.sources else None
     if source and hit.layer == "message":
@@ -169,34 +199,36 @@ def _relevant(hit: Hit, place: int) -> _Entry:
         text = f"{about}{_cut(text, _LINE_CHARACTERS)} ({reporter}{source.at.date()})"
     text += " (only proposed)" * (hit.lifecycle == "proposed")
     text += " (no longer holds)" * (hit.status == "superseded")
-    return _Entry("# Relevant to the query", "", text, hit.id, place / _HITS_PER_ROUND - 1.25)
+    return Entry("# Relevant to the query", "", text, hit.id, place / _HITS_PER_ROUND - 1.25)
 
 
 def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length]}…"
 
 
-def _fit(entries: Sequence[_Entry], budget: int) -> list[_Entry]:
+def _fit(entries: Sequence[Entry], budget: int) -> list[Entry]:
     """Pinned lines go in whatever the budget. Each of the others does if there is still room for it."""
-    chosen: set[_Entry] = set()
-    used: set[str | tuple[str, str]] = set()
+    chosen: set[Entry] = set()
+    used: set[str | tuple[str, ...]] = set()
     spent = 0
     for entry in sorted(entries, key=lambda entry: entry.rank):
         cost = count_tokens(_line(entry))
         cost += 0 if entry.title in used else count_tokens(f"\n{entry.title}\n")
         cost += 0 if (entry.title, entry.section) in used else count_tokens(f"\n## {entry.section}\n")
-        if entry.id not in used and (entry.rank == _ALWAYS or spent + cost <= budget):
+        if not {entry.id, (entry.title, "", entry.text)} & used and (
+            entry.rank == _ALWAYS or spent + cost <= budget
+        ):
             chosen.add(entry)
-            used |= {entry.id, entry.title, (entry.title, entry.section)}
+            used |= {entry.id, (entry.title, "", entry.text), entry.title, (entry.title, entry.section)}
             spent += cost
     return [entry for entry in dict.fromkeys(entries) if entry in chosen]
 
 
-def _line(entry: _Entry) -> str:
+def _line(entry: Entry) -> str:
     return f"{'  ' * entry.nested}- {entry.text} [{entry.id}]\n"
 
 
-def _render(entries: Sequence[_Entry]) -> str:
+def _render(entries: Sequence[Entry]) -> str:
     pages: dict[str, dict[str, list[str]]] = {}
     for entry in entries:
         pages.setdefault(entry.title, {}).setdefault(entry.section, []).append(_line(entry))

@@ -10,15 +10,17 @@ from pyramid.documents.line_text import DATE_NOTE, notes, shortened
 from pyramid.documents.patches import Wanted
 from pyramid.documents.regeneration import lines_of
 from pyramid.personas.choice import choose
-from pyramid.personas.slots import CORE, SLOT_TYPES, slot_for
+from pyramid.personas.project_choice import choose_for_project
+from pyramid.personas.slots import CORE, slot_for, slot_types
 from pyramid.records import ATOM_TYPES
 from pyramid.scenarios.briefing import overtaken
 from pyramid.scenarios.general_pages import general_page
 from pyramid.scenarios.states import ACTIVE, QUIET, state_of
 from pyramid.store.people import People
-from pyramid.store.rows import Document, StoredAtom
+from pyramid.store.rows import ASKED, Document, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import slug
+from pyramid.text.owners import project_name
 from pyramid.text.unicode import is_chinese
 
 _INDEX_ROOM = 12
@@ -40,17 +42,18 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
     fixed += store.atoms.typed_in(persona.id)
     fixed += [atom for atom in store.atoms.pinned() if slug(atom.owner) in owners]
     fixed += store.atoms.typed_about(owners)
-    candidates = [atom for type in ATOM_TYPES for atom in store.atoms.strongest(owners, type, _CANDIDATES)]
-    candidates += [atom for atom in store.atoms.with_facets(owners, CORE, _CANDIDATES) if atom.personal]
-    candidates = [*{a.id: a for a in candidates if not a.prose and a.id not in persona.hidden}.values()]
-    homes = store.documents.get(atom.scenario for atom in candidates).values()
     listed = _listed(store, owners)
-    threads = {each.id: each for each in (*homes, *listed) if not general_page(each)}
-    states: dict[str | None, str] = {id: state_of(lines_of(store, each)) for id, each in threads.items()}
-    listed = [each for each in listed if states.get(each.id, ACTIVE) == ACTIVE][:_INDEX_ROOM]
-    doubtful = overtaken(store, [atom for atom in candidates if atom.scenario in threads])
-    chosen = choose([atom for atom in candidates if atom.id not in doubtful], fixed, states)
-    headlines = {atom.id: atom for atom in _headlines(store, persona, listed, owners, [*fixed, *chosen])}
+    if project_name(persona.key):
+        chosen, headlines = (
+            [a for a in choose_for_project(store, persona.key) if a.id not in persona.hidden],
+            {},
+        )
+    else:
+        chosen = _chosen(store, persona, owners, fixed)
+        listed = [each for each in listed if general_page(each) or state_of(lines_of(store, each)) == ACTIVE]
+        headlines = {
+            a.id: a for a in _headlines(store, persona, listed[:_INDEX_ROOM], owners, [*fixed, *chosen])
+        }
     atoms = list({atom.id: atom for atom in (*fixed, *headlines.values(), *chosen)}.values())
     atoms = _with_challengers(store, _with_updates(store, atoms, persona), owners)
     scenarios = store.documents.get(atom.scenario for atom in atoms)
@@ -64,13 +67,35 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
         if link or typed or atom.id in held:
             slot = (typed and sections.slot_of(atom.section or "")) or slot_for(atom)
             slot = "now" if atom.id in headlines and slot != "goals" else slot
-            slot = sections.PINNED if atom.pinned else slot if slot in SLOT_TYPES else slot_for(atom)
+            slot = (
+                sections.PINNED
+                if atom.pinned
+                else slot
+                if slot in slot_types(persona.key)
+                else slot_for(atom)
+            )
             text = markup.escape(_worded(atom, slot) + notes(atom, None if typed else remarks.get(atom.id)))
             hold = "typed" if typed else "generated"
             wanted.append(
                 Wanted(atom.id, atom.id, "item", slot, text, link, hold, remark=remarks.get(atom.id))
             )
-    return [*wanted, *_index(store, persona, listed)]
+    return [*wanted, *_index(store, persona, listed[:_INDEX_ROOM])]
+
+
+def _chosen(
+    store: Store, persona: Document, owners: Sequence[str], fixed: Sequence[StoredAtom]
+) -> list[StoredAtom]:
+    found = [atom for type in ATOM_TYPES for atom in store.atoms.strongest(owners, type, _CANDIDATES)]
+    found += [atom for atom in store.atoms.with_facets(owners, CORE, _CANDIDATES) if atom.personal]
+    candidates = {a.id: a for a in found if not a.prose and a.id not in persona.hidden}.values()
+    threads = [
+        each
+        for each in store.documents.get(a.scenario for a in candidates).values()
+        if not general_page(each)
+    ]
+    states: dict[str | None, str] = {each.id: state_of(lines_of(store, each)) for each in threads}
+    doubtful = overtaken(store, [atom for atom in candidates if atom.scenario in states])
+    return choose([atom for atom in candidates if atom.id not in doubtful], fixed, states)
 
 
 def _listed(store: Store, owners: Sequence[str]) -> list[Document]:
@@ -133,7 +158,7 @@ def _worded(atom: StoredAtom, slot: str) -> str:
     # Judged by the words, which are all that a second home has of it.
     years = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", text)
     is_dated = years and (DATE_NOTE.search(text) or int(max(years)) >= atom.last_said.year)
-    undated = slot in ("now", "goals") and atom.origin != "typed" and not is_dated
+    undated = (slot in ("now", "goals") or atom.facet == ASKED) and atom.origin != "typed" and not is_dated
     said = "说于" if is_chinese(text) else "said"
     return f"{text} ({said} {atom.last_said.date().isoformat()})" if undated else text
 
@@ -144,8 +169,10 @@ def _index(store: Store, persona: Document, scenarios: Sequence[Document]) -> li
     leading = {atom.scenario: atom.id for atom in linked if atom.is_current}
     lines = []
     for scenario in scenarios:
-        title = scenario.title.removeprefix(f"{persona.title}: ").removeprefix(f"{persona.title}：")
+        name = project_name(persona.key) or persona.title
+        title = scenario.title.removeprefix(f"{name}: ").removeprefix(f"{name}：")
+        title = title if project_name(persona.key) else title[:1].upper() + title[1:]
         atom = leading.get(scenario.id) or store.atoms.first_in(scenario.id)
-        link = markup.link(title[:1].upper() + title[1:200], persona.path, scenario.path, atom)
+        link = markup.link(title[:200], persona.path, scenario.path, atom)
         lines.append(Wanted(f"index:{scenario.id}", atom, "index", sections.INDEX, link))
     return lines

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from pyramid.store.rows import StoredAtom
+from collections.abc import Mapping
+
+from pyramid.documents import sections
+from pyramid.store.rows import OUTCOME, StoredAtom
 from pyramid.text.mentions import mentions_someone
 from pyramid.text.names import slug
+from pyramid.text.owners import project_name
 
 # The first type of each part is what a line becomes when a person types or moves it there.
 SLOT_TYPES = {
@@ -15,12 +19,27 @@ SLOT_TYPES = {
     "goals": ("goal", "commitment"),
     "now": ("context", "event", "decision", "learning", "observation", "error", "artifact"),
 }
+_PROJECT_SLOT_TYPES = {
+    "instructions": ("instruction",),
+    sections.WORK: ("event", "context", "observation"),
+    "facts": ("fact", "preference", "relationship"),
+    sections.OPEN: ("commitment", "goal", "error"),
+    sections.DECIDED: ("decision",),
+    sections.LESSONS: ("learning",),
+    sections.COMMANDS: ("artifact",),
+}
 # The facets that say who someone is, and how many lines each gets.
 CORE = {"name": 2, "home": 2, "work": 2, "health": 4}
 
 
+def slot_types(owner: str) -> Mapping[str, tuple[str, ...]]:
+    return _PROJECT_SLOT_TYPES if project_name(owner) else SLOT_TYPES
+
+
 def slot_for(atom: StoredAtom) -> str:
-    slot = next(slot for slot, types in SLOT_TYPES.items() if atom.type in types)
+    slot = next(slot for slot, types in slot_types(atom.owner).items() if atom.type in types)
+    if project_name(atom.owner):
+        return sections.WORK if atom.facet in OUTCOME else slot
     if atom.origin == "extracted":
         if slot in ("facts", "preferences") and slug(atom.subject) != slug(atom.owner) and _is_someone(atom):
             return "people"

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 from pyramid.documents.folder import folder_of
 from pyramid.home.layout import FOLDERS
 from pyramid.records import OWNER
+from pyramid.scenarios.episodes import page_in_project, work_of
 from pyramid.scenarios.general_pages import THREAD, TITLES, general_page, is_bucket, page_for
 from pyramid.store.gists import Gists
 from pyramid.store.people import People
 from pyramid.store.rows import SHARED, Document, Stale, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import fold, make_id, slug
+from pyramid.text.owners import project_name
 from pyramid.text.unicode import is_chinese
 
 if TYPE_CHECKING:
@@ -68,6 +70,7 @@ class Filing:
     def persona_for(self, atoms: Sequence[StoredAtom]) -> Document:
         person = self._people.key(atoms[0].owner)
         title = OWNER if person == OWNER else atoms[0].owner
+        title = f"Project {name}" if (name := project_name(person)) else title
         return self._documents.get(("persona", person)) or self._create(
             "persona", person, title, person, atoms
         )
@@ -111,13 +114,18 @@ class Filing:
         return None
 
     def _general(self, atom: StoredAtom, beside: Sequence[StoredAtom]) -> Document:
-        key = f"{self._people.key(atom.owner)}/{page_for(atom)}"
+        is_projects = project_name(atom.owner)
+        page = page_in_project(atom) if is_projects else page_for(atom)
+        work = work_of(self._store, atom) if is_projects else None
+        key = f"{self._people.key(atom.owner)}/{f'{THREAD}/{slug(work)}' if work else page}"
         if existing := self._documents.get(("scenario", key)):
             return existing
         own = [each for each in beside if each.owner == atom.owner]
-        return self._scenario(key, TITLES[page_for(atom)][_language(own) == "zh"], [atom, *own])
+        return self._scenario(key, work or TITLES[page][_language(own) == "zh"], [atom, *own])
 
     def _scenario(self, key: str, title: str, atoms: Sequence[StoredAtom]) -> Document:
+        if name := project_name(atoms[0].owner):
+            return self._create("scenario", key, f"{name}: {title}", f"{atoms[0].owner}/{slug(title)}", atoms)
         if not key.startswith(f"{OWNER}/"):
             owner = atoms[0].owner
             title = f"{owner}：{title}" if is_chinese(title) else f"{owner}: {title}"
@@ -167,6 +175,7 @@ class Filing:
             )
             title = f"{scenario.title}, {' – '.join(months)}"
             stem = f"{slug(PurePosixPath(scenario.path).stem)}-{months[0]}"
+            stem = f"{period[0].owner}/{stem}" if project_name(period[0].owner) else stem
             self._move(
                 period,
                 scenario,

@@ -16,6 +16,7 @@ from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import sources_of
 from pyramid.text.names import slug
+from pyramid.text.owners import project_name
 
 # A footnote stays one readable line. `trace` has every source in full.
 _QUOTES = 3
@@ -53,7 +54,7 @@ def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
     wanted += _history(store, scenario, atoms, person)
     sources = sources_of(store, (line.atom for line in wanted if not found[line.atom].prose))
     quotes = {id: _quotes(each, found[id].origin) for id, each in sources.items()}
-    wanted += advice_lines(store, scenario, atoms) if is_thread else []
+    wanted += advice_lines(store, scenario, atoms) if is_thread and not project_name(person[0]) else []
     return wanted + [
         Wanted(f"footnote:{id}", id, "footnote", sections.SOURCES, text) for id, text in quotes.items()
     ]
@@ -63,7 +64,8 @@ def _dated(atom: StoredAtom, person: Sequence[str], remarks: str) -> str:
     """`person` has the keys of the one whose file it is. Only the words of anyone else are named."""
     text = own_words(atom) if slug(atom.owner) in person else atom.text
     # A line typed into a persona, or remembered with a subject, may leave out whom it is about.
-    unnamed = atom.origin != "extracted" and slug(atom.subject) not in f"{slug(atom.text)} {slug(atom.owner)}"
+    is_bare = atom.origin != "extracted" and not project_name(atom.owner)
+    unnamed = is_bare and slug(atom.subject) not in f"{slug(atom.text)} {slug(atom.owner)}"
     subject = f"{atom.subject}: " if unnamed and not atom.subject.startswith(atom.owner) else ""
     return markup.escape(f"{atom.first_said.date().isoformat()}: {subject}{text}{remarks}")
 

@@ -16,6 +16,7 @@ from pyramid.store.gists import Gists
 from pyramid.store.people import People
 from pyramid.store.rows import SHARED, StoredAtom
 from pyramid.store.space import Store
+from pyramid.text.owners import project_name
 
 if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
@@ -50,7 +51,7 @@ def find_threads(store: Store, unfiled: Sequence[StoredAtom], embedder: Embedder
     found, people = Found(embedder.name if embedder else ""), People(store)
     # Shared plans are nobody's in particular.
     by_person: dict[str | None, list[StoredAtom]] = {}
-    for atom in (each for each in unfiled if each.type != "instruction"):
+    for atom in (each for each in unfiled if each.type != "instruction" and not project_name(each.owner)):
         by_person.setdefault(None if atom.facet == SHARED else people.key(atom.owner), []).append(atom)
     for person, new in by_person.items():
         filed = Gists(store.memory_db).latest(people.keys(person) if person else None, found.model, _FILED)

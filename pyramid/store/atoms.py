@@ -10,6 +10,7 @@ from typing import Any
 from pyramid.store.database import IN_LIST, Database, Row, as_list
 from pyramid.store.rows import ELSEWHERE, Cause, Citation, StoredAtom
 from pyramid.text.names import make_id, slug
+from pyramid.text.owners import project_name
 from pyramid.text.times import from_micros, micros, now
 
 _FIELDS = tuple(field.name for field in fields(StoredAtom))
@@ -150,10 +151,24 @@ class Atoms:
         }
         return list(found.values())
 
+    def latest_of(self, owner: str, type: str, limit: int) -> list[StoredAtom]:
+        where = "owner_key = ? AND status = 'current' AND personal IN (0, 1) AND type = ? AND +prose = 0"
+        return self._where(f"{where} ORDER BY said_us DESC LIMIT ?", owner, type, limit)
+
     def with_facets(self, owners: Sequence[str], facets: Iterable[str], limit: int) -> list[StoredAtom]:
         """A person's latest current atoms of each facet."""
         where = f"facet = ? AND owner_key {IN_LIST} AND +status = 'current' ORDER BY +said_us DESC LIMIT ?"
         return [atom for facet in facets for atom in self._where(where, facet, as_list(owners), limit)]
+
+    def of_projects(self, facets: Iterable[str]) -> list[StoredAtom]:
+        where = (
+            f"facet {IN_LIST} AND owner_key > 'project-' AND owner_key < 'project.' AND +status = 'current'"
+        )
+        return [
+            atom
+            for atom in self._where(f"{where} ORDER BY +seq", as_list(facets))
+            if project_name(atom.owner)
+        ]
 
     def around(self, start: datetime, end: datetime) -> list[StoredAtom]:
         """The atoms that were first said, or last changed, in or after a period: all that can be news in it."""

@@ -258,6 +258,7 @@ class Messages:
             self.db.run("DELETE FROM titles WHERE conversation = ?", row["conversation"])
         if any(None in span for span in spans):
             self.db.run("DELETE FROM messages WHERE id = ?", id)
+            self.db.run("DELETE FROM work WHERE message = ?", id)
         elif row and spans:
             left = {
                 "text": black_out(row["text"], cuts),

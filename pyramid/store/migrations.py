@@ -320,7 +320,13 @@ def facets_and_endings(db: Database) -> None:
 
 
 @messages()
-def messages_of_format_7(db: Database) -> None:
+def work_of_projects(db: Database) -> None:
+    db.execute(
+        """CREATE TABLE work (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT, message TEXT NOT NULL UNIQUE, conversation TEXT NOT NULL,
+            project TEXT NOT NULL, branch TEXT NOT NULL, part TEXT NOT NULL, call TEXT NOT NULL)"""
+    )
+    db.table("work").create_index(["conversation", "project", "branch", "part"])
     db.execute("PRAGMA user_version = 7")
 
 

@@ -16,6 +16,11 @@ PRODUCT = "pyramid"
 ELSEWHERE = "another home"
 # The facet of what someone says of a plan that they share with their listeners.
 SHARED = "shared"
+# The facets of a coding agent's work: what was asked, what it says it achieved, committed and changed, what it
+# says is left, an item of its to-do list, a check that it left failing, what it found or chose, and a command.
+ASKED, ACHIEVED, COMMITTED, CHANGED = OUTCOME = ("asked", "achieved", "committed", "changed")
+LEFT, TO_DO, FAILING = UNFINISHED = ("left", "to do", "failing")
+FOUND, CHOSEN, COMMAND = "found", "chosen", "command"
 
 # Saying a thing twice should lift it past a one-off of slightly higher weight, but not past a core fact.
 _REPEAT_BONUS = 0.15

@@ -19,6 +19,7 @@ from pyramid.store.documents import Documents
 from pyramid.store.jobs import Jobs
 from pyramid.store.matters import Matters
 from pyramid.store.messages import Messages
+from pyramid.store.work import WorkLog
 
 # A cold `append` or `context` uses none of these tables.
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ class Store:
         self.documents = Documents(self.memory_db)
         self.jobs = Jobs(self.memory_db)
         self.matters = Matters(self.memory_db)
+        self.work = WorkLog(self.messages_db)
         if layout.name != layout.space:
             directory.enter(self.home_db, layout)
 
@@ -116,6 +118,10 @@ class Store:
         """Whether the files have yet to show some change."""
         changed = self.atoms.last_change() > self.memory_db.setting("refreshed")
         return changed or self.documents.any_stale()
+
+    def has_unread_work(self) -> bool:
+        """Whether an agent's log has messages from which no episode has been made yet."""
+        return bool(self.work.last_seq() != self.memory_db.setting("worked"))
 
     def has_erased_files(self) -> bool:
         """Whether this machine's working copy may still hold what another machine has erased."""

@@ -48,6 +48,8 @@ def orphaned_summaries(store: Store) -> list[str]:
 
 def task_of(store: Store, id: str) -> str | None:
     found: str | None = store.messages_db.value(
-        "SELECT conversation FROM messages WHERE id = ? AND kind = ?", id, OUTPUT
+        "SELECT conversation FROM messages WHERE id = ? AND (kind = ? OR role = 'tool' AND kind = 'said')",
+        id,
+        OUTPUT,
     )
     return found

@@ -58,7 +58,7 @@ def wipe(store: Store) -> None:
     store.memory_db.run("DELETE FROM meta WHERE key != 'copies' AND key NOT LIKE 'index: %'")
     for table in ("additions", "titles"):
         store.messages_db.run(f"DELETE FROM {table}")
-    for table in ("messages", "erasures"):
+    for table in ("messages", "erasures", "work"):
         store.messages_db.run(f"DELETE FROM {table}")
         store.messages_db.set_last_number(table, 0)
 

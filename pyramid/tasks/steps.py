@@ -56,10 +56,12 @@ class StoredStep:
     outcome: Outcome
     summary: str
     made_by: str = LOCAL
+    # It was read from an agent's log, and has no file.
+    is_logged: bool = False
 
     @property
     def ref(self) -> str:
-        return f"refs/{self.id}.md"
+        return "" if self.is_logged else f"refs/{self.id}.md"
 
     @property
     def messages(self) -> tuple[str, ...]:

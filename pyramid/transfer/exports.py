@@ -19,7 +19,7 @@ from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import FOLDERS
 from pyramid.messages.titles import Titles
-from pyramid.records import ROLES, Imported, Message
+from pyramid.records import ROLES, Imported, Message, Work
 from pyramid.store import transfer
 from pyramid.store.backend import FORMAT, refuse_newer
 from pyramid.store.conversations import Conversations
@@ -79,6 +79,8 @@ def _records(store: Store) -> Iterator[dict[str, Any]]:
             }
         for conversation, title in Conversations(store.messages_db).titles().items():
             yield {"record": "title", "conversation": conversation, "title": title}
+        for id, work in store.work.every():
+            yield {"record": "work", "message": id, **vars(work)}
         for table, row in transfer.every_row(store):
             yield {"record": table, **row}
         for name, data in contents.items():
@@ -189,6 +191,10 @@ class _Loader:
             self._message(record)
         elif kind == "title":
             self._titles.offer(str(record["conversation"]), record["title"])
+        elif kind == "work":
+            for message in self._store.messages.get([record.pop("message")]).values():
+                work = Work(**{name: str(value) for name, value in record.items()})
+                self._store.work.note(message.id, message.conversation, work)
         elif kind == "file":
             data = record["text"].encode() if "text" in record else base64.b64decode(record["base64"])
             self.files |= {_checked(record["path"]): data} if self._rows.whole else {}

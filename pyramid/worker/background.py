@@ -163,7 +163,7 @@ class _Guests:
 
 
 def has_work(store: Store) -> bool:
-    return store.jobs.waiting(store.messages.last_seq()) > 0 or store.is_behind()
+    return store.jobs.waiting(store.messages.last_seq()) > 0 or store.has_unread_work() or store.is_behind()
 
 
 def _close_pipe(child: subprocess.Popen[bytes]) -> None:

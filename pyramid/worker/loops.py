@@ -87,6 +87,10 @@ class Worker:
         try:
             if busy:
                 self._pipeline.run_job(wait=0)
+            elif store.has_unread_work():
+                self._pipeline.follow_work(wait=0)
+                # The next conversation may begin at any moment.
+                self._pipeline.refresh()
             if self._refresh_is_due():
                 with store.worker_lock.held(wait=0):
                     self._refreshed = store.jobs.queued

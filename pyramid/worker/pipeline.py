@@ -15,6 +15,7 @@ from pyramid.editing.reconcile import read_edits
 from pyramid.editing.refresh import finish_saves, refresh
 from pyramid.erasure.sweep import finish_erasure
 from pyramid.errors import LockBusyError, PyramidError
+from pyramid.lazy import Lazy
 from pyramid.models.catalog import load_embedder
 from pyramid.projects.wiki import follow_records
 from pyramid.recall.indexer import drop_removed_atoms, index_vectors, index_words
@@ -28,8 +29,11 @@ from pyramid.tasks.skills.documents import is_due, redraft
 from pyramid.worker.recovery import recover
 
 if TYPE_CHECKING:
+    from pyramid.coding import journal, travel
     from pyramid.llm.queue import LlmQueue
     from pyramid.models.embedder import Embedder
+else:
+    journal, travel = Lazy("pyramid.coding.journal"), Lazy("pyramid.coding.travel")
 
 log = logging.getLogger("pyramid")
 
@@ -64,6 +68,10 @@ class Pipeline:
                 progress(total - waiting, total)
             with suppress(LockBusyError):
                 self.run_job(_TURN_SECONDS)
+        while store.has_unread_work() and not store.jobs.waiting(store.messages.last_seq()):
+            with suppress(LockBusyError):
+                self.follow_work(_TURN_SECONDS)
+        travel.travel(store, sync)
         self.distiller.judge_queued()
         while True:
             with suppress(LockBusyError):
@@ -123,6 +131,26 @@ class Pipeline:
             index_words(store)
             for _ in range(2):
                 self.embed_batch()
+
+    def follow_work(self, wait: float) -> None:
+        """Make episodes of agents' new messages, once the reader has had them. Raises LockBusyError."""
+        store = self.store
+        with store.worker_lock.held(wait):
+            last = store.work.last_seq()
+            if store.jobs.waiting(store.messages.last_seq()):
+                return
+            done = store.memory_db.setting("worked")
+            news = store.work.news(done if done <= last else 0, last)
+            if mixed := journal.read_without_project(store, [id for each in news.values() for id in each]):
+                self.reread(lambda: mixed, None)
+            # In the order of the work, so that later work finds the items that it closes.
+            for conversation in sorted(news, key=lambda each: [m.at for m in store.messages.log(each, 1, 0)]):
+                while not journal.keep_episode(
+                    store, conversation, news[conversation], self.distiller.shelf, self.embedder()
+                ):
+                    pass
+            store.memory_db.set("worked", last)
+        travel.travel(store, sync)
 
     def upgrade(self, progress: Callable[[int, int | None], None] | None = None) -> None:
         """Fetch the models that this history has turned out to need, and reread what was read without them."""

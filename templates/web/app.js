@@ -11,6 +11,7 @@ import { conversation, conversations } from "./views/conversations.js";
 import { entities, entity } from "./views/entities.js";
 import { context, health } from "./views/health.js";
 import { importFiles, importing } from "./views/importing.js";
+import { projects } from "./views/projects.js";
 import { pyramid } from "./views/pyramid.js";
 import { report } from "./views/report.js";
 import { review } from "./views/review.js";
@@ -20,7 +21,7 @@ import { task, tasks } from "./views/tasks.js";
 import { asOf, digests, timeline, versions } from "./views/time.js";
 
 const VIEWS = new Map(Object.entries({
-  pyramid, scenarios, search, conversations, conversation, review, timeline, "as-of": asOf, versions, digests,
+  pyramid, scenarios, projects, search, conversations, conversation, review, timeline, "as-of": asOf, versions, digests,
   entities, entity, tasks, task, health, context, report, import: importing,
 }));
 // An outside save shows within about this long.

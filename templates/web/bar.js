@@ -5,8 +5,8 @@ import { address, go, h, here, number } from "./dom.js";
 import { showKeys } from "./keys.js";
 import { hasToken, pulse, setToken } from "./server.js";
 
-const SECTIONS = { pyramid: "Pyramid", scenarios: "Scenarios", conversations: "Conversations", review: "Review", timeline: "Timeline",
-  entities: "Entities", tasks: "Tasks", health: "Health", report: "Audit report", import: "Import" };
+const SECTIONS = { pyramid: "Pyramid", scenarios: "Scenarios", projects: "Projects", conversations: "Conversations",
+  review: "Review", timeline: "Timeline", entities: "Entities", tasks: "Tasks", health: "Health", report: "Audit report", import: "Import" };
 const THEME = "pyramid theme";
 
 const root = document.documentElement;

@@ -74,12 +74,16 @@ def contents(client):
 def prepare(client, data):
     for file in config_files(client) if data is not None else ():
         file.path.parent.mkdir(parents=True, exist_ok=True)
-        file.path.write_bytes(data)
+        file.path.write_bytes(b"{}" if client == "codex" and file.path.suffix == ".json" else data)
 
 
 @pytest.mark.parametrize(
     ("client", "before"),
-    [(client, data) for client in ("claude-code", "claude-desktop", "cursor") for data in JSON_FILES]
+    [
+        (client, data)
+        for client in ("claude-code", "claude-desktop", "cursor", "gemini")
+        for data in JSON_FILES
+    ]
     + [("codex", data) for data in TOML_FILES],
     ids=lambda value: value if isinstance(value, str) else "",
 )

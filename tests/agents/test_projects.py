@@ -3,8 +3,9 @@ import subprocess
 import pytest
 
 from pyramid import Memory
-from pyramid.agents.projects import _space_at, project_space
+from pyramid.agents.projects import project_space
 from pyramid.home.layout import find_layout
+from pyramid.home.projects import key_at
 
 
 def git(folder, *words):
@@ -46,5 +47,5 @@ def test_worktrees_share_their_repositorys_memory(user, origin, space_of, layout
 
 def test_checkout_that_has_a_memory_of_its_own_keeps_it(user, origin, space_of, home):
     git(user, "clone", "--separate-git-dir", user / "data", origin, "shop")
-    Memory(home, space=(earlier := _space_at(user / "shop")), background=False).close()
+    Memory(home, space=(earlier := key_at(user / "shop")), background=False).close()
     assert space_of(user / "shop") == earlier

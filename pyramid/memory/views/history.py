@@ -13,7 +13,7 @@ from pyramid.documents.line_text import shortened
 from pyramid.errors import PyramidError
 from pyramid.memory.views.markdown import Json
 from pyramid.memory.views.visit import PAGE, Visit
-from pyramid.personas.slots import SLOT_TYPES, slot_for
+from pyramid.personas.slots import slot_for, slot_types
 from pyramid.recall.priority import importance
 from pyramid.store import lists
 from pyramid.store.people import People
@@ -77,7 +77,7 @@ def persona_as_of(visit: Visit) -> Json:
     if document.kind != "persona":
         raise PyramidError(f"{document.path} is not a persona.")
     held = store.atoms.get(lists.held_at(store, People(store).keys(document.key), moment, _CANDIDATES))
-    slots: dict[str, list[Json]] = {slot: [] for slot in SLOT_TYPES}
+    slots: dict[str, list[Json]] = {slot: [] for slot in slot_types(document.key)}
     for atom in sorted(held.values(), key=lambda atom: (-importance(atom, moment), atom.id)):
         slots[slot_for(atom)].append({"id": atom.id, "text": shortened(atom), "until": atom.valid_until})
     saved = [each.number for each in lists.saved_versions(store, document.id) if each.at <= moment]

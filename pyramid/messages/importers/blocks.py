@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from pyramid.messages.importers.drafts import BadInput, Part
 from pyramid.messages.importers.fields import is_missing, plain
 from pyramid.messages.importers.harness import is_wrapped, split_user_text
+from pyramid.store.work import CALL, CORRECTION, FAILURE, RESULT
 from pyramid.text.json_shapes import as_dict
 from pyramid.text.screens import Screen, has_words
 
 # How agents name the tools of the server that `connect` sets up.
 OWN_TOOLS = ("mcp__pyramid__", "pyramid__")
+# As Codex gives it, beside a command's output.
+_EXIT_CODE = re.compile(r'(?<!\\)"exit_code": ?[1-9]')
 _TEXT_BLOCKS = frozenset(
     map(plain, ("text", "input_text", "output_text", "audio_transcription", "refusal", ""))
 )
@@ -56,7 +61,10 @@ def tool_parts(item: dict[str, Any]) -> list[Part]:
     """A tool call or a tool result in any of the APIs' shapes; nothing if the item is neither."""
     kind = str(item.get("type"))
     if kind.endswith(("tool_result", "search_result", "_call_output")):
-        return [Part("tool", _output_text(item.get("content", item.get("output"))))]
+        output = item.get("content", item.get("output"))
+        failed = item.get("is_error") or (isinstance(output, str) and _EXIT_CODE.search(output[-200:]))
+        call = str(item.get("tool_use_id") or item.get("call_id") or "")
+        return [Part("tool", _output_text(output), FAILURE if failed else RESULT, call)]
     if kind.endswith(("tool_use", "_call")):
         return [call_part(item)]
     return []
@@ -64,9 +72,11 @@ def tool_parts(item: dict[str, Any]) -> list[Part]:
 
 def call_part(call: dict[str, Any]) -> Part:
     """A tool call as its name, then a line for each argument."""
-    call = as_dict(call.get("function")) or call
+    id, call = str(call.get("call_id") or call.get("id") or ""), as_dict(call.get("function")) or call
     arguments = _unpacked(call.get("arguments") or call.get("input") or call.get("action"))
-    return Part("tool", "\n".join([str(call.get("name") or call.get("type") or ""), *_lines(arguments)]))
+    return Part(
+        "tool", "\n".join([str(call.get("name") or call.get("type") or ""), *_lines(arguments)]), CALL, id
+    )
 
 
 def _output_text(output: object) -> str:
@@ -115,7 +125,7 @@ def hidden(content: object, screen: Screen) -> object:
 
 
 def screened(parts: Iterable[Part], screen: Screen) -> tuple[Part, ...]:
-    cleaned = (Part(part.role, screen.clean(part.text)) for part in parts)
+    cleaned = (replace(part, text=screen.clean(part.text)) for part in parts)
     return tuple(part for part in cleaned if has_words(part.text))
 
 
@@ -136,3 +146,7 @@ def merged(parts: Iterable[Part], role: str) -> tuple[Part, ...]:
         kept[own[0]] = Part(role, "\n\n".join(kept[index].text for index in own))
         kept = [part for index, part in enumerate(kept) if part.role != role or index == own[0]]
     return tuple(kept)
+
+
+def as_correction(parts: Iterable[Part]) -> tuple[Part, ...]:
+    return tuple(replace(part, part=CORRECTION) if part.role == "user" else part for part in parts)

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pyramid.messages.importers.blocks import OWN_TOOLS, content_parts, merged, spoken_parts
+from pyramid.messages.importers.blocks import OWN_TOOLS, as_correction, content_parts, merged, spoken_parts
 from pyramid.messages.importers.drafts import BadInput, Draft, Part
 from pyramid.messages.importers.fields import name_in
 from pyramid.messages.importers.identity import digest
-from pyramid.text.json_shapes import as_dict, as_list
+from pyramid.text.json_shapes import as_dict, as_list, string_in
 from pyramid.text.screens import Screen
 
 _NOTES = ("summary", "file-history-snapshot", "queue-operation")
@@ -22,6 +22,9 @@ _REFUSAL = re.compile(
     r"(?s)((?:The user doesn't want to proceed with this tool use|Permission for this tool use was denied)\."
     r"[^\n]{0,200}[Tt]he user said:)\s*(?!\s|The user wants to clarify these questions)(.*?)"
     r"(?:\n\nNote: The user's next message .*)?"
+)
+_STOPPED = re.compile(
+    r"\[Request interrupted by user|The user doesn't want to proceed|Permission for this tool use was"
 )
 _ASKING = "AskUserQuestion"
 _ANSWER = re.compile(r'(?s)"([^"]+)"="(.*?)"(?=, "[^"]+"="|\. You can now|\.?$)')
@@ -89,8 +92,24 @@ class ClaudeCodeLog:
     queue: list[Draft] = field(default_factory=list)
     handed: list[Draft] = field(default_factory=list)
     is_scripted: bool = False
+    # Where the session began, and the branch that it is on now.
+    folder: str = ""
+    branch: str = ""
+    # The person has stopped the agent, and has yet to say why.
+    is_stopped: bool = False
 
     def read(self, record: dict[str, Any], line: int) -> Iterator[Draft]:
+        self.folder = self.folder or string_in(record, "cwd")
+        self.branch = string_in(record, "gitBranch") or self.branch
+        self.is_stopped |= record.get("type") == "user" and bool(_STOPPED.match(_opening(record)))
+        return map(self._placed, self._drafts(record, line))
+
+    def _placed(self, draft: Draft) -> Draft:
+        if self.is_stopped and draft.parts and draft.role == "user" and draft.parts[0].role == "user":
+            self.is_stopped, draft = False, replace(draft, parts=as_correction(draft.parts))
+        return replace(draft, folder=self.folder, branch=self.branch)
+
+    def _drafts(self, record: dict[str, Any], line: int) -> Iterator[Draft]:
         role, message = record.get("type"), record.get("message")
         attachment = as_dict(record.get("attachment"))
         if attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
@@ -148,7 +167,7 @@ class ClaudeCodeLog:
     def finish(self) -> Iterator[Draft]:
         handed, self.handed = self.handed, []
         for each in handed if not self.is_scripted else ():
-            yield replace(each, conversation=self.last or each.conversation)
+            yield self._placed(replace(each, conversation=self.last or each.conversation))
 
     def _follow_queue(self, record: dict[str, Any], line: int) -> None:
         """The operation "remove" hands a prompt to the agent in mid-turn. After "dequeue" it gets a record."""
@@ -210,6 +229,12 @@ class ClaudeCodeLog:
                 self.names[session] = f"claude-code-{digest(*opening)[:16]}"
         self.last = self.names[session]
         return self.last
+
+
+def _opening(record: dict[str, Any]) -> str:
+    content = as_dict(record.get("message")).get("content")
+    first = as_dict(next(iter(as_list(content)), None))
+    return content if isinstance(content, str) else string_in(first, "text") or string_in(first, "content")
 
 
 def _typed(parts: tuple[Part, ...]) -> tuple[Part, ...]:

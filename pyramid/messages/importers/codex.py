@@ -9,16 +9,26 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pyramid.messages.importers.blocks import OWN_TOOLS, merged, screened, spoken_parts, tool_parts
+from pyramid.messages.importers.blocks import (
+    OWN_TOOLS,
+    as_correction,
+    call_part,
+    merged,
+    screened,
+    spoken_parts,
+    tool_parts,
+)
 from pyramid.messages.importers.drafts import NO_WORDS, OWN_ANSWER, BadInput, Draft, Part
 from pyramid.messages.importers.fields import name_in, voice
-from pyramid.text.json_shapes import as_dict, as_list
+from pyramid.store.work import FAILURE, RESULT
+from pyramid.text.json_shapes import as_dict, as_list, string_in
 from pyramid.text.screens import Screen
 
 _CODEX_RECORDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _CODEX_EVENTS = {"user_message": "user", "agent_message": "assistant"}
 # The two copies of a Codex turn are written within a few records of each other.
 _PAIRING_DISTANCE = 16
+_SCRIPTED_STEPS = {"CommandExecution": "shell", "FileChange": "apply_patch"}
 _ASKING = "request_user_input"
 
 
@@ -69,7 +79,9 @@ class CodexLog:
         self._session: str | None = None
         self._began: object = None
         self._by_agent = False
-        self._turn = ""
+        self._turn = self._folder = self._branch = ""
+        # The person has stopped the agent; the agent calls its tools from scripts.
+        self._is_stopped = self._writes_scripts = False
         self._screen = Screen()
         # Calls whose results are still to come: to this memory's own tools, and with questions to the person.
         self._own_calls: set[str] = set()
@@ -84,7 +96,13 @@ class CodexLog:
         if kind == "session_meta" or _is_early_codex_header(record):
             self._session, self._began = name_in(item.get("id"), "id"), item.get("timestamp")
             self._by_agent = _is_scripted(item)
+            self._folder, self._branch = string_in(item, "cwd"), string_in(as_dict(item.get("git")), "branch")
             self._unpaired.clear()
+            return
+        self._is_stopped |= item.get("type") == "turn_aborted"
+        self._writes_scripts |= (item.get("type"), item.get("name")) == ("custom_tool_call", "exec")
+        if item.get("type") == "item_completed" and self._writes_scripts:
+            yield from self._scripted_step(as_dict(item.get("item")), self._draft(record, line, "tool", ()))
             return
         if kind == "event_msg" and (role := _CODEX_EVENTS.get(str(item.get("type")))):
             role, parts = spoken_parts(item.get("message"), role, self._by_agent, self._screen)
@@ -98,21 +116,29 @@ class CodexLog:
         else:
             return
         if parts and (role == "tool" or not self._is_second_copy(role, parts, kind == "event_msg")):
-            at = record.get("timestamp")
-            # A fork writes the earlier records again with new times.
-            draft = Draft(
-                line,
-                role,
-                parts,
-                None,
-                self._session,
-                None,
-                at,
-                "timestamp",
-                self._began,
-                time_identifies=False,
-            )
+            if role == "user" and self._is_stopped:
+                self._is_stopped, parts = False, as_correction(parts)
+            draft = self._draft(record, line, role, parts)
             yield from self._opened(item, draft) if role == "tool" else [draft]
+
+    def _draft(self, record: dict[str, Any], line: int, role: str, parts: tuple[Part, ...]) -> Draft:
+        at = record.get("timestamp")
+        draft = Draft(line, role, parts, None, self._session, None, at, "timestamp", self._began)
+        # A fork writes the earlier records again with new times.
+        return replace(draft, time_identifies=False, folder=self._folder, branch=self._branch)
+
+    def _scripted_step(self, step: dict[str, Any], draft: Draft) -> Iterator[Draft]:
+        """Only these events say which commands a script ran, and which files it changed."""
+        if (tool := _SCRIPTED_STEPS.get(string_in(step, "type"))) and (id := string_in(step, "id")):
+            paths = [{"path": each} for each in as_dict(step.get("changes"))]
+            arguments = paths or {"command": step.get("command")}
+            ending = RESULT if step.get("status") == "completed" else FAILURE
+            output = string_in(step, "aggregated_output") or string_in(step, "status")
+            parts = [
+                call_part({"id": id, "name": tool, "input": arguments}),
+                Part("tool", output, ending, id),
+            ]
+            yield replace(draft, parts=screened(parts, self._screen), id=f"step-{id}", is_aside=True)
 
     def _opened(self, item: dict[str, Any], draft: Draft) -> Iterator[Draft]:
         """What memory answered is left out: erasure would miss the copy. A person's answers become their words."""

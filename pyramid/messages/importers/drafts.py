@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pyramid.text.unicode import well_formed
 
@@ -51,6 +51,9 @@ class Part:
 
     role: str
     text: str
+    # As in `Work`.
+    part: str = field(default="", compare=False)
+    call: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,9 @@ class Draft:
     unused_times: tuple[str, ...] = ()
     # Fields that may name its speaker, if it has none.
     unused_names: tuple[str, ...] = ()
+    # Where a coding agent was started, and its branch. The folder is empty if its log does not say.
+    folder: str | None = None
+    branch: str = ""
 
 
 Item = Draft | Fault | LeftOut | Notice | Title

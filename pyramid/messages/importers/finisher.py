@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 
 from pyramid.errors import PyramidError
+from pyramid.home.projects import project_of
 from pyramid.messages.importers.dates import AmbiguousDate, read_time
 from pyramid.messages.importers.drafts import (
     NO_WORDS,
@@ -17,11 +18,12 @@ from pyramid.messages.importers.drafts import (
     Item,
     LeftOut,
     Notice,
+    Part,
     Title,
     shown,
 )
 from pyramid.messages.importers.identity import Thread, digest
-from pyramid.records import Incoming
+from pyramid.records import Incoming, Work
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS, check_length
 from pyramid.text.times import in_zone
 from pyramid.text.unicode import well_formed
@@ -174,6 +176,7 @@ class Finisher:
                 speaker=well_formed(draft.speaker) if draft.speaker and part.role == draft.role else None,
                 at=at,
                 external_id=id if index == own else f"{id[: NAME_CHARACTERS - 10]}#{index}",
+                work=None if draft.folder is None else _work(draft, part),
             )
             for index, part in enumerate(draft.parts)
         ]
@@ -186,6 +189,11 @@ class Finisher:
                 raise
             self._day_first, self._infer_order = self._infer_order(), None
             return read_time(value, name, self._day_first)
+
+
+def _work(draft: Draft, part: Part) -> Work:
+    project = project_of(well_formed(draft.folder)) if draft.folder else None
+    return Work(project, draft.branch, part.part, part.call and digest(part.call)[:12])
 
 
 def _check_limits(draft: Draft) -> None:

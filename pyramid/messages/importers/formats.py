@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
@@ -158,7 +158,7 @@ def _read_format(
         if kind == "transcript":
             yield from read_transcript(lines(text))
         elif kind != "csv":
-            yield from read_json(text, format, lambda: open_text(source.open(), codec))
+            yield from read_json(text, format, lambda: open_text(source.open(), codec), Path(source.name))
         elif header := find_header(head):
             yield from read_table(text, header)
         else:
@@ -225,3 +225,12 @@ class _Progress:
         if self._on_bytes and reached > self._reported:
             self._on_bytes(reached - self._reported)
             self._reported = reached
+
+
+def folder_of_log(log: Path) -> str:
+    """Where a coding agent was started, as its first message has it. Empty if the log does not say."""
+    with suppress(OSError, BadInput), ExitStack() as stack:
+        for source in open_sources(Entry(log, False, 0), stack):
+            drafts = _drafts(source, ReadOptions()) if isinstance(source, Source) else ()
+            return next((each.folder for each in drafts if isinstance(each, Draft) and each.folder), "")
+    return ""

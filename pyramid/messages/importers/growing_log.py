@@ -17,8 +17,8 @@ from pyramid.messages.importers.characters import RECORD_CHARACTERS, open_text
 from pyramid.messages.importers.claude_code import ClaudeCodeLog
 from pyramid.messages.importers.drafts import BadInput, Draft, Fault, Item
 from pyramid.messages.importers.finisher import Finisher, UsedIds
-from pyramid.messages.importers.json_formats import without_abandoned
-from pyramid.messages.importers.json_stream import json_records
+from pyramid.messages.importers.json_formats import format_of_record, without_abandoned
+from pyramid.messages.importers.json_stream import Record, json_records
 from pyramid.records import Incoming
 from pyramid.text.encodings import UTF_8, encoding_of
 from pyramid.text.json_shapes import as_dict
@@ -71,6 +71,14 @@ def follow(
             yield [each for each in found if isinstance(each, Incoming | Fault)], saved
             if whole != data:
                 return
+
+
+def is_claude_codes(path: Path) -> bool:
+    """Other agents' logs are rewritten as they grow, or need their first lines, so they are read whole."""
+    with path.open("rb") as stream:
+        records = json_records(open_text(io.BytesIO(_stretch(stream, 0)), UTF_8))
+        formats = (format_of_record(each) for each in records if isinstance(each, Record))
+        return next(filter(None, formats), None) in (None, "claude-code")
 
 
 def _stretch(stream: IO[bytes], offset: int) -> bytes:

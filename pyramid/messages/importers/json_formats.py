@@ -5,20 +5,34 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import IO, Any
 
 from pyramid.messages.importers.blocks import content_parts, merged
 from pyramid.messages.importers.chat_exports import read_chatgpt, read_claude
 from pyramid.messages.importers.claude_code import ClaudeCodeLog, is_claude_code, rewound
 from pyramid.messages.importers.codex import CodexLog, is_codex, rolled_back
+from pyramid.messages.importers.cursor import is_cursor, read_cursor
 from pyramid.messages.importers.drafts import ABANDONED, NO_WORDS, BadInput, Draft, Fault, Item
 from pyramid.messages.importers.fields import find_fields, name_in
+from pyramid.messages.importers.gemini import is_gemini, read_gemini
 from pyramid.messages.importers.json_stream import LIST_KEYS, Record, json_records
 from pyramid.messages.importers.plain_records import is_message, read_message
 from pyramid.text.json_shapes import as_dict
 
 # The first three share a reader: a list of API messages is the native format with content blocks.
-JSON_FORMATS = ("native", "openai", "anthropic", "chatgpt", "claude", "claude-code", "codex")
+JSON_FORMATS = (
+    "native",
+    "openai",
+    "anthropic",
+    "chatgpt",
+    "claude",
+    "claude-code",
+    "codex",
+    "gemini",
+    "cursor",
+)
+_WHOLE_FILES = {"gemini": read_gemini, "cursor": read_cursor}
 # How many records may come before the first one that shows the format.
 _RECORDS_TO_DETECT = 200
 # Such a file also holds atoms and documents, which must not be read as things that someone said.
@@ -32,7 +46,7 @@ class UnknownFormat(BadInput):
     """The file holds no messages in a format that is known."""
 
 
-def read_json(text: IO[str], format: str | None, again: Callable[[], IO[str]]) -> Iterator[Item]:
+def read_json(text: IO[str], format: str | None, again: Callable[[], IO[str]], file: Path) -> Iterator[Item]:
     """`again` opens the text once more: only the end of an agent's log shows what was taken back."""
     records = json_records(text)
     opening: list[Record | Fault] = []
@@ -42,7 +56,7 @@ def read_json(text: IO[str], format: str | None, again: Callable[[], IO[str]]) -
             yield Fault(None, _OWN_EXPORT)
             return
         opening.append(record)
-        found = _format_of(record.value) if isinstance(record, Record) else None
+        found = format_of_record(record) if isinstance(record, Record) else None
         if found or len(opening) >= _RECORDS_TO_DETECT:
             break
     if not opening:
@@ -55,6 +69,9 @@ def read_json(text: IO[str], format: str | None, again: Callable[[], IO[str]]) -
     wanted = "native" if format in ("openai", "anthropic") else format
     if found and wanted and found != wanted:
         raise UnknownFormat(f"this looks like the {found} format, not {format}. Leave out --format.")
+    if found in _WHOLE_FILES:
+        yield from _WHOLE_FILES[found](chain(opening, records), file)
+        return
     items = _Reader(found or "native").read_all(chain(opening, records))
     if found in ("claude-code", "codex"):
         with again() as whole:
@@ -71,6 +88,13 @@ def without_abandoned(
         replace(each, left_out=ABANDONED) if isinstance(each, Draft) and each.line in lines else each
         for each in items
     )
+
+
+def format_of_record(record: Record) -> str | None:
+    value = as_dict(record.value)
+    if is_gemini(value) or is_gemini(record.wrapper or {}):
+        return "gemini"
+    return "cursor" if is_cursor(value) else _format_of(record.value)
 
 
 def _format_of(value: object, depth: int = 0) -> str | None:

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from pyramid.home.layout import Layout
 from pyramid.home.rights import Right
 from pyramid.memory.spaces import Opener
-from pyramid.memory.views import corrections, history, layers, oversight, pictures, scenarios
+from pyramid.memory.views import corrections, history, layers, oversight, pictures, projects, scenarios
 from pyramid.memory.views.visit import Visit
 from pyramid.server.access import named_space, reach
 from pyramid.server.page.shell import add_shell
@@ -36,6 +36,7 @@ ROUTES: tuple[tuple[str, str, Right, View], ...] = (
     ("GET", "pulse", "read", oversight.pulse),
     ("GET", "pyramid", "read", layers.pyramid),
     ("GET", "scenarios", "read", scenarios.scenarios),
+    ("GET", "projects", "read", projects.projects),
     ("GET", "conversations", "read", layers.conversations),
     ("GET", "conversation", "read", layers.conversation),
     ("GET", "timeline", "read", history.timeline),

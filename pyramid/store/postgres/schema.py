@@ -39,7 +39,7 @@ _TYPES = {
 }
 _HERE = "current_setting('pyramid.space')::integer"
 # A new row in one of these means work for a worker.
-_CALLS_FOR_WORK = ("messages", "erasures", "changes", "llm_jobs")
+_CALLS_FOR_WORK = ("messages", "erasures", "changes", "llm_jobs", "work")
 
 _FOUNDATION = """
 CREATE SCHEMA IF NOT EXISTS pyramid;

@@ -23,13 +23,15 @@ from pyramid.records import Skill
 from pyramid.store.rows import Document, Stale
 from pyramid.store.space import Store
 from pyramid.store.steps import task_names, task_of
+from pyramid.tasks.actions import CREATE, EDIT
+from pyramid.tasks.logged import entries_of, logged_steps
 from pyramid.tasks.skills.drafts import draft_skills
 from pyramid.tasks.skills.lessons import STEPS, Draft
-from pyramid.tasks.steps import load_steps
+from pyramid.tasks.steps import StoredStep, load_steps
 from pyramid.text.names import make_id
 
 # Drafts rest on the latest tasks, which keeps the cost flat and the advice current.
-_TASKS = 200
+_TASKS, _LOGS = 200, 30
 # The Agent Skills format allows 64 characters: lower-case letters, digits and single hyphens.
 _NAME_CHARACTERS = 52
 _PERSONS_OWN = "skill:~"
@@ -38,13 +40,17 @@ _UNNAMED = "Notes"
 
 def is_due(store: Store) -> bool:
     seq, erasure = store.memory_db.setting("drafted", (0, 0))
-    return erasure != store.messages.last_erasure() or bool(task_names(store, seq))
+    return (
+        erasure != store.messages.last_erasure()
+        or bool(task_names(store, seq))
+        or store.work.has_calls_after(seq)
+    )
 
 
 def redraft(store: Store) -> None:
     """Bring drafts up to date with the traces. An approved skill stays as it was approved."""
     cursor = (store.messages.last_seq(), store.messages.last_erasure())
-    tasks = task_names(store)[:_TASKS]
+    tasks = _latest(store)
     drafts = _drafts(store, tasks)
     with store.write_lock.held():
         if cursor[1] != store.messages.last_erasure():
@@ -62,9 +68,13 @@ def redraft(store: Store) -> None:
         store.memory_db.set("drafted", cursor)
 
 
+def _latest(store: Store) -> list[str]:
+    return [*task_names(store)[:_TASKS], *store.work.latest(_LOGS)]
+
+
 def list_skills(store: Store, drafts: bool) -> list[Skill]:
     documents = [d for d in store.documents.every("skill") if drafts or status_of(store, d) == APPROVED]
-    latest = _drafts(store, task_names(store)[:_TASKS]) if drafts and documents else {}
+    latest = _drafts(store, _latest(store)) if drafts and documents else {}
     return [_skill(store, document, latest.get(document.id)) for document in documents if document.version]
 
 
@@ -83,7 +93,7 @@ def approve(store: Store, name: str, approved: bool) -> Skill:
             if not write(store, document.path, text, file.encoding, document.hash):
                 raise PyramidError(f"{document.path} was saved just now. Look at it, and try again.")
             read_edits(store)
-        elif approved and (draft := _drafts(store, task_names(store)[:_TASKS]).get(document.id)):
+        elif approved and (draft := _drafts(store, _latest(store)).get(document.id)):
             _propose(store, document.id, draft)
         return _skill(store, store.documents.one(document.id) or document, None)
 
@@ -106,7 +116,7 @@ def resting_on(store: Store, messages: Container[str]) -> list[str]:
 def drop_unfounded(store: Store, ids: Iterable[str]) -> None:
     """After an erasure. A skill's name and description come from its traces too, and go when those do."""
     for document in store.documents.get(ids).values():
-        if document.id in _drafts(store, [*{*task_names(store)[:_TASKS], *_tasks_behind(store, document)}]):
+        if document.id in _drafts(store, [*{*_latest(store), *_tasks_behind(store, document)}]):
             continue
         lines = lines_of(store, document)
         if any(line.hold == "typed" for line in lines) or (lines and status_of(store, document) == APPROVED):
@@ -152,7 +162,15 @@ def _tasks_behind(store: Store, document: Document) -> set[str]:
 def _drafts(store: Store, tasks: Sequence[str]) -> dict[str, Draft]:
     """By the id of its document."""
     runs = sorted(filter(None, (load_steps(store, task) for task in tasks)), key=lambda steps: steps[0].seq)
+    runs += filter(None, (_logged(store, task) for task in reversed(tasks)))
     return {make_id("d", "skill", draft.name.lower()): draft for draft in reversed(draft_skills(runs))}
+
+
+def _logged(store: Store, conversation: str) -> list[StoredStep]:
+    """Every log has its commits and pull requests, in which there is nothing to learn."""
+    steps = logged_steps(entries_of(store, conversation))
+    doing = (each for each in steps if each.action.is_shell or each.action.kind in (EDIT, CREATE))
+    return [each for each in doing if each.action.program.partition(" ")[0] not in ("git", "gh")]
 
 
 def _propose(store: Store, id: str, draft: Draft) -> None:
@@ -174,7 +192,7 @@ def _wanted(draft: Draft, hidden: Container[str] = ()) -> list[Wanted]:
         key = make_id("k", lesson.section, lesson.about)
         if key in wanted or key in hidden:
             continue
-        links = " ".join(f"[{step.id}](../../{step.ref})" for step in lesson.links)
+        links = " ".join(f"[{step.id}](../../{step.ref})" if step.ref else step.id for step in lesson.links)
         cites = dict.fromkeys(id for step in (*lesson.links, *lesson.quoted) for id in step.messages)
         bullet = f"{next(numbers)}. " if lesson.section == STEPS else ""
         wanted[key] = Wanted(
