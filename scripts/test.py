@@ -2,12 +2,15 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from environment import ROOT, install, install_programs, run
 
-install("dev")
-# The tests drive a real browser, and put a real pooler before PostgreSQL.
-install_programs("chromium", "pgbouncer")
+with ThreadPoolExecutor() as meanwhile:
+    # The tests drive a real browser, and put a real pooler before PostgreSQL.
+    programs = meanwhile.submit(install_programs, "chromium", "pgbouncer")
+    install("dev")
+    programs.result()
 run("ruff", "check", ".", folder=ROOT)
 run("ruff", "format", "--check", ".", folder=ROOT)
 run("lint-imports", folder=ROOT)

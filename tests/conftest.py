@@ -42,11 +42,11 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
-    """In these folders a test's cases differ in what is parsed, not in what is stored: PostgreSQL gets the first."""
+    """Outside these folders, a test's cases differ in their input, not in what is stored: PostgreSQL gets the first."""
 
     def is_spare(item):
         store = item.callspec.params.get("store") if hasattr(item, "callspec") else None
-        if store != "postgres" or item.path.parent.name not in ("editing", "llm", "tasks", "atoms"):
+        if store != "postgres" or item.path.parent.name in ("store", "erasure"):
             return False
         is_first = item.function not in seen
         seen.add(item.function)

@@ -3,11 +3,8 @@
 import os
 import shutil
 import subprocess
-import sys
 import venv
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parent.parent
 
@@ -16,18 +13,6 @@ def run(*command, **options):
     return subprocess.run(
         list(map(str, command)), check=True, stdout=subprocess.PIPE, encoding="utf-8", **options
     ).stdout
-
-
-@pytest.fixture(scope="module")
-def programs(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("environment")
-    venv.create(folder, with_pip=True)
-    return folder / ("Scripts" if os.name == "nt" else "bin")
-
-
-def wheel(folder):
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT)
-    return next(folder.glob("*.whl"))
 
 
 def git_url(folder):
@@ -43,13 +28,12 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_installed_copy_imports_the_example_and_gives_its_context(programs, tmp_path, source):
-    (tmp_path / "source").mkdir()
-    run(programs / "python", "-m", "pip", "uninstall", "--yes", "memory-pyramid", cwd=tmp_path)
-    run(
-        programs / "python", "-m", "pip", "install", "--no-compile", source(tmp_path / "source"), cwd=tmp_path
-    )
+def test_installed_copy_imports_the_example_and_gives_its_context(tmp_path):
+    """pip builds a wheel from the repository, so this shows what a wheel lacks too."""
+    venv.create(tmp_path / "environment", with_pip=True)
+    programs = tmp_path / "environment" / ("Scripts" if os.name == "nt" else "bin")
+    (source := tmp_path / "source").mkdir()
+    run(programs / "python", "-m", "pip", "install", "--no-compile", git_url(source), cwd=tmp_path)
     pyramid = (programs / "pyramid", "--home", tmp_path / "home")
     run(*pyramid, "import", ROOT / "memory_home/conversation.jsonl", cwd=tmp_path)
     assert "Lisbon" in run(*pyramid, "context", cwd=tmp_path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -13,6 +14,7 @@ from typing import Any, Protocol
 
 from pyramid.agents.projects import is_used, workplace_at
 from pyramid.agents.sessions import Session, Sessions
+from pyramid.agents.warm_link import WORKING_FOLDER
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout, space_folder
 from pyramid.home.troubles import note_trouble
@@ -93,7 +95,7 @@ class Call:
     @cached_property
     def folders(self) -> list[str | None]:
         roots = [each for each in as_list(self.input.get("workspace_roots")) if isinstance(each, str)]
-        return [self.variables.get("CLAUDE_PROJECT_DIR"), *roots[:1], self.text("cwd")]
+        return [*map(self.path, (self.variables.get("CLAUDE_PROJECT_DIR"), *roots[:1], self.text("cwd")))]
 
     @cached_property
     def workplace(self) -> Workplace | None:
@@ -102,6 +104,10 @@ class Call:
     def text(self, key: str) -> str | None:
         value = self.input.get(key)
         return value if isinstance(value, str) else None
+
+    def path(self, given: str | None) -> str | None:
+        """From the hook's working folder."""
+        return given and str(Path(self.variables.get(WORKING_FOLDER, ""), os.path.expanduser(given)))  # noqa: PTH111
 
     def guarded(self, work: Callable[[], str]) -> str:
         try:
@@ -124,15 +130,16 @@ class Call:
 
 def answer(call: Call, host: Host) -> str:
     """What the hook prints."""
-    if call.input is None or not call.event or not call.workplace:
+    if call.input is None or not call.event:
         return ""
-    sessions = Sessions(call.own)
-    session = sessions.open(call.text("session_id") or call.text("conversation_id"))
-    session.log, session.folders, session.space = (
-        call.text("transcript_path") or session.log,
-        call.folders,
-        call.space,
-    )
+    sessions, id = Sessions(call.own), call.text("session_id") or call.text("conversation_id")
+    if not call.workplace:
+        # Or the next start would read its log, as one that a crash had left.
+        sessions.drop(id)
+        return ""
+    session = sessions.open(id)
+    session.log = call.path(call.text("transcript_path")) or session.log
+    session.folders, session.space = call.folders, call.space
     context = ""
     if call.event == START:
         context = _start(call, host, session, sessions)
@@ -183,7 +190,7 @@ def _remind(call: Call, host: Host, session: Session) -> str:
 
 def _stop(call: Call, host: Host, session: Session, sessions: Sessions) -> None:
     # A session that ends before its first prompt has written no log.
-    if "reason" in call.input and not Path(session.log or "").expanduser().is_file():
+    if "reason" in call.input and not Path(session.log or "").is_file():
         return
     if not session.log:
         raise PyramidError('the input has no "transcript_path".')
@@ -194,7 +201,7 @@ def _stop(call: Call, host: Host, session: Session, sessions: Sessions) -> None:
 
 
 def _capture(call: Call, host: Host, session: Session, workplace: Workplace, last_reply: str | None) -> str:
-    log = Path(session.log or "").expanduser()
+    log = Path(session.log or "")
     await_log(log, last_reply)
     size, memory = log.stat().st_size, host.open(workplace.space)
     conversation = capture_log(memory, log, session.id or None, workplace, last_reply, call.troubles.append)

@@ -47,7 +47,7 @@ def handle(call: Call, halfway: float) -> tuple[bytes, bytes]:
 
     def work() -> str:
         if call.input is None or not call.event or not call.workplace:
-            return ""
+            return answer(call, OwnProcess(call.own))
         # Only a search and an unread log need a model, and so are worth waiting for.
         has_memory = is_used(call.own) or is_used(call.own.of(space_folder(call.workplace.space)))
         is_behind = call.event == START and any(Sessions(call.own).with_unread_logs())

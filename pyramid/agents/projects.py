@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pyramid.home.layout import DEFAULT_SPACE, Layout
-from pyramid.home.projects import checkout_of, key_at, key_for, repository_of
+from pyramid.home.projects import checkout_of, key_at, key_of_space, repository_of
 from pyramid.memory.home import is_stored
 from pyramid.memory.workplaces import Workplace
 
@@ -19,11 +19,12 @@ def workplace_at(given: Iterable[str | None], home: Layout, space: str | None) -
     folders = [Path(os.path.realpath(each)) for each in given if each and "\0" not in each]
     if has_opted_out(folders, home.settings.ignored_projects):
         return None
-    if space or not folders:
+    project = key_at(repository_of(checkout_of(folders[0]))) if folders else None
+    if space == DEFAULT_SPACE or not (space or folders):
+        return Workplace(DEFAULT_SPACE, None)
+    if space:
         # One space for all projects makes one project of them.
-        is_own = space in (None, "", DEFAULT_SPACE)
-        return Workplace(space or DEFAULT_SPACE, None if is_own or not space else key_for(space, space))
-    project = key_at(repository_of(checkout_of(folders[0])))
+        return Workplace(space, key_of_space(space), imported=project)
     return Workplace(project_space(folders[0], home) or DEFAULT_SPACE, project, str(folders[-1]))
 
 

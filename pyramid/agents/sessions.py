@@ -51,6 +51,14 @@ class Sessions:
             shared_folder(self._own, create=True)
             write_note(self._file(session.id), asdict(session))
 
+    def drop(self, id: str | None) -> None:
+        if id:
+            self._file(id).unlink(missing_ok=True)
+
+    def captured_logs(self) -> set[Path]:
+        sessions = filter(None, map(self._read, self._folder.glob("*.json")))
+        return {Path(each.log) for each in sessions if each.log and each.read}
+
     def with_unread_logs(self) -> Iterator[Session]:
         for file in self._folder.glob("*.json"):
             with suppress(OSError):

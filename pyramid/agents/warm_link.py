@@ -11,13 +11,17 @@ LOOPBACK = "127.0.0.1"
 # A hook's. Long enough to start the warm process, or to read a hand edit, on a busy machine.
 DEADLINE_SECONDS = 4
 ADDRESS_FILE = "warm.json"
+WORKING_FOLDER = "PWD"
 
 
 def variables() -> dict[str, str]:
     """Those that bear on a hook."""
-    return {
-        name: each for name, each in os.environ.items() if name.startswith(("PYRAMID_", "CLAUDE_PROJECT_DIR"))
-    }
+    names = [name for name in os.environ if name.startswith(("PYRAMID_", "CLAUDE_PROJECT_DIR"))]
+    try:
+        folder = os.getcwd()  # noqa: PTH109
+    except OSError:
+        folder = ""
+    return {WORKING_FOLDER: folder, **{name: os.environ[name] for name in names}}
 
 
 def ask(

@@ -12,12 +12,13 @@ from pyramid.records import OWNER, Message, Statement
 from pyramid.text.unicode import is_chinese
 
 # A weight is these two multiplied. The order is what counts: the persona ranks by it. Set by judgement.
-_BY_TYPE = {"fact": 1.0, "instruction": 1.0, "relationship": 0.9, "decision": 0.8, "preference": 0.72}
+_BY_TYPE = {"fact": 1.0, "instruction": 1.0, "relationship": 0.9, "decision": 0.8, "preference": 0.8}
 _BY_TYPE |= {"goal": 0.78, "commitment": 0.78, "learning": 0.6, "event": 0.6}
 _OTHER_TYPES = 0.5
 _BY_LASTING = {"years": 1.0, "months": 0.65, "days": 0.35}
 # The share of its weight that a statement has however doubtful it is, and however slight.
-_DOUBTFUL_SHARE, _WORTHLESS_SHARE = 0.5, 0.25
+_DOUBTFUL_SHARE, _WORTHLESS_SHARE = 0.5, 0.1
+_UNCLEAR_SHARE = 0.52
 _CLOSING = re.compile(r"[.!。！]+")
 _LEADING = re.compile(r"^(?:(?:[Mm]y|[Oo]ur|[Uu]ser['’]s) |(?:我们?|用户)的?)")
 _LONGEST_SUBJECT = 60
@@ -37,15 +38,20 @@ class Meaning:
     worth: float | None = None
     facet: str | None = None
     ending: str | None = None
+    # How likely it is to be of that type.
+    typed: float = 1.0
+    # An order that means little outside the task in which it was given.
+    is_unclear: bool = False
 
     @property
     def weight(self) -> float:
         lasting = sum(_BY_LASTING[name] * share for name, share in self.lasts.items())
         sure = _DOUBTFUL_SHARE + (1 - _DOUBTFUL_SHARE) * self.certainty
-        worth = (
-            1 if self.worth is None or self.type == "instruction" else min(_WORTHLESS_SHARE + self.worth, 1)
-        )
-        return round(_BY_TYPE.get(self.type, _OTHER_TYPES) * lasting * sure * worth, 2)
+        kind = _BY_TYPE.get(self.type, _OTHER_TYPES) * lasting
+        if self.worth is None or self.type == "instruction":
+            return round(kind * sure * (_UNCLEAR_SHARE if self.is_unclear else 1), 2)
+        # Its worth already reflects some of its kind.
+        return round(float(kind**0.5 * sure * min(_WORTHLESS_SHARE + self.worth, 1)), 2)
 
     @property
     def atom_type(self) -> str:

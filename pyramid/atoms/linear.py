@@ -20,12 +20,12 @@ def hashed(features: Iterable[str]) -> list[int]:
 
 
 @cache
-def _weights(name: str) -> Floats:
+def weights(name: str) -> Floats:
     with np.load(FILE) as stored:
-        weights: Floats = stored[name]
-        return weights
+        found: Floats = stored[name]
+        return found
 
 
 def scores(name: str, features: list[int]) -> Floats:
-    found: Floats = _weights(name)[features].sum(axis=0, dtype=np.float32) / max(len(features), 1) ** 0.5
+    found: Floats = weights(name)[features].sum(axis=0, dtype=np.float32) / max(len(features), 1) ** 0.5
     return found

@@ -77,6 +77,13 @@ def passages(turn: Turn, vocabulary: Vocabulary, size: int = PASSAGE) -> list[Pa
     return found
 
 
+def alone(text: str, vocabulary: Vocabulary) -> Passage:
+    """A statement as it will stand on a page, with nothing around it."""
+    lead = [Piece(vocabulary.first), *_marker(vocabulary, "alone:"), Piece(vocabulary.last)]
+    pieces = _marker(vocabulary, text)[:PASSAGE]
+    return Passage([*lead, *pieces, Piece(vocabulary.last)], range(len(lead), len(lead) + len(pieces)))
+
+
 def _cuts(pieces: Sequence[Piece], starts: set[int], size: int) -> Iterator[tuple[int, int]]:
     first = 0
     while first < len(pieces):

@@ -9,9 +9,11 @@ import numpy as np
 
 from pyramid.atoms.findings import Finding, Meaning
 from pyramid.atoms.labels import ABOUT, ENDINGS, FACETS, FRAMINGS, LASTS, MARKS, TYPES
-from pyramid.atoms.passages import Passage, Turn, passages
+from pyramid.atoms.passages import Passage, Turn, alone, passages
 from pyramid.atoms.spans import Stretch, balanced, splits_word, stretches
+from pyramid.atoms.statement_text import with_reference
 from pyramid.models.tuned import Floats, Tuned, sigmoid, softmax
+from pyramid.store.rows import SHARED
 from pyramid.text.prose import SENTENCE_CHARACTERS, split_sentences
 
 # All are probabilities, chosen by reading what is kept of whole histories.
@@ -29,7 +31,12 @@ _LEANS = 0.5
 _LOST_WITHOUT = 0.8
 # A wrong bracket puts words in the speaker's mouth. A whole question does less harm than a wrong noun.
 _POINTS, _POINTS_AT_QUESTION = 0.7, 0.3
+# The share of a statement's worth that comes from reading it alone.
+_ALONE = 0.65
+# Below this worth an order is in doubt, unless it is as terse as "use tabs".
+_CLEAR, _TERSE_WORDS = 0.35, 5
 _NAMES = 0.3
+_TELLS, _SHARES, _ENDS = 0.55, 0.3, 0.7
 # A frame that is wrongly left open hides all that follows, so it is easier to close than to open.
 _FRAMES = {"+": 0.7, "-": 0.1}
 # In characters: a span that has taken in the one before it, and what a bracket may hold.
@@ -59,7 +66,22 @@ class Reader:
             framing = framing if number else scored.framing()
             for stretch in stretches(passage, turn.message.text, scored.marks):
                 _add(findings, scored, stretch, turn.is_correction)
+        if turn.message.role == "user":
+            findings = [self._seen_alone(each, turn.message.text) for each in findings]
         return Reading(findings, framing)
+
+    def worth_alone(self, text: str) -> float:
+        """Words that are clear in their conversation may be a riddle on a page."""
+        passage = alone(text, self._model.vocabulary)
+        states = self._model.states(passage.ids, passage.own.start)[passage.own.start :]
+        return float(sigmoid(self._model.head("alone", states.mean(axis=0)))[0])
+
+    def _seen_alone(self, finding: Finding, text: str) -> Finding:
+        words = with_reference(text[finding.start : finding.end], finding.points_at)
+        worth = self.worth_alone(words)
+        mean = _ALONE * worth + (1 - _ALONE) * min(finding.meaning.worth or 0, 2 * worth)
+        is_unclear = worth < _CLEAR and len(words.split()) >= _TERSE_WORDS
+        return replace(finding, meaning=replace(finding.meaning, worth=mean, is_unclear=is_unclear))
 
     def weigh(self, turn: Turn, start: int, end: int) -> Meaning | None:
         """What it makes of words that someone else chose. None if they are not running text."""
@@ -128,6 +150,7 @@ class _Scored:
             softmax(self._model.head(name, states)).mean(axis=0)
             for name in ("kind", "about", "lasts", "facet", "ending")
         )
+        told = facet[1:].argmax() + 1
         return Meaning(
             TYPES[kind.argmax()],
             ABOUT[about.argmax()],
@@ -135,8 +158,9 @@ class _Scored:
             dict(zip(LASTS, lasts.tolist(), strict=True)),
             certainty=float(sigmoid(stretch.of(self.marks)[:, _KEEP]).mean()),
             worth=float(sigmoid(self._model.head("worth", states)).mean()),
-            facet=FACETS[facet.argmax()] or None,
-            ending=ENDINGS[ending.argmax()] or None,
+            facet=FACETS[told] if facet[told] >= (_SHARES if FACETS[told] == SHARED else _TELLS) else None,
+            ending=ENDINGS[ending.argmax()] or None if ending.max() >= _ENDS else None,
+            typed=float(kind.max()),
         )
 
     def _named(self, stretch: Stretch) -> str:

@@ -12,6 +12,7 @@ from pyramid.agents.histories import Agent, find_agents
 from pyramid.agents.hook_events import briefer_for
 from pyramid.agents.hooks import OwnProcess
 from pyramid.agents.projects import workplace_at
+from pyramid.agents.sessions import Sessions
 from pyramid.cli.flags import Add, whole_number
 from pyramid.cli.output import agrees, counted, progress_bar, show, warn, warn_of
 from pyramid.cli.writes import finish, summary
@@ -84,8 +85,11 @@ def setup(options: Namespace) -> int:
 
 
 def _wanted(agent: Agent, layout: Layout) -> list[Path]:
-    """But for those of projects that have opted out."""
-    return [each for each in agent.logs if workplace_at([folder_of_log(each)], layout, None)]
+    """Not those that hooks have captured, nor those whose project has opted out or can't be found."""
+    captured = Sessions(layout.default).captured_logs()
+    folders = {each: folder_of_log(each) for each in agent.logs if each not in captured}
+    placed = {log: folder for log, folder in folders.items() if not folder or Path(folder).is_absolute()}
+    return [log for log, folder in placed.items() if workplace_at([folder], layout, None)]
 
 
 def _plan(agent: Agent, layout: Layout, space: str) -> list[str] | None:

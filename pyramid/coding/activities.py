@@ -13,7 +13,6 @@ ACTIVITIES = (
     *("packages", "tests", "commits", "pushing", "pulls", "reviews", "style"),
     *("docs", "database", "releases", "logging", "interface", "tickets", "secrets"),
 )
-_SURE = 0.6
 _MOST_WORDS = 40
 
 
@@ -22,6 +21,6 @@ def activity_features(text: str) -> list[int]:
     return hashed(["", *words, *(f"{word[:5]}-" for word in words), *map(" ".join, pairwise(["<", *words]))])
 
 
-def activities_of(text: str) -> frozenset[str]:
+def activities_of(text: str, least: float) -> frozenset[str]:
     shares = sigmoid(scores("activity", activity_features(text)))
-    return frozenset(name for name, share in zip(ACTIVITIES, shares, strict=True) if share >= _SURE)
+    return frozenset(name for name, share in zip(ACTIVITIES, shares, strict=True) if share >= least)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pyramid.documents import sections
 from pyramid.documents.line_text import own_words
 from pyramid.documents.markup import one_line
+from pyramid.home.projects import key_of_space
 from pyramid.personas.context import PROJECT_TITLE, Entry, page_entries
 from pyramid.personas.project_choice import CONVERSATIONS, last_work
 from pyramid.records import Work
@@ -104,8 +105,9 @@ def records_of(store: Store, project: str) -> list[StoredAtom]:
     found = [atom for atom in reversed(current) if atom.is_record]
     cited = {id: each[0].message for id, each in store.atoms.citations(a.id for a in found).items() if each}
     work = store.work.of(cited.values())
+    space = store.layout.space
     own = {id for id, message in cited.items() if work.get(message, Work()).project == project}
-    return [atom for atom in found if store.layout.space == project or atom.id in own]
+    return [atom for atom in found if project in (space, key_of_space(space)) or atom.id in own]
 
 
 def _accepted(store: Store, project: str) -> Iterator[Entry]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pyramid.coding.notes import Note, Span
 from pyramid.records import Message
-from pyramid.store.rows import CHANGED, COMMAND, COMMITTED, FAILING, FOUND
+from pyramid.store.rows import ACHIEVED, CHANGED, COMMAND, COMMITTED, FAILING, FOUND
 from pyramid.tasks.actions import CREATE, EDIT, RUN, base_name, read_action
 from pyramid.tasks.skills.episodes import retries
 from pyramid.tasks.steps import StoredStep
@@ -20,9 +20,11 @@ _NOT_THE_PROJECTS = re.compile(
     r"^/(?:private/)?tmp/[^/]+$|[/\\]\.(?:claude|codex|cursor|gemini)[/\\](?:plans|projects|tmp)[/\\]"
 )
 _COMMIT = re.compile(
-    r"""\bgit\b[^\n&;|]*? commit\b[^\n&;|]*? (?:-a?m|--message)[ =]*"""
+    r"""(?m)(?:^(?:command: |cmd: )?|&& |; |sh -l?c )git\b[^\n&;|]*? commit\b[^\n&;|]*? (?:-a?m|--message)[ =]*"""
     r"""(?:"\$\(cat <<-?['"]?\w+['"]?\s+(\S.*)|"([^"$\n]+)|'([^'\n]+))"""
 )
+# What follows is the text of a file, not commands.
+_HEREDOC = re.compile(r"(?<!\$\(cat )<<.*", re.DOTALL)
 _CHAINED = re.compile(r"&&|;|\n")
 _PLAIN_COMMAND = re.compile(r"\s*((?:[\w./:=@+-]+ ){0,4}[\w./:=@+-]+)(?: 2>&1)?\s*(?:\|.*)?")
 _BUILDING = re.compile(
@@ -30,6 +32,8 @@ _BUILDING = re.compile(
 )
 _NO_BUILD_TOOLS = ("git", "gh", "cd", "echo", "rm", "mkdir", "cp", "mv", "which", "kubectl")
 _ONE_TARGET = re.compile(r"::|\s\S+\.\w{1,4}(?:\s|$)|\s-(?:k|t|run)\b|\s\S*\w/\w")
+_TRIMMING = re.compile(r"\s+(?:2>&1|\|\s).*")
+_FAILING = "Still failing: {}"
 _VARIANT = 0.65
 _MOST_FILES = 8
 _LONGEST_COMMAND = 120
@@ -41,7 +45,7 @@ def notes_of(
     """For the steps of one turn. Until it has ended, more files may change and a failing check may pass."""
     for step in (each for each in steps if each.action.is_shell and not each.outcome.failed):
         call = calls[step.call]
-        for found in _COMMIT.finditer(call.text):
+        for found in _COMMIT.finditer(_HEREDOC.sub("", call.text)):
             span = found.span(found.lastindex or 0)
             yield Note(COMMITTED, f'Committed "{call.text[slice(*span)].strip()}"', (Span(call, *span),))
         yield from (
@@ -53,10 +57,24 @@ def notes_of(
         yield from _changes(steps, calls)
         checks = list(filter(_is_check, steps))
         for last in (each for each in checks[-1:] if each.outcome.failed and _is_short(each)):
-            command = last.action.command
-            yield Note(
-                FAILING, f"Still failing: {command}", (_span(calls[last.call], command),), 0.6, last.id
-            )
+            said = _span(calls[last.call], command := _checked(last))
+            yield Note(FAILING, _FAILING.format(command), (said,), 0.6, last.id)
+
+
+def passed(steps: Sequence[StoredStep], calls: Mapping[str | None, Message]) -> dict[str, Note]:
+    """By the words of the open item that each passing check would close."""
+    passing = {
+        _checked(each): calls[each.call] for each in steps if _is_check(each) and not each.outcome.failed
+    }
+    return {
+        _FAILING.format(command): Note(ACHIEVED, f"Passes again: {command}", (_span(call, command),), 0.25)
+        for command, call in passing.items()
+    }
+
+
+def _checked(step: StoredStep) -> str:
+    """Its command, without what only trims its output."""
+    return _TRIMMING.sub("", step.action.command)
 
 
 def commands_in(script: str) -> Iterator[str]:

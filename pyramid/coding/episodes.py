@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from pyramid.atoms.findings import Finding
@@ -23,7 +23,8 @@ from pyramid.text.words import content_words
 
 # By the type that the reader gives a sentence of a report.
 _FACETS = {"event": ACHIEVED, "commitment": LEFT, "goal": LEFT, "learning": FOUND, "decision": CHOSEN}
-_SURE = 0.5
+_SURE, _WORTH_KEEPING = 0.5, 0.2
+_LONGEST = 300
 _MOST_OF_A_KIND = 3
 _FIRST_REQUEST, _LATER_REQUEST, _LEAD = 0.6, 0.4, 0.3
 _LEADING_SENTENCES, _FEWEST_WORDS = 4, 4
@@ -37,8 +38,8 @@ class Turn:
 
     owner: str
     notes: list[Note]
-    # The to-do items that it ticked off.
-    ticked: list[Note]
+    # By the words of an open item: that it was ticked off, or that its check has passed.
+    closing: dict[str, Note]
 
 
 def turns_of(entries: Sequence[Entry], news: Container[str], read: Reading) -> Iterator[Turn]:
@@ -56,9 +57,8 @@ def turns_of(entries: Sequence[Entry], news: Container[str], read: Reading) -> I
         messages = [message for message, _ in entries[start:end]]
         own = [steps[each.id] for each in messages if each.id in steps]
         has_report = messages[-1].role == "assistant"
-        notes = list(
-            calls.notes_of(own, {each.id: each for each in messages}, has_report or end < len(entries))
-        )
+        by_id: dict[str | None, Message] = {each.id: each for each in messages}
+        notes = list(calls.notes_of(own, by_id, has_report or end < len(entries)))
         notes += _reported(messages[-1], read, own) if has_report else ()
         notes += (
             Note(TO_DO, words, (span,), 0.6)
@@ -67,8 +67,8 @@ def turns_of(entries: Sequence[Entry], news: Container[str], read: Reading) -> I
         )
         if messages[0] is first or any(note.facet == CHANGED for note in notes):
             notes[:0] = _asked(messages[0], _FIRST_REQUEST if messages[0] is first else _LATER_REQUEST)
-        ticked = [Note(ACHIEVED, words, (span,), 0.25) for words, span in to_dos.closed.items()]
-        yield Turn(owner_of(entries[start].work.project or ""), notes, ticked)
+        closing = {words: Note(ACHIEVED, words, spans, 0.25) for words, spans in to_dos.closed.items()}
+        yield Turn(owner_of(entries[start].work.project or ""), notes, closing | calls.passed(own, by_id))
 
 
 def _asked(prompt: Message, weight: float) -> Iterator[Note]:
@@ -81,7 +81,13 @@ def _asked(prompt: Message, weight: float) -> Iterator[Note]:
 def _reported(report: Message, read: Reading, steps: Sequence[StoredStep]) -> Iterator[Note]:
     """A finding is tied to the turn's first failure, so that the same error can bring it back."""
     failure = next((step.id for step in steps if step.outcome.failed and step.outcome.errors), None)
-    sure = [each for each in read(report) if each.meaning.certainty >= _SURE and each.meaning.type in _FACETS]
+    found = (
+        each for each in read(report) if each.meaning.certainty >= _SURE and each.meaning.type in _FACETS
+    )
+    whole = (_to_its_end(report.text, each) for each in sorted(found, key=_weight))
+    sure = sorted(
+        {each.end: each for each in whole if _is_told(report.text, each)}.values(), key=lambda f: f.start
+    )
     if steps and not any(_FACETS[each.meaning.type] == ACHIEVED for each in sure):
         yield from _lead(report, sure)
     for facet in dict.fromkeys(_FACETS.values()):
@@ -96,6 +102,18 @@ def _reported(report: Message, read: Reading, steps: Sequence[StoredStep]) -> It
                 _weight(each),
                 failure if facet == FOUND else None,
             )
+
+
+def _to_its_end(text: str, finding: Finding) -> Finding:
+    """A report is in whole sentences, and half of one misleads."""
+    ends = (start + len(each) for start, each in sentences(text) if start < finding.end <= start + len(each))
+    end = next(ends, finding.end)
+    return replace(finding, end=end) if end - finding.start <= _LONGEST else finding
+
+
+def _is_told(text: str, finding: Finding) -> bool:
+    """Words that end in a colon only announce a list."""
+    return _weight(finding) >= _WORTH_KEEPING and not text[: finding.end].rstrip("*").endswith(":")
 
 
 def _lead(report: Message, found: Sequence[Finding]) -> Iterator[Note]:
@@ -116,4 +134,4 @@ def _plain(markdown: str) -> str:
 
 
 def _weight(finding: Finding) -> float:
-    return round((finding.meaning.worth or 0) * finding.meaning.certainty, 2)
+    return round((finding.meaning.worth or 0) * finding.meaning.certainty * finding.meaning.typed, 2)

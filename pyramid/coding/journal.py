@@ -92,9 +92,7 @@ def _finished(store: Store, turn: Turn, notes: Sequence[Note], embedder: Embedde
     """By the id of an open item, what finishes it."""
     done = [each for each in notes if each.facet in (rows.ACHIEVED, rows.COMMITTED)]
     items = store.atoms.with_facets([turn.owner], rows.UNFINISHED, _OPEN_ITEMS)
-    closing = {item.id: note for item in items for note in turn.ticked if note.text == item.text}
-    for note in (each for each in turn.notes if each.facet == rows.COMMAND):
-        closing |= {a.id: note for a in items if a.facet == rows.FAILING and a.text.endswith(f" {note.text}")}
+    closing = {item.id: turn.closing[item.text] for item in items if item.text in turn.closing}
     if done and items:
         cosines = (
             meanings_of([own_words(a) for a in items], embedder)

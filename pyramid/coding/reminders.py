@@ -2,32 +2,45 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pyramid.coding.activities import activities_of
 from pyramid.documents.line_text import own_words
 from pyramid.models.embedder import Embedder
-from pyramid.records import Hit, Work
+from pyramid.personas.project_choice import CONVERSATIONS, last_work
+from pyramid.records import Hit
 from pyramid.scenarios.gists import Floats, meanings_of, stem
 from pyramid.store import rows
 from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import sources_of
-from pyramid.store.work import SOURCE
-from pyramid.text.owners import owner_of, project_name
+from pyramid.text.owners import owner_of
 from pyramid.text.words import content_words
 
 _CANDIDATES = 300
 # What a cosine must reach, with what a shared activity, name or word adds to it.
-_RULE_APPLIES, _BEARS_ON = 0.55, 0.68
+_RULE_APPLIES, _BEARS_ON, _ANSWERS = 0.55, 0.78, 0.88
 _SAME_ACTIVITY, _SHARED_NAME, _SHARED_WORD = 0.55, 0.3, 0.12
+# How likely an activity must be. A rule is about one more often than a prompt is.
+_ASKS_FOR, _RULES_ON = 0.6, 0.3
 # An error has come back if this share of its words has.
 _SAME_ERROR = 0.7
 _WORTH_TELLING = 0.45
-_PAST_WORK = (rows.ACHIEVED, rows.COMMITTED, *rows.UNFINISHED)
+_PAST_WORK = (rows.ACHIEVED, rows.COMMITTED)
+# A prompt this close in meaning to one of these asks for the last work.
+_TAKING_UP = (
+    "where did we leave off?",
+    "what were we working on last time?",
+    "what is left to do?",
+    "pick up where we stopped",
+    "what did we do yesterday?",
+)
+_TAKES_UP = 0.62
 # A path, an identifier, a flag, a ticket or an error code.
 _NAME = re.compile(r"[\w-]+\.[a-z]{1,4}\b|\b\w+_\w+|\b\w*[a-z][A-Z]\w+|(?<!\S)--\w[\w-]+|\b[A-Z]+-?\d{2,}\b")
 _ERROR_LINE = re.compile(r"(?im)^.{0,200}(?:error|fatal|panic|exception|not found|denied|refused).{0,200}$")
@@ -54,10 +67,15 @@ class Reminders:
 
     def for_prompt(self, prompt: str, project: str, embedder: Embedder | None) -> list[Hit]:
         known, said, names = self._all(project, embedder), _words(prompt), _names(prompt)
-        if not (known and said):
-            return []
         meaning = meanings_of([prompt], embedder)[0]
-        activities = activities_of(prompt)
+        if embedder and (_taking_up(embedder) @ meaning).max() >= _TAKES_UP:
+            latest = self._store.work.latest(CONVERSATIONS, owner_of(project))
+            return self._hits(
+                [(2.0, atom) for atom in last_work(self._store, latest) if atom.facet != rows.CHANGED]
+            )
+        if not said:
+            return []
+        activities = activities_of(prompt, _ASKS_FOR)
         common = Counter(word for each in known for word in each.words & said)
         scored = []
         for each in known:
@@ -68,7 +86,12 @@ class Reminders:
             score += _SAME_ACTIVITY * bool(each.activities & activities)
             # With no model, words are all there is to go by.
             score += 0 if embedder else _SHARED_WORD * 4 * min(shared, 2) / (1 if is_rule else 2)
-            if score >= (_RULE_APPLIES if is_rule else _BEARS_ON):
+            least = _RULE_APPLIES if is_rule else _BEARS_ON
+            if each.atom.facet in _PAST_WORK:
+                least = _ANSWERS if "?" in prompt and len(each.words & said) > 1 else math.inf
+            elif each.atom.strength < _WORTH_TELLING and not _has_error(each, said):
+                least = math.inf
+            if score >= least:
                 scored.append((score, each.atom))
         return self._hits(scored)
 
@@ -94,6 +117,7 @@ class Reminders:
         if self._held[0] != (state := (project, store.atoms.last_change(), *reading)):
             types = ("instruction", "learning", "decision", "fact", "preference")
             found = [a for type in types for a in store.atoms.latest_of(owner_of(project), type, _CANDIDATES)]
+            found += store.atoms.with_facets([owner_of(project)], _PAST_WORK, _CANDIDATES)
             keys = {
                 (a.id, a.text, a.mentions, *reading): a
                 for a in found
@@ -114,47 +138,14 @@ class Reminders:
             else ()
         )
         errors = (_words(line) for each in outputs for line in _ERROR_LINE.findall(each.text[:20_000])[:5])
-        activities = activities_of(text) if atom.type == "instruction" else frozenset()
+        activities = activities_of(text, _RULES_ON) if atom.type == "instruction" else frozenset()
         lines = tuple(each for each in errors if len(each) > 3)
         return _Known(atom, meanings_of([text], embedder)[0], _words(text), _names(text), activities, lines)
 
 
-def within(store: Store, hits: Sequence[Hit], project: str | None) -> list[Hit]:
-    """Without the hits of other projects."""
-    owners = {
-        id: atom.owner for id, atom in store.atoms.get(hit.id for hit in hits).items() if not atom.is_record
-    }
-    work = store.work.of(source.message for hit in hits for source in hit.sources[:1])
-
-    def belongs(hit: Hit) -> bool:
-        if hit.id in owners:
-            return not project_name(owners[hit.id]) or (
-                project is not None and owners[hit.id] == owner_of(project)
-            )
-        return all(work.get(source.message, Work(project)).project == project for source in hit.sources[:1])
-
-    return list(filter(belongs, hits))
-
-
-def beyond_reminders(store: Store, hits: Sequence[Hit], is_question: bool) -> list[Hit]:
-    """Of a search's hits, those that are not of an agent's work. A question may also be about past work."""
-    atoms = store.atoms.get(hit.id for hit in hits)
-    work = store.work.of(source.message for hit in hits for source in hit.sources)
-    read = store.readings.get(hit.id for hit in hits)
-
-    def is_offered(hit: Hit) -> bool:
-        if not any(work.get(source.message, Work(part=SOURCE)).part != SOURCE for source in hit.sources):
-            return True
-        if hit.id in atoms:
-            atom = atoms[hit.id]
-            is_of_the_person = atom.personal and atom.type in ("fact", "preference", "relationship")
-            return (
-                is_of_the_person or not project_name(atom.owner) or (is_question and atom.facet in _PAST_WORK)
-            )
-        # Until the reader has had a person's words, they are all there is.
-        return hit.sources[0].role == "user" and hit.id not in read
-
-    return list(filter(is_offered, hits))
+@lru_cache(maxsize=2)
+def _taking_up(embedder: Embedder) -> Floats:
+    return meanings_of(_TAKING_UP, embedder)
 
 
 def _has_error(known: _Known, said: frozenset[str]) -> bool:

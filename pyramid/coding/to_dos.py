@@ -19,7 +19,7 @@ class ToDos:
     def __init__(self) -> None:
         # By their words: the items that are open, and those that were ticked off or struck, each with that call.
         self.open: dict[str, Span] = {}
-        self.closed: dict[str, Span] = {}
+        self.closed: dict[str, tuple[Span, ...]] = {}
         # Claude Code's tasks are known by a number, which the result of the call that makes one gives.
         self._by_call: dict[str, str] = {}
         self._by_number: dict[str, str] = {}
@@ -43,8 +43,10 @@ class ToDos:
                 and statuses
                 and (named := re.search(r"(?m)^taskId: (\w+)", message.text))
             ):
-                if (words := self._by_number.get(named[1])) and statuses[0][1] not in _OPEN:
-                    self._set(words, statuses[0][1], Span(message, 0, len(message.text)))
+                if (words := self._by_number.get(named[1], "")) in self.open and statuses[0][1] not in _OPEN:
+                    # The words are those of the call that made it, and must go when that is erased.
+                    ticking = Span(message, 0, len(message.text), f"Closed task {named[1]}")
+                    self.closed[words] = (ticking, self.open.pop(words))
             elif not tool and work.call in self._by_call and (number := re.search(r"#(\w+)", message.text)):
                 self._by_number[number[1]] = self._by_call[work.call]
 
@@ -53,4 +55,4 @@ class ToDos:
             self.open.setdefault(words, span)
         else:
             self.open.pop(words, None)
-            self.closed[words] = span
+            self.closed[words] = (span,)

@@ -159,7 +159,6 @@ def _cites(store: Store, document: Document, messages: set[str]) -> bool:
 def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[str]) -> None:
     gone = store.atoms.get(outcome.gone)
     shaken = {citation.atom for citation in outcome.lost}
-    homes = {atom.scenario for atom in (*gone.values(), *store.atoms.get(shaken).values())}
     touched = [each.document for each in store.documents.placements([*gone, *shaken])]
     for citation in outcome.lost:
         store.atoms.uncite(citation)
@@ -179,7 +178,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
     unsaid = {*gone, *reworded, *(former - store.atoms.get(former).keys())}
     retitled = _erase_proposals(store, [*cut, *gone, *shaken])
     summaries = store.proposals.texts_in_use()
-    nameless = named_after_erased_words(store, homes)
+    nameless = named_after_erased_words(store)
     dropped = [
         *store.documents.get(doomed).values(),
         *(each for each in nameless if not store.documents.ever_edited(each.id)),

@@ -8,27 +8,41 @@ from dataclasses import replace
 from pyramid.documents import markup
 from pyramid.documents.folder import folder_of
 from pyramid.home.layout import FOLDERS
+from pyramid.scenarios.episodes import work_of
+from pyramid.scenarios.gists import talks_of
 from pyramid.store.rows import Cause, Document, Stale
 from pyramid.store.space import Store
 from pyramid.text.names import slug
+from pyramid.text.owners import project_name
 
 ERASURE = Cause("erasure")
 _UNNAMED = "Notes"
 
 
-def named_after_erased_words(store: Store, touched: Iterable[str | None]) -> list[Document]:
-    """Among these scenarios and the files of their other periods, which have the same name."""
-    names = {each.base_key for each in store.documents.get(touched).values()}
-    named = (each for each in store.documents.every("scenario") if each.base_key in names)
-    return [each for each in named if _has_lost_its_words(store, each)]
+def named_after_erased_words(store: Store) -> list[Document]:
+    """A title may rest on any turn around its atoms, so every scenario is looked at."""
+    periods: dict[str, list[Document]] = {}
+    for each in store.documents.every("scenario"):
+        if each.base_key.count("/") == 2:
+            periods.setdefault(each.base_key, []).append(each)
+    return [
+        each for key, files in periods.items() if _has_lost_its_words(store, key, files) for each in files
+    ]
 
 
-def _has_lost_its_words(store: Store, scenario: Document) -> bool:
-    parts = scenario.base_key.split("/")
-    wording = " ".join(
-        "-".join(map(slug, atom.text.split())) for atom in store.atoms.in_scenario(scenario.id)
-    )
-    return len(parts) == 3 and not all(phrase in wording for phrase in parts[2].split("+"))
+def _has_lost_its_words(store: Store, key: str, files: Iterable[Document]) -> bool:
+    atoms = (atom for each in files for atom in store.atoms.in_scenario(each.id))
+    owner, _, name = key.split("/")
+    if project_name(owner):
+        is_a_date = name.replace("-", "").isdigit()
+        return not is_a_date and not any(slug(work_of(store, atom) or "") == name for atom in atoms)
+    phrases = set(name.split("+"))
+    for atom in atoms:
+        (talk,) = talks_of(store, [atom]).values()
+        wording = "-".join(map(slug, f"{talk.words} {talk.whole}".split()))
+        if not (phrases := {each for each in phrases if each not in wording}):
+            return False
+    return True
 
 
 def rename(store: Store, document: Document) -> None:

@@ -29,7 +29,7 @@ def read_note(file: Path) -> dict[str, Any]:
 def write_note(file: Path, value: dict[str, Any], *, durable: bool = False) -> None:
     """Private to its owner, and under its name only once it is whole."""
     file.parent.mkdir(exist_ok=True)
-    draft = file.with_name(f"{file.name}.{os.getpid()}.new")
+    draft = file.with_name(f"{file.name}.{os.urandom(6).hex()}.new")
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as stream:
         json.dump(value, stream)
         if durable:

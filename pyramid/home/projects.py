@@ -9,9 +9,10 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from pyramid.text.names import slug
+from pyramid.text.owners import is_project_key
 
 _NAME_CHARACTERS = 40
-_GIT_SECONDS = 1
+_WORKING_TREE = re.compile(r"(?m)^\s*worktree = (.+)")
 # Where agents and people usually put worktrees. It is all there is to go by once the repository has gone.
 _WORKTREE = re.compile(r"[/\\](?:\.worktrees|\.claude[/\\]worktrees)[/\\].*")
 
@@ -38,15 +39,13 @@ def key_for(name: str, identity: str) -> str:
     return f"{short}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:8]}"
 
 
+def key_of_space(space: str) -> str:
+    return space if is_project_key(space) else key_for(space, space)
+
+
 def branch_at(folder: Path) -> str:
-    """Read from git's own files, which is quicker than asking it. Empty if there is none."""
-    data = checkout_of(folder) / ".git"
-    try:
-        if data.is_file():
-            data = data.parent / os.fsdecode(data.read_bytes()).removeprefix("gitdir:").strip()
-        return os.fsdecode((data / "HEAD").read_bytes()).strip().partition("ref: refs/heads/")[2]
-    except (OSError, ValueError):
-        return ""
+    """Empty if there is none."""
+    return _text(_data_of(checkout_of(folder)) / "HEAD").partition("ref: refs/heads/")[2]
 
 
 def checkout_of(folder: Path) -> Path:
@@ -62,42 +61,30 @@ def checkout_of(folder: Path) -> Path:
     return folder
 
 
-@lru_cache(maxsize=16)
 def repository_of(checkout: Path) -> Path:
     """The one folder that all worktrees of a repository lead to."""
-    if not os.path.isfile(checkout / ".git"):  # noqa: PTH113 (this form never raises)
+    if (data := _data_of(checkout)) == checkout / ".git":
         return checkout
-    if not (found := _git(checkout, "rev-parse", "--git-common-dir")):
-        return checkout
-    common = Path(os.path.realpath(checkout / found))
+    common = Path(os.path.realpath(data / _text(data / "commondir")))
+    if common.parent.name == "worktrees":
+        common = common.parents[1]
     # A submodule's data lies within its parent's, and names its working tree.
-    if main := _git(checkout, "config", "--file", str(common / "config"), "core.worktree"):
-        return Path(os.path.realpath(common / main))
+    if main := _WORKING_TREE.search(_text(common / "config")):
+        return Path(os.path.realpath(common / main[1].strip().strip('"')))
     return common.parent if common.name.startswith(".") else common
 
 
-def _git(folder: Path, *arguments: str) -> str:
-    import subprocess
+def _data_of(checkout: Path) -> Path:
+    """Git's own files are read, as asking it would take a hook longer than all else."""
+    link = _text(checkout / ".git")
+    return checkout / (link.removeprefix("gitdir:").strip() if link.startswith("gitdir:") else ".git")
 
-    # An agent that was started from a git hook has variables that name another repository.
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE")
-    }
+
+def _text(file: Path) -> str:
     try:
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
+        return os.fsdecode(file.read_bytes()).replace("\0", "").strip()
+    except (OSError, ValueError):
         return ""
-    return os.fsdecode(done.stdout).rstrip("\r\n")
 
 
 def _user_folder() -> Path:

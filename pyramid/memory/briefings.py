@@ -6,18 +6,18 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pyramid.documents import sections
 from pyramid.home.projects import branch_at
 from pyramid.memory.memory import Memory
 from pyramid.memory.parts import (
     across_spaces,
     capture,
     coding_briefing,
+    coding_hits,
+    for_context,
     formats,
     persona_context,
-    queries,
     recollection,
-    reminders,
-    search,
     travel,
 )
 from pyramid.memory.workplaces import Workplace
@@ -49,25 +49,26 @@ class Briefer:
         self, budget: int, *, query: str | None = None, in_hand: str | None = None, given: Container[str] = ()
     ) -> str:
         """`in_hand` is the conversation that goes on after a compaction, and `given` has the ids that it has had."""
-        project, entries = self.workplace.project, []
+        entries = []
         for memory in self._memories:
             memory._read_edits()
             memory._judge_queued()
-        if project:
+        for project in self.workplace.projects:
             branch = branch_at(Path(self.workplace.folder)) if self.workplace.folder else ""
             stores = [each._store for each in self._memories]
             entries += coding_briefing.project_entries(stores, project, branch, in_hand, budget)
         for memory in self._memories:
             store = memory._store
             page = persona_context.page_entries(store, None, budget, only_project=False)
+            # At work on a project, the links to a person's scenarios are of no use.
+            page = [each for each in page if each.slot != sections.INDEX or not entries]
             if memory is self.local:
                 page = [replace(each, title=persona_context.PROJECT_TITLE) for each in page]
             elif entries:
                 page = [
                     replace(each, rank=each.rank * _PERSONS_PACE) if each.rank > 0 else each for each in page
                 ]
-            asked = queries.Query(query or "", now(), only_relevant=True)
-            hits = search.search(store, asked, memory._embedder()) if query and query.strip() else []
+            hits = for_context.hits_for(store, query, memory._embedder()) if query and query.strip() else []
             entries += [*page, *persona_context.further_entries(store, self._within(memory, hits))]
         return persona_context.fitted([each for each in entries if each.id not in given], budget)
 
@@ -81,25 +82,29 @@ class Briefer:
 
     def for_prompt(self, prompt: str, budget: int, given: Container[str]) -> str:
         """`given` has the ids of the items and conversations that the agent can already read."""
-        project, found, reminded = self.workplace.project, [], []
+        found, reminded = [], []
         for memory in self._memories:
             memory._read_edits()
             kept = memory._recollection
             hits = kept.relevant(prompt, limit=_AMONG_TOOL_OUTPUT, by_meaning=self.by_meaning)
-            found += reminders.beyond_reminders(memory._store, self._within(memory, hits), "?" in prompt)
-            if project:
+            found += coding_hits.beyond_reminders(memory._store, self._within(memory, hits))
+            for project in self.workplace.projects:
                 reminded += memory._reminders.for_prompt(
                     recollection.asked(prompt), project, kept.embedder(self.by_meaning)
                 )
         best = [hit for hits in (reminded, found) for hit in sorted(hits, key=lambda hit: -hit.score)]
-        return self._lines(best, budget, given, _REMINDERS if reminded else None)
+        return self._lines(
+            best,
+            budget,
+            given,
+            _REMINDERS if reminded or (self.workplace.folder and self.workplace.project) else None,
+        )
 
     def for_failure(self, command: str, output: str, budget: int, given: Container[str]) -> str:
-        if not (project := self.workplace.project):
-            return ""
         found = [
             hit
             for memory in self._memories
+            for project in self.workplace.projects
             for hit in memory._reminders.for_failure(
                 command, output, project, memory._recollection.embedder(self.by_meaning)
             )
@@ -113,7 +118,7 @@ class Briefer:
 
     def _within(self, memory: Memory, hits: Sequence[Hit]) -> list[Hit]:
         return (
-            reminders.within(memory._store, hits, self.workplace.project)
+            coding_hits.within(memory._store, hits, self.workplace.project)
             if hits and memory is self.own
             else list(hits)
         )
@@ -128,6 +133,8 @@ def is_about_the_person(memory: Memory, text: str, project: str) -> bool:
     """Whether a statement that an agent remembers in a project is for every project."""
     said = travel.in_first_person(text)
     message = Message("", said, "user", OWNER, "", now())
+    if memory._store.settings.person_travels is False:
+        return False
     return travel.is_personal(said, memory._pipeline.distiller.weigh(message, 0, len(said)), project)
 
 

@@ -33,6 +33,7 @@ from pyramid.memory.parts import (
     exports,
     faults,
     filters,
+    for_context,
     formats,
     home_projects,
     imports,
@@ -272,8 +273,8 @@ class Memory:
         self._warn_of_problems()
         hits = []
         if query is not None and arguments.text(query, "query", QUERY_CHARACTERS, may_be_blank=True).strip():
-            asked = queries.Query(arguments.text(query, "query", QUERY_CHARACTERS), now(), only_relevant=True)
-            hits = search.search(self._store, asked, self._embedder())
+            asked = arguments.text(query, "query", QUERY_CHARACTERS)
+            hits = for_context.hits_for(self._store, asked, self._embedder())
         return persona_context.startup_context(self._store, budget, subject, hits)
 
     def recall(

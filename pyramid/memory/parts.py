@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pyramid.audit import status as audit_status
     from pyramid.chats import recollection
     from pyramid.coding import briefing as coding_briefing
+    from pyramid.coding import hits as coding_hits
     from pyramid.coding import reminders, travel
     from pyramid.editing import reconcile, refresh
     from pyramid.erasure import plans, sweep
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from pyramid.projects import filters, ingestion, terms, tree, wiki
     from pyramid.projects import records as project_records
     from pyramid.projects.code import answers as code_answers
-    from pyramid.recall import across_spaces, entities, lists, search
+    from pyramid.recall import across_spaces, entities, for_context, lists, search
     from pyramid.recall import query as queries
     from pyramid.tasks import canvas, compaction, drill, offloads
     from pyramid.tasks import steps as task_steps
@@ -44,6 +45,8 @@ else:
     traces = Lazy("pyramid.audit.traces")
     recollection = Lazy("pyramid.chats.recollection")
     coding_briefing = Lazy("pyramid.coding.briefing")
+    coding_hits = Lazy("pyramid.coding.hits")
+    for_context = Lazy("pyramid.recall.for_context")
     reminders = Lazy("pyramid.coding.reminders")
     travel = Lazy("pyramid.coding.travel")
     reconcile = Lazy("pyramid.editing.reconcile")

@@ -11,3 +11,9 @@ class Workplace(NamedTuple):
     # The project's key.
     project: str | None = None
     folder: str = ""
+    # In a space for all projects, the key under which the folder's own logs were imported.
+    imported: str | None = None
+
+    @property
+    def projects(self) -> list[str]:
+        return [*dict.fromkeys(filter(None, (self.project, self.imported)))]

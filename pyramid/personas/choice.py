@@ -17,10 +17,12 @@ from pyramid.text.words import content_words
 
 # About a page in all. Lines that a person typed, placed or pinned come on top, and so does each active scenario's.
 _ROOM = {"instructions": 12, "facts": 12, "people": 8, "preferences": 10, "goals": 4, "now": 4}
-# Once a page has this many lines, an empty place is better than one of less than this strength.
-_FEW, _WORTH_A_LINE = 8, 0.5
+# An empty place is better than a slight line. A line needs the first strength while the page has few, and then the
+# second. Someone of whom only a few things are known gets them all.
+_FEW, _ON_A_BARE_PAGE, _WORTH_A_LINE = 8, 0.42, 0.58
 # What stands in a scenario of its own is on the persona too only from this strength.
-_BEYOND_ITS_SCENARIO = 0.62
+_BEYOND_ITS_SCENARIO = 0.68
+_A_RULE = 0.55
 # Each further line from one scenario counts for this much of the one before.
 _SAME_THREAD = 0.85
 # One person or animal gets one line, and a second only of this strength.
@@ -59,10 +61,14 @@ def choose(
         slot, words, subject = slot_for(atom), set(content_words(shortened(atom))), slug(atom.subject)
         if atom.id in shown or not room[slot]:
             continue
-        if atom.origin == "extracted" and slot != "instructions":
+        if atom.origin == "extracted" and slot == "instructions":
+            if atom.strength < _A_RULE and len(candidates) > _FEW:
+                continue
+        elif atom.origin == "extracted":
             is_core = room[atom.facet or ""] > 0
             least = _BEYOND_ITS_SCENARIO if atom.scenario in states and not is_core else _WORTH_A_LINE
-            is_slight = len(chosen) >= _FEW and atom.strength < least
+            least = least if len(chosen) >= _FEW else _ON_A_BARE_PAGE * (len(candidates) > _FEW)
+            is_slight = atom.strength < least
             covered = any(len(words & other) >= _COVERED * len(words) for other in shown.values())
             has_entry = entries[subject] > (atom.strength >= _SECOND_LINE)
             if is_slight or has_entry or (covered and not _has_own_detail(atom, shown)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
 from pyramid.documents import sections
 from pyramid.documents.approval import approved_skills
@@ -57,8 +57,13 @@ def page_entries(store: Store, subject: str | None, budget: int, only_project: b
     for persona in store.documents.every("persona"):
         pages.setdefault(people.key(persona.key), []).append(persona)
     # The files may be a few messages behind. What is pinned or remembered can't wait for them.
-    urgent = [*store.atoms.pinned(), *(a for a in store.atoms.stated_but_unfiled() if not a.facet)]
+    urgent = [
+        *store.atoms.pinned(),
+        *(a for a in store.atoms.stated_but_unfiled() if not project_name(a.owner)),
+    ]
     person = people.key(subject or OWNER)
+    # A project may be asked for by its page's title.
+    person = next((key for key in pages if f"project-{project_name(key)}" == person), person)
     entries = _entries(store, people, person, pages.get(person, []), urgent)
     if subject is not None:
         return entries
@@ -75,7 +80,13 @@ def page_entries(store: Store, subject: str | None, budget: int, only_project: b
 
 
 def further_entries(store: Store, hits: Sequence[Hit]) -> list[Entry]:
-    entries = [relevant_entry(hit, place) for place, hit in enumerate(hits) if hit.status != "retracted"]
+    # A message takes the room of four lines.
+    places = accumulate((1 + 3 * (hit.layer == "message") for hit in hits), initial=0)
+    entries = [
+        relevant_entry(hit, place)
+        for place, hit in zip(places, hits, strict=False)
+        if hit.status != "retracted"
+    ]
     # Only the titles: an agent reads a skill when it has a use for it.
     return entries + [
         Entry("# Skills", "", one_line(skill.title), skill.path, place + 0.8)
@@ -123,7 +134,16 @@ def _entries(
     for line in lines:
         stored = atoms.get(line.atom or "")
         if stored and line.role == "index" and stored.scenario in scenarios:
-            shown.append(Entry(title, line.section, line.text, scenarios[stored.scenario].path, _LAST - 1))
+            shown.append(
+                Entry(
+                    title,
+                    line.section,
+                    line.text,
+                    scenarios[stored.scenario].path,
+                    _LAST - 1,
+                    slot=sections.INDEX,
+                )
+            )
         elif stored and stored.is_current and stored.pinned:
             shown.append(Entry(title, pinned, line.text, stored.id, _ALWAYS))
         elif stored and stored.is_current and line.role != "index":
@@ -192,7 +212,7 @@ def relevant_entry(hit: Hit, place: int) -> Entry:
     elif source:
         about = (
             ""
-            if slug(hit.subject or OWNER) in f"{slug(text)} {OWNER}"
+            if slug(hit.subject or OWNER) in "-".join([*map(slug, text.split()), OWNER])
             else f"{one_line(hit.subject or '')}: "
         )
         reporter = f"reported by {one_line(source.speaker)}, " if source.role != "user" else ""

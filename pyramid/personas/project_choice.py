@@ -16,16 +16,17 @@ from pyramid.text.words import content_words, similarity
 
 # Each part's room, and the strength below which a line is not worth passing on.
 _PARTS = {
-    "instructions": (12, 0.0),
-    "facts": (3, 0.62),
+    "instructions": (12, 0.55),
+    "facts": (3, 0.72),
     sections.DECIDED: (3, 0.6),
-    sections.LESSONS: (3, 0.72),
+    sections.LESSONS: (2, 0.7),
 }
 _LATEST = {rows.ACHIEVED: 2, rows.COMMITTED: 2, rows.CHANGED: 1}
 _WORTH_TELLING = 0.3
 _OPEN_ITEMS, _COMMANDS, _CANDIDATES = 4, 4, 200
 # In this time a decision or a lesson loses half its place.
 _HALF_LIFE = timedelta(days=30)
+_A_TASK_OF_ITS_OWN = 6
 _ALIKE = 0.6
 # How many of the latest conversations are looked at for one in which something was done.
 CONVERSATIONS = 8
@@ -70,8 +71,9 @@ def last_work(store: Store, conversations: Iterable[str]) -> list[StoredAtom]:
             for a in distinct([a for a in told if a.facet == facet][::-1])[:most]
         ]
         left = distinct([atom for atom in reversed(told) if atom.facet in rows.UNFINISHED])[:_OPEN_ITEMS]
+        later = [a for a in asked[1:] if len(content_words(own_words(a))) >= _A_TASK_OF_ITS_OWN]
         if asked or done or left:
-            return [*{a.id: a for a in (*asked[:1], *asked[-1:], *done, *reversed(left))}.values()]
+            return [*asked[:1], *later[-1:], *done, *reversed(left)]
     return []
 
 

@@ -26,7 +26,7 @@ from pyramid.text.unicode import is_chinese
 _INDEX_ROOM = 12
 _CANDIDATES = 60
 # A scenario whose best word is slighter than this has only its link.
-_HEADLINE = 0.25
+_HEADLINE = 0.38
 
 
 def persona_lines(store: Store, persona: Document) -> list[Wanted]:
@@ -136,9 +136,17 @@ def _with_updates(store: Store, atoms: list[StoredAtom], persona: Document) -> l
         for older, id in sorted(
             (link for link in links if link[1] in newer), key=lambda link: newer[link[1]].last_said
         )
-        if newer[id].is_current and newer[id].personal and not newer[id].prose and id not in persona.hidden
+        if newer[id].is_current
+        and newer[id].personal
+        and _is_news(newer[id])
+        and not newer[id].prose
+        and id not in persona.hidden
     }
     return list({each.id: each for atom in atoms for each in (latest.get(atom.id), atom) if each}.values())
+
+
+def _is_news(atom: StoredAtom) -> bool:
+    return atom.origin != "extracted" or bool(atom.ending) or atom.strength >= _HEADLINE
 
 
 def _with_challengers(store: Store, atoms: list[StoredAtom], owners: Sequence[str]) -> list[StoredAtom]:

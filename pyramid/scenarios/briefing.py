@@ -74,7 +74,11 @@ def slots_of(store: Store, atoms: Sequence[StoredAtom], lines: Sequence[Line]) -
 def _present(store: Store, current: Sequence[StoredAtom]) -> dict[str, str]:
     last, doubtful = current[-1].first_said, overtaken(store, current)
     plans = [atom for atom in current if is_open(atom, last) and atom.id not in doubtful]
-    holding = [a for a in current if a.type not in _LASTS or a in plans or a.first_said.date() == last.date()]
+    holding = [
+        a
+        for a in current
+        if a.type not in (*_LASTS, "decision") or a in plans or a.first_said.date() == last.date()
+    ]
     scores = {atom.id: atom.weight * 0.5 ** ((last - atom.first_said) / _HALF_LIFE) for atom in holding}
     best = sorted(scores, key=lambda id: -scores[id])[:_STANDING]
     standing = {id: sections.STANDING for id in best if scores[id] >= scores[best[0]] / 2}

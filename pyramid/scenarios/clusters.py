@@ -10,7 +10,7 @@ import numpy as np
 from pyramid.scenarios.gists import Floats, unit
 
 # The mean cosine at which two groups join. A short history needs more, as it shows little of what is common to all.
-_JOIN = 0.09
+_JOIN = 0.11
 _FEW = 1.0
 # Two scenarios that both have a file become one only when it is clear.
 _MERGE = 0.3

@@ -8,7 +8,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from pyramid.documents.line_text import DATE_NOTE, own_words
 from pyramid.models.catalog import reads
 from pyramid.recall.indexer import embed_each
-from pyramid.store.rows import StoredAtom
+from pyramid.records import Message
+from pyramid.store.rows import Citation, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.words import content_words
 
@@ -30,9 +31,10 @@ Floats = NDArray[np.float32]
 _SHORT = 12
 _AROUND = 250
 _CHARACTERS = 900
+_FEW_WORDS, _PAUSE = 110, timedelta(minutes=30)
 # The shares of an atom's own words beside its talk, and of spelling beside meaning. Set on made-up years of chats.
-_OWN = 0.5
-_SPELLING = 0.35
+_OWN = 0.7
+_SPELLING = 0.45
 _WORD_SLOTS = 512
 
 
@@ -41,8 +43,7 @@ class Talk:
     words: str
     # Whom or what the reader found them to be about.
     subject: str
-    # Its message with the reply, and all of a short chat.
-    near: str
+    # All of a short chat, or else its message with the reply.
     whole: str
     # A conversation on one day.
     occasion: tuple[str, date]
@@ -58,40 +59,39 @@ def talks_of(store: Store, atoms: Sequence[StoredAtom]) -> dict[str, Talk]:
         source = cited.get(atom.id)
         message = messages.get(source.message) if source else None
         if not source or not message or message.kind != "said":
-            talks[atom.id] = Talk(words, atom.subject, words, words, ("", atom.first_said.date()))
+            talks[atom.id] = Talk(words, atom.subject, words, ("", atom.first_said.date()))
             continue
         if message.conversation not in wholes:
             turns = store.messages.log(message.conversation, _SHORT + 1, 0)
             is_one = len(turns) <= _SHORT and any(each.role == "assistant" for each in turns)
             said = (each.text[:_AROUND] for each in turns if each.role in ("user", "assistant"))
-            wholes[message.conversation] = " ".join(said)[:_CHARACTERS] if is_one else ""
-        reply = [
-            each.text[:_AROUND]
-            for each in store.messages.following(message.id, 1)
-            if each.role == "assistant"
-        ]
-        near = " ".join([message.text[max(source.start - _AROUND, 0) : source.end + _AROUND], *reply])
-        occasion = (message.conversation, message.at.date())
-        talks[atom.id] = Talk(
-            words,
-            atom.subject,
-            near[:_CHARACTERS],
-            wholes[message.conversation] or near[:_CHARACTERS],
-            occasion,
-        )
+            wholes[message.conversation] = "\n".join(said)[:_CHARACTERS] if is_one else ""
+        whole = wholes[message.conversation] or _near(store, message, source)
+        talks[atom.id] = Talk(words, atom.subject, whole, (message.conversation, message.at.date()))
     return talks
+
+
+def _near(store: Store, message: Message, source: Citation) -> str:
+    """With the assistant's reply. Between friends, a few words come with the turns around them."""
+    own = message.text[max(source.start - _AROUND, 0) : source.end + _AROUND]
+    after = store.messages.following(message.id, 2)
+    if after and after[0].role == "assistant":
+        return f"{own}\n{after[0].text[:_AROUND]}"[:_CHARACTERS]
+    around = [*after, *store.messages.before(message.id, 2)] if len(own) < _FEW_WORDS else []
+    others = [each for each in around if each.role == "user" and abs(each.at - message.at) < _PAUSE]
+    is_between_friends = any(each.speaker != message.speaker for each in others)
+    return "\n".join([own, *(each.text[:_FEW_WORDS] for each in others if is_between_friends)])
 
 
 def gists_of(talks: Sequence[Talk], embedder: Embedder | None) -> list[bytes]:
     """One byte for each number."""
-    texts = list({text: None for talk in talks for text in (talk.words, talk.near, talk.whole)})
+    texts = list({text: None for talk in talks for text in (talk.words, talk.whole)})
     meanings = dict(zip(texts, meanings_of(texts, embedder), strict=True))
     spellings = {text: _spelling(text) for text in texts}
     gists = []
     for talk in talks:
         meaning, spelling = (
-            unit(_OWN * each[talk.words] + each[talk.near] + each[talk.whole])
-            for each in (meanings, spellings)
+            unit(_OWN * each[talk.words] + each[talk.whole]) for each in (meanings, spellings)
         )
         gist = np.concatenate([meaning * (1 - _SPELLING) ** 0.5, spelling * _SPELLING**0.5])
         gists.append(np.rint(gist * 127 / (np.abs(gist).max() or 1)).astype(np.int8).tobytes())

@@ -16,6 +16,7 @@ from pyramid.store.gists import Gists
 from pyramid.store.people import People
 from pyramid.store.rows import SHARED, StoredAtom
 from pyramid.store.space import Store
+from pyramid.text.names import slug
 from pyramid.text.owners import project_name
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ _AT_ONCE = 400
 # A thread has this many atoms from two occasions, or the second figure from one.
 _FEWEST, _FEWEST_AT_ONCE = 3, 5
 _READ_FOR_A_TITLE = 40
+# Shared plans are few, but are picked from a longer history.
+_AROUND_SHARED = 60
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ def find_threads(store: Store, unfiled: Sequence[StoredAtom], embedder: Embedder
         homes = {each.atom: each.scenario for each in filed if each.atom in gists}
         gists |= {atom.id: found.gists[atom.id] for atom in new}
         vectors = dict(zip(gists, distinctive(list(gists.values())), strict=True))
-        groups = _grouped(list(_standing(store, homes, vectors)), [atom.id for atom in new], vectors)
+        history = len(vectors) + (0 if person else _AROUND_SHARED)
+        groups = _grouped(list(_standing(store, homes, vectors)), [atom.id for atom in new], vectors, history)
         for group in (each for each in groups if each.is_new):
             rest, stray = parted(group, vectors, _FEWEST_AT_ONCE)
             if stray and (thread := _thread(store, stray, homes, list(vectors), embedder)):
@@ -90,7 +94,9 @@ def _standing(store: Store, homes: Mapping[str, str], vectors: Mapping[str, Floa
             )
 
 
-def _grouped(groups: list[Group], new: Sequence[str], vectors: Mapping[str, Floats]) -> list[Group]:
+def _grouped(
+    groups: list[Group], new: Sequence[str], vectors: Mapping[str, Floats], history: int
+) -> list[Group]:
     order = {atom: place for place, atom in enumerate(vectors)}
     for start in range(0, len(new), _AT_ONCE):
         stands = [each for each in groups if each.homes or len(each.atoms) >= _FEWEST]
@@ -99,7 +105,7 @@ def _grouped(groups: list[Group], new: Sequence[str], vectors: Mapping[str, Floa
         ]
         waiting = [Group((atom,), vectors[atom]) for atom in sorted(lone, key=order.__getitem__)[-_LONE:]]
         arriving = [Group((atom,), vectors[atom], is_new=True) for atom in new[start : start + _AT_ONCE]]
-        groups = joined([*stands, *waiting, *arriving], len(vectors))
+        groups = joined([*stands, *waiting, *arriving], history)
     return groups
 
 
@@ -111,10 +117,13 @@ def _thread(
     if len(group.atoms) < _FEWEST:
         return None
     sample = group.atoms[:: -(-len(group.atoms) // _READ_FOR_A_TITLE)]
-    talks = list(talks_of(store, list(store.atoms.get(sample).values())).values())
+    talks = list(
+        talks_of(store, sorted(store.atoms.get(sample).values(), key=lambda a: a.first_said)).values()
+    )
     if len({talk.occasion for talk in talks}) < 2 and len(talks) < _FEWEST_AT_ONCE:
         return None
     members = set(group.atoms)
     others = store.atoms.get([atom for atom in every if atom not in members][-_LONE:]).values()
-    phrases = phrases_for(talks, [atom.text for atom in others], embedder)
+    speakers = {slug(each) for each in store.messages.speakers()}
+    phrases = phrases_for(talks, [atom.text for atom in others], speakers, embedder)
     return Thread(group.atoms, (), tuple(phrases)) if phrases else None

@@ -16,14 +16,14 @@ from torch.nn import functional
 from tuning import IGNORED, Tunable, batched, emphasis, fit, histories, options, padded
 
 from pyramid.atoms.labels import ABOUT, ENDINGS, FACETS, FRAMINGS, LASTS, MARKS, TYPES
-from pyramid.atoms.passages import PASSAGE, TURNS_BEFORE, Passage, Turn, passages
+from pyramid.atoms.passages import PASSAGE, TURNS_BEFORE, Passage, Turn, alone, passages
 from pyramid.models.catalog import ENGLISH
 from pyramid.models.tuned import Vocabulary
 from pyramid.records import Message
 from pyramid.text.prose import split_sentences
 
 _KINDS = {"kind": TYPES, "about": ABOUT, "lasts": LASTS, "facet": FACETS, "ending": ENDINGS}
-_TOP_GRADE = 3
+_TOP_GRADE, _ALONE_HELD_OUT = 3, 300
 _WIDTH, _POINTER = 384, 64
 _BATCH_PIECES = 900
 # How often a message is shown without the turns before it, in short passages, or without its commas and stops.
@@ -213,6 +213,15 @@ class Reader(Tunable):
                 )
         return loss
 
+    def worths_alone(self, batch: Sequence[tuple[Passage, int]]) -> Tensor:
+        states, present = self.states([p.ids for p, _ in batch], [p.own.start for p, _ in batch])
+        own = present & (torch.arange(present.shape[1]) >= batch[0][0].own.start)
+        return self.heads["alone"]((states * own[..., None]).sum(1) / own.sum(1, keepdim=True))[:, 0]
+
+    def alone_loss(self, batch: Sequence[tuple[Passage, int]]) -> Tensor:
+        grades = torch.tensor([grade / _TOP_GRADE for _, grade in batch])
+        return 3 * functional.binary_cross_entropy_with_logits(self.worths_alone(batch), grades)
+
     def pointed(self, states: Tensor, first: int, last: int) -> Tensor:
         asking = self.heads["asks"](states[first : last + 1].mean(0)).view(2, -1)
         offered = self.heads["offers"](states[:first]).view(first, 2, -1)
@@ -247,6 +256,7 @@ def main() -> None:
         "asks": 2 * _POINTER,
         "offers": 2 * _POINTER,
         "worth": 1,
+        "alone": 1,
     }
     sizes |= {name: len(values) for name, values in _KINDS.items()}
     model = Reader(
@@ -255,6 +265,20 @@ def main() -> None:
     learned, held_out = ([h for h in part if h.kind not in _NOT_READ] for part in histories(given.language))
     held_out = [each for each in held_out if each.kind in given.focus] or held_out
     checks = [each for history in held_out for each in examples(history, model.vocabulary, varied=False)]
+
+    rows = EXAMPLES.with_name("alone.tsv").read_text(encoding="utf-8").splitlines()
+    graded = [
+        (alone(row[2:], model.vocabulary), int(row[0]))
+        for row in rows
+        if row.isascii() or given.language != ENGLISH
+    ]
+    graded, unseen = graded[_ALONE_HELD_OUT:], graded[:_ALONE_HELD_OUT]
+
+    def check() -> str:
+        found = torch.stack(
+            [model.worths_alone(unseen).sigmoid(), torch.tensor([grade * 1.0 for _, grade in unseen])]
+        )
+        return f"{model.check(checks)}, r = {torch.corrcoef(found)[0, 1]:.2f} for statements alone"
 
     def share(history: History) -> float:
         english = _ENGLISH_SHARE if given.language != ENGLISH and history.language == "en" else 1
@@ -275,12 +299,14 @@ def main() -> None:
         # Some are run together first, or the length alone would tell whose words they are.
         joined = (each for h in inside for each in (h, compounded(h), compounded(compounded(h))))
         shown += [e for h in joined for e in examples(surrounded(h), model.vocabulary, True)]
+        batches = batched(shown, lambda e: len(e.passage.pieces), _BATCH_PIECES)
+        lines = batched(graded, lambda each: len(each[0].pieces), _BATCH_PIECES)
         return [
-            partial(model.loss, each)
-            for each in batched(shown, lambda e: len(e.passage.pieces), _BATCH_PIECES)
+            *(partial(model.loss, each) for each in batches),
+            *(partial(model.alone_loss, each) for each in lines),
         ]
 
-    fit(model, given, losses, partial(model.check, checks))
+    fit(model, given, losses, check)
 
 
 if __name__ == "__main__":

@@ -168,7 +168,8 @@ def test_the_warm_process_distils_recalls_by_meaning_recovers_and_leaves(
     # From here on, since a hook that finds it slow starts a spare, which may be the one to take over.
     monkeypatch.setenv("PYRAMID_WARM_SECONDS", "1")
     eventually(lambda: "oboe" in hook("SessionStart"))
-    eventually(lambda: "oboe" in hook("UserPromptSubmit", prompt="Which musical instrument is mine?"))
+    asked = {"prompt": "Which musical instrument is mine?", "session_id": None}
+    eventually(lambda: "oboe" in hook("UserPromptSubmit", **asked))
     assert warm_pid() == first
 
     for event in ("SessionStart", "UserPromptSubmit"):
@@ -186,7 +187,7 @@ def test_the_warm_process_distils_recalls_by_meaning_recovers_and_leaves(
         }
 
     os.kill(first, getattr(signal, "SIGKILL", signal.SIGTERM))
-    assert "peanuts" in hook("UserPromptSubmit", prompt="Can I eat peanuts?")
+    assert "peanuts" in hook("UserPromptSubmit", prompt="Can I eat peanuts?", session_id="s2")
     eventually(lambda: warm_pid() is None)
 
 

@@ -91,8 +91,12 @@ def test_in_a_project_it_reads_what_the_hooks_captured(talk, hook, transcript, p
         assert (await call("trace", id=hit["id"]))["id"] == hit["id"]
         assert "peanuts" in (await call("context"))["result"]
         assert (await call("forget", id=hit["id"]))["messages"] == [hit["id"]]
+        for text in ("The user is allergic to shellfish.", "Releases are cut from the stable branch."):
+            await call("remember", text=text)
 
     talk(conversation, "--project", cwd=project)
+    assert "shellfish" in memory.context() and "stable branch" not in memory.context()
+    assert "stable branch" in hook("SessionStart")
 
 
 def test_stdout_is_only_the_protocol_and_closing_stdin_ends_everything(home, memory, believed):

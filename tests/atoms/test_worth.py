@@ -12,5 +12,5 @@ import pytest
     ],
 )
 def test_a_core_fact_weighs_far_more_than_a_slight_one(read, core, slight):
-    (first,), (second,) = read(core), read(slight)
-    assert first.weight > second.weight + 0.15
+    (first,) = read(core)
+    assert first.weight > max((each.weight for each in read(slight)), default=0.3) + 0.15

@@ -73,7 +73,7 @@ def test_news_joins_its_thread_and_no_other_file_changes(trip, chat, home):
     before = {path: path.read_bytes() for path in home.glob("scenarios/*")}
     chat(25, "we cancelled the Japan trip, the Tokyo flights are refunded")
     assert [path for path in home.glob("scenarios/*") if path.read_bytes() != before.get(path)] == [trip.path]
-    assert "cancelled" in under(trip, "Where it stands") and "ryokan" not in under(trip, "Where it stands")
+    assert "cancelled" in trip.text
 
 
 def test_a_persons_title_and_file_name_hold(memory, trip, chat, page):
@@ -131,3 +131,34 @@ def test_earlier_plans_are_no_longer_open_once_the_undertaking_is_called_off(tri
     assert "10 May" in under(trip, "Still open")
     chat(25, "we cancelled the trip to Japan in May")
     assert under(trip, "Still open") == "" and "ryokan" not in persona.text and "ryokan" in trip.text
+
+
+def test_an_ended_undertaking_says_so_and_leaves_the_persona_until_a_new_plan(trip, chat, persona):
+    chat(25, "we cancelled the Japan trip, the Tokyo flights are refunded")
+    assert "cancelled" in under(trip, "Dropped") and "## Where it stands" not in trip.text
+    assert trip.path.name not in under(persona, "Scenarios") and "flights to Japan" not in persona.text
+    chat(40, "we booked the Japan trip again, flying to Tokyo on 3 October")
+    assert "## Dropped" not in trip.text and "3 October" in under(trip, "Where it stands")
+    assert trip.path.name in under(persona, "Scenarios")
+
+
+def test_a_person_ends_a_scenario_with_a_heading(memory, trip, persona):
+    trip.replace("\n## Sources", "\n## Done\n\n- We went, and it rained.\n\n## Sources")
+    memory.process()
+    assert "## Still open" not in trip.text and "ryokan" not in persona.text and memory.check() == []
+    assert trip.path.name not in under(persona, "Scenarios")
+
+
+def test_a_plan_between_friends_is_one_scenario(memory, scenario_with):
+    for day, speaker, said in [
+        (0, "Ana", "the three of us are going to hike the West Highland Way in June"),
+        (0, "Bo", "I work as a vet in Perth"),
+        (9, "Bo", "booked our hostel beds for the West Highland Way hike, 60 each"),
+        (20, "Cy", "got our train tickets to Milngavie for the hike, we leave on 6 June"),
+        (27, "Ana", "we agreed to do the West Highland Way hike in six days"),
+    ]:
+        memory.append(said, speaker=speaker, at=START + timedelta(days=day), conversation="group")
+        memory.process()
+    hike = scenario_with("hostel beds")
+    assert all(words in hike.text for words in ("Ana: the three of us", "Bo: booked", "Cy: got our train"))
+    assert "vet" not in hike.text and memory.check() == []

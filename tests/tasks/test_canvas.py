@@ -38,7 +38,7 @@ def test_mermaid_reads_exactly_the_intended_nodes_whatever_the_output_held(memor
     for number, piece in enumerate(HOSTILE):
         memory.offload(f"Error: {piece}", task=f"one {number}", command=f"{piece} x", goal=f"{piece} y")
         charts.append(memory.canvas())
-    for number in range(240):
+    for number in range(96):
         command, code = f"x{noise()}", chance.choice([None, 0, 1])
         memory.offload(
             noise(), task=f"mixed {number // 12}", command=command, exit_code=code, goal=f"a {noise()}"

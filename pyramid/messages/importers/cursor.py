@@ -15,7 +15,7 @@ from pyramid.messages.importers.json_stream import Record
 from pyramid.text.json_shapes import as_dict, string_in
 from pyramid.text.screens import Screen
 
-_QUERY = re.compile(r"<user_query>\s*(.*?)\s*</user_query>", re.DOTALL)
+_ELEMENT = re.compile(r"<(\w{1,40})(?: [^<>]{0,300})?>(.*?)</\1>", re.DOTALL)
 _TIME = re.compile(r"<timestamp>\w+, (.{10,40}) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
 _NOT_SAID = re.compile(r"\s*\[REDACTED\]\s*$|<timestamp>.*?</timestamp>\s*")
 _TRANSCRIPTS = "agent-transcripts"
@@ -38,7 +38,7 @@ def read_cursor(records: Iterable[Record | Fault], file: Path) -> Iterator[Item]
         blocks = [each for each in map(as_dict, value["message"]["content"]) if not _is_own_call(each)]
         role = "user" if value["role"] == "user" else "assistant"
         at = _time(" ".join(string_in(each, "text") for each in blocks)) if role == "user" else None
-        content = [{**each, "text": _words(string_in(each, "text"))} for each in blocks]
+        content = [{**each, "text": _words(string_in(each, "text"), role)} for each in blocks]
         role, parts = spoken_parts(content, role, file.parent.name == "subagents", screen)
         yield Draft(
             record.line,
@@ -59,9 +59,12 @@ def _is_own_call(block: dict[str, Any]) -> bool:
     return (string_in(given, "server") or string_in(given, "namespace")).removeprefix("user-") == "pyramid"
 
 
-def _words(text: str) -> str:
-    """Whatever stands outside the query was put there by the editor."""
-    return "\n\n".join(_QUERY.findall(text)) or _NOT_SAID.sub("", text)
+def _words(text: str, role: str) -> str:
+    """Whatever stands outside the query was put there by the editor, and so was a query within an attached file."""
+    elements = _ELEMENT.findall(text) if role == "user" and "</user_query>" in text else []
+    if elements:
+        return "\n\n".join(words.strip() for tag, words in elements if tag == "user_query")
+    return _NOT_SAID.sub("", text)
 
 
 def _time(text: str) -> str | None:

@@ -47,7 +47,9 @@ def read_gemini(records: Iterable[Record | Fault], file: Path) -> Iterator[Item]
         if id := string_in(value, "id"):
             messages[id] = (record.line, value)
     screen, by_agent = Screen(), header.get("kind") == "subagent"
-    blank = Draft(0, "", (), conversation=string_in(header, "sessionId") or None, folder=_folder(file))
+    # Without its folder, a project still stays apart from the others.
+    folder = _folder(file) or f"gemini-{string_in(header, 'projectHash')[:8]}"
+    blank = Draft(0, "", (), conversation=string_in(header, "sessionId") or None, folder=folder)
     for id, (line, message) in messages.items():
         draft = replace(blank, line=line, id=id, at=message.get("timestamp"), at_field="timestamp")
         yield from _drafts(message, draft, by_agent, screen)
@@ -65,6 +67,9 @@ def _drafts(message: dict[str, Any], draft: Draft, by_agent: bool, screen: Scree
     for call in map(as_dict, as_list(message.get("toolCalls"))):
         if string_in(call, "name").startswith(_OWN_TOOL):
             yield OWN_ANSWER
+            continue
+        if call.get("status") == "cancelled":
+            yield ABANDONED
             continue
         id = string_in(call, "id")
         responses = (as_dict(as_dict(each).get("functionResponse")) for each in as_list(call.get("result")))

@@ -143,3 +143,28 @@ def test_hit_names_its_conversation_by_title_and_opens_it_at_that_turn(memory, t
     expect(tab.get_by_text("Day 119.")).to_be_visible()
     visit(view="conversations", q="wales")
     expect(tab.get_by_text("Asked: Plan a walking holiday in Wales.")).to_be_visible()
+
+
+def test_scenarios_are_shown_by_state_and_open_their_files(memory, page, tab, visit, click, shown):
+    page("scenarios/loft.md").write("# Loft <b>\n\n## Where it stands\n\n- The stairs go in on Monday.\n")
+    page("scenarios/race.md").write("# Race\n\n## Done\n\n- Ran it in two hours.\n")
+    memory.process()
+    visit(view="scenarios")
+    expect(tab.get_by_role("region", name="Active")).to_contain_text(re.compile("Loft <b>.*stairs"))
+    expect(tab.get_by_role("region", name="Done")).to_contain_text(re.compile("Race.*two hours"))
+    expect(tab.locator("svg.span")).to_have_count(2)
+    click("Race", "link")
+    expect(tab).to_have_url(re.compile("race.md"))
+
+
+def test_a_project_shows_its_work_and_its_briefing(memory, tmp_path, tab, visit, click, shown):
+    place = {"sessionId": "s", "cwd": "/home/ana/tea-timer", "gitBranch": "webhook-retries", "uuid": "u"}
+    said = {"role": "user", "content": "Add retries to the webhook sender"}
+    record = {**place, "type": "user", "timestamp": "2026-03-09T09:00:00Z", "message": said}
+    (tmp_path / "log.jsonl").write_text(json.dumps(record) + "\n")
+    memory.import_files(tmp_path / "log.jsonl")
+    memory.process()
+    visit(view="projects")
+    expect(tab.get_by_role("region", name="tea-timer")).to_contain_text(re.compile("webhook.retries", re.I))
+    click("Briefing", "link")
+    shown.to_contain_text("Add retries to the webhook sender")
