@@ -41,6 +41,8 @@ _TAKING_UP = (
     "what did we do yesterday?",
 )
 _TAKES_UP = 0.62
+# The score of each line of the answer, which is given whole.
+TAKEN_UP = 100.0
 # A path, an identifier, a flag, a ticket or an error code.
 _NAME = re.compile(r"[\w-]+\.[a-z]{1,4}\b|\b\w+_\w+|\b\w*[a-z][A-Z]\w+|(?<!\S)--\w[\w-]+|\b[A-Z]+-?\d{2,}\b")
 _ERROR_LINE = re.compile(r"(?im)^.{0,200}(?:error|fatal|panic|exception|not found|denied|refused).{0,200}$")
@@ -71,7 +73,7 @@ class Reminders:
         if embedder and (_taking_up(embedder) @ meaning).max() >= _TAKES_UP:
             latest = self._store.work.latest(CONVERSATIONS, owner_of(project))
             return self._hits(
-                [(2.0, atom) for atom in last_work(self._store, latest) if atom.facet != rows.CHANGED]
+                [(TAKEN_UP, atom) for atom in last_work(self._store, latest) if atom.facet != rows.CHANGED]
             )
         if not said:
             return []

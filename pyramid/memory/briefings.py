@@ -18,6 +18,7 @@ from pyramid.memory.parts import (
     formats,
     persona_context,
     recollection,
+    reminders,
     travel,
 )
 from pyramid.memory.workplaces import Workplace
@@ -93,12 +94,9 @@ class Briefer:
                     recollection.asked(prompt), project, kept.embedder(self.by_meaning)
                 )
         best = [hit for hits in (reminded, found) for hit in sorted(hits, key=lambda hit: -hit.score)]
-        return self._lines(
-            best,
-            budget,
-            given,
-            _REMINDERS if reminded or (self.workplace.folder and self.workplace.project) else None,
-        )
+        is_in_a_project = reminded or (self.workplace.folder and self.workplace.project)
+        most = max(_REMINDERS, sum(hit.score == reminders.TAKEN_UP for hit in reminded))
+        return self._lines(best, budget, given, most if is_in_a_project else None)
 
     def for_failure(self, command: str, output: str, budget: int, given: Container[str]) -> str:
         found = [

@@ -21,6 +21,8 @@ _PARTS = {
     sections.DECIDED: (3, 0.6),
     sections.LESSONS: (2, 0.7),
 }
+# While little is known, less will do.
+_FEW, _AMONG_FEW = 8, 0.45
 _LATEST = {rows.ACHIEVED: 2, rows.COMMITTED: 2, rows.CHANGED: 1}
 _WORTH_TELLING = 0.3
 _OPEN_ITEMS, _COMMANDS, _CANDIDATES = 4, 4, 200
@@ -42,6 +44,7 @@ def choose_for_project(store: Store, owner: str) -> list[StoredAtom]:
     chosen = []
     for slot, (room, least) in _PARTS.items():
         own = [a for a in candidates if slot_for(a) == slot and a.id not in travelled]
+        least = least if len(candidates) > _FEW else min(least, _AMONG_FEW)
         own = [a for a in own if a.strength >= least or a.origin not in ("extracted", "reported")]
         fades = _HALF_LIFE if slot != "instructions" else timedelta.max
         chosen += distinct(

@@ -93,7 +93,11 @@ def _chosen(
         for each in store.documents.get(a.scenario for a in candidates).values()
         if not general_page(each)
     ]
-    states: dict[str | None, str] = {each.id: state_of(lines_of(store, each)) for each in threads}
+    states: dict[str | None, str] = {
+        # An earlier period has no state of its own.
+        each.id: ACTIVE if "@" in each.key else state_of(lines_of(store, each))
+        for each in threads
+    }
     doubtful = overtaken(store, [atom for atom in candidates if atom.scenario in states])
     return choose([atom for atom in candidates if atom.id not in doubtful], fixed, states)
 

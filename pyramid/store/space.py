@@ -70,6 +70,8 @@ class Store:
         self.jobs = Jobs(self.memory_db)
         self.matters = Matters(self.memory_db)
         self.work = WorkLog(self.messages_db)
+        # No message up to this number is a task's step. It spares a home with no tasks from searching for them.
+        self.stepless = 0
         if layout.name != layout.space:
             directory.enter(self.home_db, layout)
 

@@ -35,7 +35,11 @@ def parts_of(store: Store, task: str) -> list[Part]:
 def task_names(store: Store, after: int = 0) -> list[str]:
     """The tasks with a step past this message number, the one with the latest step first."""
     sql = "SELECT conversation FROM messages WHERE seq > ? AND kind = ? GROUP BY 1 ORDER BY max(seq) DESC"
-    return store.messages_db.column(sql, after, OUTPUT)
+    last = store.messages.last_seq()
+    names = store.messages_db.column(sql, max(after, store.stepless), OUTPUT)
+    if not names and after <= store.stepless:
+        store.stepless = last
+    return names
 
 
 def orphaned_summaries(store: Store) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import logging
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -28,6 +29,8 @@ def fill(memory: Memory, size: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("homes", type=Path, help="the homes are kept here, and used again")
+    # Each run would say that it has no model.
+    logging.disable(logging.WARNING)
     for size in (10_000, 100_000):
         folder = parser.parse_args().homes / str(size)
         with Memory(folder, background=False, settings={"embedding_model": "none"}) as memory:

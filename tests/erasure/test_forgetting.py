@@ -92,6 +92,7 @@ def test_scenario_named_after_erased_words_loses_its_name(
     known, memory, tell, scenario_with, files_holding, believed, edited
 ):
     news = ("is a ferret", "bit the postman", "had a check at the vet", "sleeps in a boot", "eats raw eggs")
+    news += ("is four years old",)
     tell(*(f"My pet {WORD} {each}." for each in news), conversation="secret")
     scenario = scenario_with("postman")
     assert WORD.lower() in scenario.path.name

@@ -128,7 +128,7 @@ def test_persona_lets_go_of_old_news_and_quiet_threads_but_not_of_who_they_are(t
 def test_earlier_plans_are_no_longer_open_once_the_undertaking_is_called_off(trip, chat, persona):
     chat(22, "we changed the Japan flights, we land in Tokyo on 10 May")
     chat(23, "the Japan trip budget is 4000 pounds")
-    assert "10 May" in under(trip, "Still open")
+    assert "10 May" in under(trip, "Where it stands") + under(trip, "Still open")
     chat(25, "we cancelled the trip to Japan in May")
     assert under(trip, "Still open") == "" and "ryokan" not in persona.text and "ryokan" in trip.text
 

@@ -28,7 +28,7 @@ def test_markup_links_and_images_neither_run_nor_load(known, tell, persona, tab,
         {"atom": atom_with("Paints").id},
         {"message": message.id},
         {"view": "conversation", "name": MARKUP},
-        {"view": "search", "q": "kites"},
+        {"view": "search", "q": "kites", "layer": "message"},
         *({"view": view} for view in ("conversations", "timeline", "versions", "health")),
     ):
         visit(**values)
