@@ -36,7 +36,7 @@ _ALONE = 0.65
 # Below this worth an order is in doubt, unless it is as terse as "use tabs".
 _CLEAR, _TERSE_WORDS = 0.35, 5
 _NAMES = 0.3
-_TELLS, _SHARES, _ENDS = 0.55, 0.3, 0.7
+_TELLS, _SHARES, _ENDS = 0.55, 0.3, 0.75
 # A frame that is wrongly left open hides all that follows, so it is easier to close than to open.
 _FRAMES = {"+": 0.7, "-": 0.1}
 # In characters: a span that has taken in the one before it, and what a bracket may hold.
@@ -146,10 +146,13 @@ class _Scored:
 
     def meaning(self, stretch: Stretch) -> Meaning:
         states = stretch.of(self._states)
-        kind, about, lasts, facet, ending = (
+        kind, about, lasts, facet = (
             softmax(self._model.head(name, states)).mean(axis=0)
-            for name in ("kind", "about", "lasts", "facet", "ending")
+            for name in ("kind", "about", "lasts", "facet")
         )
+        # An ending is often told in one clause, and its reason in the next.
+        endings = np.sort(softmax(self._model.head("ending", states))[:, 1:], axis=0)
+        ending = endings[len(endings) // 2 :].mean(axis=0)
         told = facet[1:].argmax() + 1
         return Meaning(
             TYPES[kind.argmax()],
@@ -159,7 +162,7 @@ class _Scored:
             certainty=float(sigmoid(stretch.of(self.marks)[:, _KEEP]).mean()),
             worth=float(sigmoid(self._model.head("worth", states)).mean()),
             facet=FACETS[told] if facet[told] >= (_SHARES if FACETS[told] == SHARED else _TELLS) else None,
-            ending=ENDINGS[ending.argmax()] or None if ending.max() >= _ENDS else None,
+            ending=ENDINGS[ending.argmax() + 1] if ending.max() >= _ENDS else None,
             typed=float(kind.max()),
         )
 

@@ -30,7 +30,10 @@ _SAME_ACTIVITY, _SHARED_NAME, _SHARED_WORD = 0.55, 0.3, 0.12
 _ASKS_FOR, _RULES_ON = 0.6, 0.3
 # An error has come back if this share of its words has.
 _SAME_ERROR = 0.7
-_WORTH_TELLING = 0.45
+_WORTH_TELLING, _CLEAR_RULE = 0.45, 0.55
+# What the person said of themselves needs less, if they speak of themselves again.
+_OF_THE_PERSON, _TELLS_OF_THEM = ("fact", "preference", "relationship"), 0.38
+_ABOUT_ME = re.compile(r"(?i)\b(?:my|mine|(?:am|do|did|can|should) i)\b|我")
 _PAST_WORK = (rows.ACHIEVED, rows.COMMITTED)
 # A prompt this close in meaning to one of these asks for the last work.
 _TAKING_UP = (
@@ -69,6 +72,8 @@ class Reminders:
 
     def for_prompt(self, prompt: str, project: str, embedder: Embedder | None) -> list[Hit]:
         known, said, names = self._all(project, embedder), _words(prompt), _names(prompt)
+        if not known:
+            return []
         meaning = meanings_of([prompt], embedder)[0]
         if embedder and (_taking_up(embedder) @ meaning).max() >= _TAKES_UP:
             latest = self._store.work.latest(CONVERSATIONS, owner_of(project))
@@ -81,11 +86,11 @@ class Reminders:
         common = Counter(word for each in known for word in each.words & said)
         scored = []
         for each in known:
-            is_rule = each.atom.type == "instruction"
+            is_rule = each.atom.type == "instruction" and each.atom.strength >= _CLEAR_RULE
             shared = sum(1 if is_rule else 1 / common[word] for word in each.words & said)
             score = float(each.meaning @ meaning) + _SHARED_WORD * min(shared, 2)
             score += _SHARED_NAME * bool(each.names & names) + _has_error(each, said)
-            score += _SAME_ACTIVITY * bool(each.activities & activities)
+            score += _SAME_ACTIVITY * bool(is_rule and each.activities & activities)
             # With no model, words are all there is to go by.
             score += 0 if embedder else _SHARED_WORD * 4 * min(shared, 2) / (1 if is_rule else 2)
             least = _RULE_APPLIES if is_rule else _BEARS_ON
@@ -93,6 +98,8 @@ class Reminders:
                 least = _ANSWERS if "?" in prompt and len(each.words & said) > 1 else math.inf
             elif each.atom.strength < _WORTH_TELLING and not _has_error(each, said):
                 least = math.inf
+            elif each.atom.personal and each.atom.type in _OF_THE_PERSON and _ABOUT_ME.search(prompt):
+                least = _TELLS_OF_THEM
             if score >= least:
                 scored.append((score, each.atom))
         return self._hits(scored)
@@ -117,7 +124,7 @@ class Reminders:
         store = self._store
         reading = (store.messages.last_erasure(), embedder and embedder.name)
         if self._held[0] != (state := (project, store.atoms.last_change(), *reading)):
-            types = ("instruction", "learning", "decision", "fact", "preference")
+            types = ("instruction", "learning", "decision", *_OF_THE_PERSON)
             found = [a for type in types for a in store.atoms.latest_of(owner_of(project), type, _CANDIDATES)]
             found += store.atoms.with_facets([owner_of(project)], _PAST_WORK, _CANDIDATES)
             keys = {

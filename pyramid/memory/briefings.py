@@ -20,6 +20,7 @@ from pyramid.memory.parts import (
     recollection,
     reminders,
     travel,
+    worker_background,
 )
 from pyramid.memory.workplaces import Workplace
 from pyramid.records import OWNER, Hit, Message
@@ -87,8 +88,9 @@ class Briefer:
         for memory in self._memories:
             memory._read_edits()
             kept = memory._recollection
-            hits = kept.relevant(prompt, limit=_AMONG_TOOL_OUTPUT, by_meaning=self.by_meaning)
-            found += coding_hits.beyond_reminders(memory._store, self._within(memory, hits))
+            if self._needs_a_search(memory):
+                hits = kept.relevant(prompt, limit=_AMONG_TOOL_OUTPUT, by_meaning=self.by_meaning)
+                found += coding_hits.beyond_reminders(memory._store, self._within(memory, hits))
             for project in self.workplace.projects:
                 reminded += memory._reminders.for_prompt(
                     recollection.asked(prompt), project, kept.embedder(self.by_meaning)
@@ -113,6 +115,12 @@ class Briefer:
         for memory in self._memories:
             warm_up(memory)
         self.for_failure("", "", 0, ())
+
+    def _needs_a_search(self, memory: Memory) -> bool:
+        """Once a project's turns have been read, its reminders hold all that a search would find."""
+        store = memory._store
+        is_read = memory is self.local and self.by_meaning and not worker_background.has_work(store)
+        return not (is_read and store.work.has_every_message())
 
     def _within(self, memory: Memory, hits: Sequence[Hit]) -> list[Hit]:
         return (

@@ -27,7 +27,8 @@ _BEFORE_A_THING = frozenset(
 )
 _NO_TITLE = re.compile(
     r"(?:jan(?:uary)?|feb(?:ruary)?|march|april|june|july|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?"
-    r"|dec(?:ember)?|\w*day|yesterday|tomorrow|week|month|year|time|lot|thing|way|bit|user|photo|im|ive|dont)s?"
+    r"|dec(?:ember)?|\w*day|yesterday|tomorrow|week|month|year|time|lot|thing|way|bit|user|photo|im|ive|dont"
+    r"|last|next|first|soon|ago|today|tonight|wont|cant|say)s?"
 )
 _LONGEST = 3
 _WEIGHED = 40

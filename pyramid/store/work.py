@@ -46,6 +46,11 @@ class WorkLog:
     def last_seq(self) -> int:
         return self.db.last_number("work")
 
+    def has_every_message(self) -> bool:
+        """Whether the space holds nothing but agents' turns."""
+        turns = self.db.value(f"SELECT count(*) FROM work WHERE part != '{SOURCE}'")
+        return bool(turns == self.db.value("SELECT count(*) FROM messages"))
+
     def news(self, after: int, last: int) -> dict[str, set[str]]:
         """By conversation, the messages that were noted between two numbers."""
         sql = f"SELECT conversation, message FROM work WHERE seq > ? AND seq <= ? AND part != '{SOURCE}' ORDER BY seq"
