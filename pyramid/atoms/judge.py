@@ -50,6 +50,9 @@ class Judge:
         if odds[Verdict.SAME] >= _SAME and _adds_no_detail(older, newer) and not becomes_a_rule:
             return Verdict.SAME
         are_rules = older.type == newer.type == "instruction"
+        if are_rules and (said := words(older.text)) == words(newer.text)[: len(said)]:
+            # The rule again, in full.
+            return Verdict.REPLACES
         if (
             are_rules
             and odds[Verdict.REPLACES] >= _RULES_DISAGREE

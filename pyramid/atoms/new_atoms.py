@@ -10,6 +10,7 @@ from pyramid.atoms.rivals import Judged, Rivals, keep_vector
 from pyramid.atoms.shelf import Shelf
 from pyramid.atoms.timeline import Timeline
 from pyramid.atoms.turns import Read, read_messages
+from pyramid.documents import sections
 from pyramid.records import Statement
 from pyramid.store.jobs import BATCH_MESSAGES, Job
 from pyramid.store.messages import BLACKOUT
@@ -96,6 +97,9 @@ def judge_queued(store: Store, shelf: Shelf, rivals: Rivals) -> None:
             for id in [id for id in store.matters.queued(shelf.languages(), BATCH_MESSAGES) if id in ids]:
                 store.matters.unqueue(id)
                 if id not in judged or not (atom := store.atoms.one(id)) or atom.status == "retracted":
+                    continue
+                # "Fully recovered", typed to end a scenario, is no news of any one line in it.
+                if atom.origin == "typed" and sections.slot_of(atom.section or "") in sections.ENDED:
                     continue
                 if judged[id].judge is None:
                     store.matters.queue(id, judged[id].language)

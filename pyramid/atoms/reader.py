@@ -12,7 +12,9 @@ from pyramid.atoms.labels import ABOUT, ENDINGS, FACETS, FRAMINGS, LASTS, MARKS,
 from pyramid.atoms.passages import Passage, Turn, alone, passages
 from pyramid.atoms.spans import Stretch, balanced, splits_word, stretches
 from pyramid.atoms.statement_text import with_reference
+from pyramid.models.catalog import ENGLISH
 from pyramid.models.tuned import Floats, Tuned, sigmoid, softmax
+from pyramid.records import OWNER
 from pyramid.store.rows import SHARED
 from pyramid.text.prose import SENTENCE_CHARACTERS, split_sentences
 
@@ -20,7 +22,7 @@ from pyramid.text.prose import SENTENCE_CHARACTERS, split_sentences
 _KEEP_SPAN = 0.35
 # Less will do for a full statement that stands by itself. Doubt about one of those is mostly whether it matters.
 _KEEP_FULL = 0.12
-_FULL_PIECES = 8
+_FULL_PIECES, _BARE_PIECES = 8, 5
 # What follows a kept span, and is too doubtful to stand alone, is taken in as its detail.
 _DETAIL = 0.05
 # An instruction steers every later answer.
@@ -33,8 +35,12 @@ _LOST_WITHOUT = 0.8
 _POINTS, _POINTS_AT_QUESTION = 0.7, 0.3
 # The share of a statement's worth that comes from reading it alone.
 _ALONE = 0.65
-# Below this worth an order is in doubt, unless it is as terse as "use tabs".
-_CLEAR, _TERSE_WORDS = 0.35, 5
+# An order is in doubt unless it has this worth, is as terse as "use tabs", or is worded as rules are.
+_CLEAR, _TERSE_WORDS = 0.95, 5
+_OF_A_RULE = re.compile(
+    r"(?i)\b(?:always|never|ever|don['’]?t|not?|stop|avoid|instead|before|after|when(?:ever)?|if i|every\w*"
+    r"|only|from now|should|must|prefer|use|please|pls|remember|make sure|keep|call me|answer|reply)\b"
+)
 _NAMES = 0.3
 _TELLS, _SHARES, _ENDS = 0.55, 0.3, 0.75
 # A frame that is wrongly left open hides all that follows, so it is easier to close than to open.
@@ -68,6 +74,14 @@ class Reader:
                 _add(findings, scored, stretch, turn.is_correction)
         if turn.message.role == "user":
             findings = [self._seen_alone(each, turn.message.text) for each in findings]
+        if turn.message.speaker == OWNER and not any(
+            m.role == "user" and m.speaker != OWNER for m in turn.before
+        ):
+            # Nobody shares a plan with an assistant.
+            findings = [
+                replace(f, meaning=replace(f.meaning, facet=None)) if f.meaning.facet == SHARED else f
+                for f in findings
+            ]
         return Reading(findings, framing)
 
     def worth_alone(self, text: str) -> float:
@@ -80,7 +94,8 @@ class Reader:
         words = with_reference(text[finding.start : finding.end], finding.points_at)
         worth = self.worth_alone(words)
         mean = _ALONE * worth + (1 - _ALONE) * min(finding.meaning.worth or 0, 2 * worth)
-        is_unclear = worth < _CLEAR and len(words.split()) >= _TERSE_WORDS
+        is_long = self.name.endswith(ENGLISH) and len(words.split()) >= _TERSE_WORDS
+        is_unclear = is_long and worth < _CLEAR and not _OF_A_RULE.search(words)
         return replace(finding, meaning=replace(finding.meaning, worth=mean, is_unclear=is_unclear))
 
     def weigh(self, turn: Turn, start: int, end: int) -> Meaning | None:
@@ -199,7 +214,11 @@ class _Scored:
             )
             inside = [n for n in places if begins <= self._pieces[n].start < begins + len(words)]
             is_own = message.text is self.text and begins + len(words) > self.offsets(stretch)[0]
-            if is_own or not words.endswith(("?", "？")) or starts[inside].sum() < _POINTS_AT_QUESTION:
+            # A bare correction, such as "Tuesday, not Monday", may have all of the speaker's earlier sentence.
+            said = self._pieces[stretch.first].message
+            amends = said and said.speaker == message.speaker and stretch.last - stretch.first < _BARE_PIECES
+            least = _POINTS_AT_QUESTION if words.endswith(("?", "？")) else _POINTS if amends else np.inf
+            if is_own or starts[inside].sum() < least:
                 return None
         words = " ".join(words.split()).rstrip(".!。！")
         # Someone in the chat is "I" or "you", so their name is only a form of address.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -24,6 +25,8 @@ from pyramid.text.unicode import is_chinese
 # People seldom say that a role-play is over, so it also ends at a pause, or after this many of their messages.
 _FRAME_PAUSE = timedelta(hours=3)
 _FRAME_MESSAGES = 60
+# Said to a coding agent, it corrects as an interruption does.
+_NO = re.compile(r"(?i)(?:no+|nope|wrong)[,.!]")
 _LOOK_BACK = TURNS_BEFORE + 1
 
 
@@ -44,8 +47,9 @@ def read_messages(store: Store, shelf: Shelf, messages: Sequence[Message]) -> li
     """All are read at once as if in the speaker's own voice. Those found to be in a frame are read again."""
     earlier = [store.messages.before(message.id, _LOOK_BACK) for message in messages]
     turns = [_turn(message, before) for message, before in zip(messages, earlier, strict=True)]
+    work = store.work.of(message.id for message in messages)
     corrections = {
-        id for id, work in store.work.of(m.id for m in messages).items() if work.part == CORRECTION
+        m.id for m in messages if m.id in work and (work[m.id].part == CORRECTION or _NO.match(m.text))
     }
     turns = [replace(turn, is_correction=turn.message.id in corrections) for turn in turns]
     languages = [language_of(message.text) for message in messages]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import unquote
 
 from pyramid.documents.state import problems
@@ -12,7 +12,7 @@ from pyramid.home.layout import ATOM_KINDS
 from pyramid.recall.indexer import index_faults
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.messages import BLACKOUT
-from pyramid.store.rows import Document, Line, StoredAtom
+from pyramid.store.rows import CHANGED, FOUND, Citation, Document, Line, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import ATOM_ID, MESSAGE_ID
 
@@ -34,6 +34,12 @@ def faults(store: Store) -> list[str]:
     ]
 
 
+def _sums_up(atom: StoredAtom, cited: Sequence[Citation]) -> bool:
+    """A line of an agent's work may name several files or commands, each from a call of its own."""
+    is_of_calls = atom.facet in (CHANGED, FOUND) and len(cited) > 1
+    return is_of_calls and all(each.wording.split()[-1] in atom.text for each in cited)
+
+
 def _atom_faults(store: Store, atoms: Mapping[str, StoredAtom]) -> Iterator[str]:
     ids = list(atoms)
     for start in range(0, len(ids), _PAGE):
@@ -42,7 +48,7 @@ def _atom_faults(store: Store, atoms: Mapping[str, StoredAtom]) -> Iterator[str]
         for id, cited in citations.items():
             if not cited:
                 yield f"Atom {id} has no source."
-            elif atoms[id].text not in {each.wording for each in cited}:
+            elif atoms[id].text not in {each.wording for each in cited} and not _sums_up(atoms[id], cited):
                 yield f"Atom {id} no longer says what was recorded from its sources."
             for each in cited:
                 if (message := messages.get(each.message)) is None:

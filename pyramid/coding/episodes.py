@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -25,6 +26,11 @@ from pyramid.text.words import content_words
 _FACETS = {"event": ACHIEVED, "commitment": LEFT, "goal": LEFT, "learning": FOUND, "decision": CHOSEN}
 _SURE, _WORTH_KEEPING = 0.5, 0.2
 _LONGEST = 300
+_LEFT = re.compile(
+    r"(?im)(?:^|(?<=\. ))\W{0,4}(?:still to do|left to do|to ?do|remaining):\** +"
+    r"(\S.{8,200}?)(?:\.(?:\s|$)|$)"
+)
+_LABELLED = 0.6
 _MOST_OF_A_KIND = 3
 _FIRST_REQUEST, _LATER_REQUEST, _LEAD = 0.6, 0.4, 0.3
 _LEADING_SENTENCES, _FEWEST_WORDS = 4, 4
@@ -88,6 +94,9 @@ def _reported(report: Message, read: Reading, steps: Sequence[StoredStep]) -> It
     sure = sorted(
         {each.end: each for each in whole if _is_told(report.text, each)}.values(), key=lambda f: f.start
     )
+    for label in _LEFT.finditer(report.text):
+        sure = [each for each in sure if not (each.start < label.end() and label.start() < each.end)]
+        yield Note(LEFT, _plain(label[1]), (Span(report, *label.span(1)),), _LABELLED)
     if steps and not any(_FACETS[each.meaning.type] == ACHIEVED for each in sure):
         yield from _lead(report, sure)
     for facet in dict.fromkeys(_FACETS.values()):

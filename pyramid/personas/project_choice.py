@@ -29,6 +29,7 @@ _OPEN_ITEMS, _COMMANDS, _CANDIDATES = 4, 4, 200
 # In this time a decision or a lesson loses half its place.
 _HALF_LIFE = timedelta(days=30)
 _A_TASK_OF_ITS_OWN = 6
+_FRESH = timedelta(days=1)
 _ALIKE = 0.6
 # How many of the latest conversations are looked at for one in which something was done.
 CONVERSATIONS = 8
@@ -40,12 +41,14 @@ def choose_for_project(store: Store, owner: str) -> list[StoredAtom]:
     travelled = {
         tie.original for tie in Shares(store.memory_db).of(a.id for a in candidates if a.facet and a.personal)
     }
-    latest = max((atom.last_said for atom in candidates), default=datetime.now().astimezone())
+    asked = store.atoms.with_facets([owner], [rows.ASKED], 1)
+    latest = max((atom.last_said for atom in (*candidates, *asked)), default=datetime.now().astimezone())
     chosen = []
     for slot, (room, least) in _PARTS.items():
         own = [a for a in candidates if slot_for(a) == slot and a.id not in travelled]
         least = least if len(candidates) > _FEW else min(least, _AMONG_FEW)
         own = [a for a in own if a.strength >= least or a.origin not in ("extracted", "reported")]
+        own = [a for a in own if slot != sections.LESSONS or _is_a_lesson(store, a, latest)]
         fades = _HALF_LIFE if slot != "instructions" else timedelta.max
         chosen += distinct(
             sorted(own, key=lambda a: (-a.strength * 0.5 ** ((latest - a.last_said) / fades), a.id))
@@ -78,6 +81,13 @@ def last_work(store: Store, conversations: Iterable[str]) -> list[StoredAtom]:
         if asked or done or left:
             return [*asked[:1], *later[-1:], *done, *reversed(left)]
     return []
+
+
+def _is_a_lesson(store: Store, atom: StoredAtom, latest: datetime) -> bool:
+    """Most of an agent's findings are about a fault that it then mended. One that came of a failure may recur."""
+    if atom.facet != rows.FOUND or atom.mentions > 1 or latest - atom.last_said < _FRESH:
+        return True
+    return any(each.prompted_by for each in store.atoms.citations([atom.id])[atom.id])
 
 
 def _is_corrected(store: Store, command: StoredAtom, rules: Sequence[StoredAtom]) -> bool:

@@ -21,6 +21,7 @@ from pyramid.store.rows import ASKED, Document, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.owners import project_name
+from pyramid.text.times import now
 from pyramid.text.unicode import is_chinese
 
 _INDEX_ROOM = 12
@@ -106,7 +107,15 @@ def _listed(store: Store, owners: Sequence[str]) -> list[Document]:
     """Their scenarios that have not gone quiet, the most recent first, and then their general pages."""
     said = store.atoms.last_said_by_scenario(owners)
     found = store.documents.get(said).values()
-    recent = [each for each in found if general_page(each) or max(said.values()) - said[each.id] < QUIET]
+    # A line that is typed today does not make the rest old.
+    spoken = (
+        a.last_said
+        for type in ATOM_TYPES
+        for a in store.atoms.strongest(owners, type, 3)
+        if a.origin != "typed"
+    )
+    latest = max(spoken, default=min(said.values(), default=now()))
+    recent = [each for each in found if general_page(each) or latest - said[each.id] < QUIET]
     return sorted(recent, key=lambda each: (bool(general_page(each)), -said[each.id].toordinal(), each.path))
 
 

@@ -1,6 +1,7 @@
 """What a coding agent's logs become, and what its hooks hand back. The hooks run in this process."""
 
 import json
+import re
 import shutil
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -465,3 +466,37 @@ def test_a_space_for_all_projects_gives_what_was_imported_into_it(work, home, pr
     for command in (["import", str(work.path)], ["briefing", str(project)]):
         assert main(["--home", str(home), "--space", "team", *command]) == 0
     assert "never npm" in capsys.readouterr().out
+
+
+def test_a_plain_no_gives_a_rule_and_saying_it_in_full_is_no_conflict(log, run, project_memory):
+    for day, words in enumerate(("no, use pnpm", "no, use pnpm, not npm")):
+        written = log(f"s{day}", day=day).add("user", "Add lodash to the project.")
+        written.add("assistant", "I will run npm install lodash.").add("user", words)
+        written.add("assistant", "Installed lodash with pnpm. Still to do: document the new dependency.")
+        run("Stop", f"s{day}")
+        briefing = run("SessionStart", f"after {day}")
+        assert "pnpm" in part(briefing, "Instructions") and "Left: document the new dependency" in briefing
+        assert run("UserPromptSubmit", f"other {day}", prompt="install dayjs").count("use pnpm") == 1
+    with project_memory() as memory:
+        assert memory.conflicts() == []
+
+
+def test_the_ids_of_a_briefing_work_in_its_repository(log, run, home, project, monkeypatch, files_holding):
+    written = log("first").add("user", "I am allergic to peanuts.").add("assistant", "Noted.")
+    written.add("user", "Rename the timer module").tool("Edit", file_path="/p/a.ts").tool(
+        "Edit", file_path="/p/b.ts"
+    )
+    written.add("assistant", "Done.")
+    run("Stop", "first")
+    ids = {
+        word: re.search(rf"{word}.*\[(a-\w+)\]", run("SessionStart"))[1] for word in ("a.ts, b.ts", "peanuts")
+    }
+    monkeypatch.chdir(project)
+    (space,) = (each.name for each in home.glob("spaces/*"))
+    for command in (
+        ["trace", ids["a.ts, b.ts"]],
+        ["forget", ids["peanuts"], "--yes"],
+        ["--space", space, "check"],
+    ):
+        assert main(["--home", str(home), *command]) == 0
+    assert files_holding("peanuts") == []

@@ -162,3 +162,15 @@ def test_a_plan_between_friends_is_one_scenario(memory, scenario_with):
     hike = scenario_with("hostel beds")
     assert all(words in hike.text for words in ("Ana: the three of us", "Bo: booked", "Cy: got our train"))
     assert "vet" not in hike.text and memory.check() == []
+
+
+def test_typing_an_ending_retires_no_fact_and_ages_no_other_scenario(
+    memory, trip, chat, scenario_with, persona
+):
+    chat(21, "I have a dog called Biscuit.")
+    before = {atom.id for atom in memory.atoms()}
+    scenario_with("ligament").replace(
+        "\n## Sources", "\n## Done\n\n- Biscuit has fully recovered.\n\n## Sources"
+    )
+    memory.process()
+    assert before < {atom.id for atom in memory.atoms()} and trip.path.name in under(persona, "Scenarios")
