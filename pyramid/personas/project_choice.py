@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
@@ -12,6 +13,7 @@ from pyramid.store import rows
 from pyramid.store.rows import StoredAtom
 from pyramid.store.shares import Shares
 from pyramid.store.space import Store
+from pyramid.store.work import CORRECTION
 from pyramid.text.words import content_words, similarity
 
 # Each part's room, and the strength below which a line is not worth passing on.
@@ -30,6 +32,12 @@ _OPEN_ITEMS, _COMMANDS, _CANDIDATES = 4, 4, 200
 _HALF_LIFE = timedelta(days=30)
 _A_TASK_OF_ITS_OWN = 6
 _FRESH = timedelta(days=1)
+_LASTING = re.compile(
+    r"(?i)\b(?:always|never|from now on|in (?:the )?future|going forward|every\w*|whenever|prefer|remember|we use"
+    r"|this (?:repo\w*|project|codebase)|before (?:you )?(?:commit|push|merg)\w*)\b"
+    r"|, not \w|^(?:no, )?(?:use|don'?t|do not|stop|avoid)\b"
+)
+_TERSE = 8
 _ALIKE = 0.6
 # How many of the latest conversations are looked at for one in which something was done.
 CONVERSATIONS = 8
@@ -49,6 +57,11 @@ def choose_for_project(store: Store, owner: str) -> list[StoredAtom]:
         least = least if len(candidates) > _FEW else min(least, _AMONG_FEW)
         own = [a for a in own if a.strength >= least or a.origin not in ("extracted", "reported")]
         own = [a for a in own if slot != sections.LESSONS or _is_a_lesson(store, a, latest)]
+        own = [
+            a
+            for a in own
+            if slot != "instructions" or len(candidates) <= _FEW or _is_standing(store, a, latest)
+        ]
         fades = _HALF_LIFE if slot != "instructions" else timedelta.max
         chosen += distinct(
             sorted(own, key=lambda a: (-a.strength * 0.5 ** ((latest - a.last_said) / fades), a.id))
@@ -81,6 +94,16 @@ def last_work(store: Store, conversations: Iterable[str]) -> list[StoredAtom]:
         if asked or done or left:
             return [*asked[:1], *later[-1:], *done, *reversed(left)]
     return []
+
+
+def _is_standing(store: Store, rule: StoredAtom, latest: datetime) -> bool:
+    """Many orders are for the task in hand. One outlives its day if its words, or how it came, say that it lasts."""
+    words = own_words(rule)
+    if rule.origin != "extracted" or rule.mentions > 1 or latest - rule.last_said < _FRESH:
+        return True
+    said = store.work.of(each.message for each in store.atoms.citations([rule.id])[rule.id]).values()
+    is_terse_correction = len(words.split()) <= _TERSE and any(each.part == CORRECTION for each in said)
+    return is_terse_correction or not words.isascii() or bool(_LASTING.search(words))
 
 
 def _is_a_lesson(store: Store, atom: StoredAtom, latest: datetime) -> bool:

@@ -74,7 +74,7 @@ class WorkLog:
 
     def has_calls_after(self, message_seq: int) -> bool:
         sql = f"SELECT 1 FROM messages m JOIN work w ON w.message = m.id WHERE m.seq > ? AND part = '{CALL}' LIMIT 1"
-        return bool(self.db.value(sql, message_seq))
+        return bool(self.last_seq() and self.db.value(sql, message_seq))
 
     def messages_in(self, conversation: str) -> list[str]:
         return self.db.column("SELECT message FROM work WHERE conversation = ?", conversation)

@@ -500,3 +500,18 @@ def test_the_ids_of_a_briefing_work_in_its_repository(log, run, home, project, m
     ):
         assert main(["--home", str(home), *command]) == 0
     assert files_holding("peanuts") == []
+
+
+def test_an_order_leaves_the_briefing_after_its_day_unless_it_is_worded_to_last(log, run):
+    first = log("first")
+    lasting = ("squash merges", "sign releases", "log in JSON", "pin Docker images", "store times in UTC")
+    lasting += ("update the changelog", "write alt text for pictures", "index foreign keys")
+    for words in (*(f"Always {each}." for each in lasting), "Put tests next to the source file."):
+        first.add("user", words).add("assistant", "Noted.")
+    run("Stop", "first")
+    assert "next to the source" in part(run("SessionStart"), "Instructions")
+    log("second", day=2).add("user", "Rename the timer module in the settings").add("assistant", "Ok.")
+    run("Stop", "second")
+    rules = part(run("SessionStart", "later"), "Instructions")
+    assert "Always squash" in rules and "next to the source" not in rules
+    assert "next to the source" in run("UserPromptSubmit", "later", prompt="write a test for the timer")
