@@ -1,12 +1,10 @@
-"""Hooks as whole processes, the proxy's delay and HTTP writes, through the public interface. Run on a quiet machine."""
+"""The proxy's delay and HTTP writes, through the public interface. Run on a quiet machine."""
 
 from __future__ import annotations
 
 import argparse
 import compileall
 import json
-import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -28,7 +26,6 @@ from speed import spread
 import pyramid
 from pyramid import Memory
 
-_HOOK_RUNS = 40
 _CHATS, _TURNS = 10, 10
 _APPENDS = 2_000
 _CLIENTS, _WRITES_EACH = 32, 100
@@ -74,34 +71,6 @@ def fill(home: Path, space: str, count: int, seed: int) -> None:
         memory.process()
 
 
-def hooks(home: Path) -> None:
-    command = [sys.executable, "-P", "-m", "pyramid", "--home", str(home), "--space", "project", "hook"]
-    log, answered = home.parent / "session.jsonl", []
-
-    def run(event: str, prompt: str) -> None:
-        given = {"session_id": "s", "transcript_path": str(log), "cwd": str(home.parent), "prompt": prompt}
-        done = subprocess.run(
-            [*command, event], input=json.dumps(given).encode(), capture_output=True, check=True
-        )
-        if done.stderr:
-            sys.exit(done.stderr.decode())
-        answered.append(bool(done.stdout))
-
-    print(
-        f"first prompt hook, which starts the warm process: {timed(run, 'UserPromptSubmit', _PROMPTS[0]):.2f} s"
-    )
-    time.sleep(3)
-    for event in ("SessionStart", "UserPromptSubmit", "Stop"):
-        times, answered[:] = [], []
-        for number, prompt in enumerate(_PROMPTS[:_HOOK_RUNS]):
-            record = {"type": "user", "uuid": f"{event}-{number}", "message": {"content": prompt}}
-            with log.open("a") as stream:
-                stream.write(json.dumps(record) + "\n" if event == "Stop" else "")
-            time.sleep(_PAUSE_SECONDS)
-            times.append(timed(run, event, prompt))
-        print(f"{event} hook: {spread(times)}; {sum(answered)} added memory")
-
-
 @contextmanager
 def serving(home: Path, upstream: str) -> Iterator[str]:
     command = [sys.executable, "-m", "pyramid", "--home", str(home), "serve", "--port", "0", "--json"]
@@ -121,7 +90,7 @@ def post(link: HTTPConnection, path: str, body: object) -> HTTPResponse:
 
 
 def first_tokens(address: str, path: str, pause: float) -> list[float]:
-    times, prompts = [], iter(_PROMPTS[_HOOK_RUNS:])
+    times, prompts = [], iter(_PROMPTS)
     with closing(HTTPConnection(address)) as link:
         for _ in range(_CHATS):
             history = []
@@ -165,25 +134,13 @@ def writes(address: str, home: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--messages", type=int, default=2_000, help="in the person's space, and in the project's"
-    )
+    parser.add_argument("--messages", type=int, default=2_000, help="in the space")
     count = parser.parse_args().messages
     # As pip leaves an installed package. Uncompiled, it starts at half the speed.
     compileall.compile_dir(Path(pyramid.__file__).parent, quiet=1)
-    os.environ["PYRAMID_WARM_SECONDS"] = "20"
     with tempfile.TemporaryDirectory() as folder, ThreadingHTTPServer(("127.0.0.1", 0), Model) as model:
-        hooked, served, upstream = (
-            Path(folder, "hooked"),
-            Path(folder, "served"),
-            f"127.0.0.1:{model.server_port}",
-        )
+        served, upstream = Path(folder, "served"), f"127.0.0.1:{model.server_port}"
         fill(served, "default", count, 1)
-        shutil.copytree(served, hooked)
-        fill(hooked, "project", count, 4)
-        hooks(hooked)
-        # The warm process leaves when the settings change.
-        (hooked / "config.toml").touch()
         threading.Thread(target=model.serve_forever, daemon=True).start()
         with serving(served, f"http://{upstream}") as address:
             time.sleep(3)

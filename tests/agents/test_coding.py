@@ -506,7 +506,8 @@ def test_an_order_leaves_the_briefing_after_its_day_unless_it_is_worded_to_last(
     first = log("first")
     lasting = ("squash merges", "sign releases", "log in JSON", "pin Docker images", "store times in UTC")
     lasting += ("update the changelog", "write alt text for pictures", "index foreign keys")
-    for words in (*(f"Always {each}." for each in lasting), "Put tests next to the source file."):
+    rules = [f"Always {each}." for each in lasting]
+    for words in (rules[0], "Put tests next to the source file.", *rules[1:]):
         first.add("user", words).add("assistant", "Noted.")
     run("Stop", "first")
     assert "next to the source" in part(run("SessionStart"), "Instructions")
