@@ -42,18 +42,20 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
-    """Outside these folders, a test's cases differ in their input, not in what is stored: PostgreSQL gets the first."""
+    """For time's sake PostgreSQL gets a sample, but for the folders that are about what is stored."""
 
     def is_spare(item):
         store = item.callspec.params.get("store") if hasattr(item, "callspec") else None
         if store != "postgres" or item.path.parent.name in ("store", "erasure"):
             return False
-        is_first = item.function not in seen
+        if item.function in seen:
+            return True
         seen.add(item.function)
-        return not is_first
+        return item.path.parent.name not in ("agents", "server") and len(seen) % 2 == 0
 
     seen = set()
-    items[:] = [item for item in items if not is_spare(item)]
+    if "ALL_ON_POSTGRES" not in os.environ:
+        items[:] = [item for item in items if not is_spare(item)]
 
 
 @pytest.fixture

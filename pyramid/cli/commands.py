@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pyramid.agents.projects import is_used, project_space
-from pyramid.cli import erasure
 from pyramid.cli.output import warn
 from pyramid.cli.parser import build_parser
 from pyramid.errors import PyramidError
-from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
-from pyramid.memory import Memory, whereabouts
+from pyramid.home.layout import Layout, find_layout
+from pyramid.lazy import Lazy
+from pyramid.memory import Memory
 from pyramid.memory.blank import BlankMemory, is_blank
-from pyramid.text.names import ATOM_ID, MESSAGE_ID
+
+if TYPE_CHECKING:
+    from pyramid.cli import project_ids
+else:
+    project_ids = Lazy("pyramid.cli.project_ids")
 
 
 def run(words: Sequence[str]) -> int:
@@ -28,7 +29,10 @@ def run(words: Sequence[str]) -> int:
             with ExitStack() as opened:
                 layout = find_layout(options.home, options.space, {})
                 memory = opened.enter_context(_memory(layout, options.only_reads))
-                if space := _other_space(memory, layout, options):
+                id = getattr(options, "id", None) or getattr(options, "target", None) or ""
+                if id.startswith(("a-", "m-")) and (
+                    space := project_ids.space_of(id, memory, layout, options)
+                ):
                     warn(f"It is in the space {space}.")
                     memory = opened.enter_context(Memory(layout.home, space=space, background=False))
                 status = options.run(memory, options)
@@ -46,23 +50,6 @@ def run(words: Sequence[str]) -> int:
         print("Interrupted. Nothing is lost; `pyramid process` finishes what is left.", file=sys.stderr)
         return 130
     return int(status or 0)
-
-
-def _other_space(memory: Memory, layout: Layout, options: Namespace) -> str | None:
-    """A briefing's ids work in its repository. To forget what travelled from a project is to forget its original."""
-    id = getattr(options, "id", None) or getattr(options, "target", None) or ""
-    if layout.space != DEFAULT_SPACE or not re.fullmatch(f"{ATOM_ID}|{MESSAGE_ID}", id):
-        return None
-    if not isinstance(memory, BlankMemory) and whereabouts.holds(memory, id):
-        if options.run is erasure.forget and (original := whereabouts.travelled_from(memory, id)):
-            space, options.id = original
-            return space
-        return None
-    space = project_space(Path.cwd(), layout) or DEFAULT_SPACE
-    if space == DEFAULT_SPACE or not is_used(layout.of(space)):
-        return None
-    with Memory(layout.home, space=space, background=False) as project:
-        return space if whereabouts.holds(project, id) else None
 
 
 def _memory(layout: Layout, only_reads: bool) -> Memory:

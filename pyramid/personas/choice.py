@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from pyramid.documents.line_text import shortened
-from pyramid.personas.slots import CORE, slot_for
+from pyramid.personas.slots import slot_for
 from pyramid.recall.priority import importance
 from pyramid.scenarios.briefing import is_open
 from pyramid.scenarios.states import ACTIVE
-from pyramid.store.rows import StoredAtom
+from pyramid.store.rows import CORE, StoredAtom
 from pyramid.text.names import slug
 from pyramid.text.words import content_words
 

@@ -10,11 +10,10 @@ from pyramid.documents import sections
 from pyramid.documents.approval import approved_skills
 from pyramid.documents.line_text import notes, shortened
 from pyramid.documents.markup import named_atoms, one_line, split_lines
-from pyramid.personas.slots import CORE
 from pyramid.records import OWNER, Hit
 from pyramid.scenarios.general_pages import general_page
 from pyramid.store.people import People
-from pyramid.store.rows import Document, Line, StoredAtom, StoredVersion
+from pyramid.store.rows import CORE, Document, Line, StoredAtom, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.owners import is_project_key, project_name

@@ -11,13 +11,13 @@ from pyramid.documents.patches import Wanted
 from pyramid.documents.regeneration import lines_of
 from pyramid.personas.choice import choose
 from pyramid.personas.project_choice import choose_for_project
-from pyramid.personas.slots import CORE, slot_for, slot_types
+from pyramid.personas.slots import slot_for, slot_types
 from pyramid.records import ATOM_TYPES
 from pyramid.scenarios.briefing import overtaken
 from pyramid.scenarios.general_pages import general_page
 from pyramid.scenarios.states import ACTIVE, QUIET, state_of
 from pyramid.store.people import People
-from pyramid.store.rows import ASKED, Document, StoredAtom
+from pyramid.store.rows import ASKED, CORE, Document, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.owners import project_name

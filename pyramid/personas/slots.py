@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from pyramid.documents import sections
-from pyramid.store.rows import OUTCOME, StoredAtom
+from pyramid.store.rows import CORE, OUTCOME, StoredAtom
 from pyramid.text.mentions import mentions_someone
 from pyramid.text.names import slug
 from pyramid.text.owners import project_name
@@ -28,8 +28,6 @@ _PROJECT_SLOT_TYPES = {
     sections.LESSONS: ("learning",),
     sections.COMMANDS: ("artifact",),
 }
-# The facets that say who someone is, and how many lines each gets.
-CORE = {"name": 2, "home": 2, "work": 2, "health": 4}
 
 
 def slot_types(owner: str) -> Mapping[str, tuple[str, ...]]:
