@@ -36,6 +36,12 @@ def live_in(memory: Memory) -> None:
     memory.offload("1 failed\r\n", task="build", command="pytest", exit_code=1)
     old = memory.remember("Use MySQL.", type="decision", concerns="billing", because="The team knows it.")
     memory.remember("Use Postgres.", type="decision", supersedes=old.id)
+    log = {"sessionId": "s", "uuid": "u", "type": "user", "cwd": "/home/ana/shop", "gitBranch": "retries"}
+    log |= {"timestamp": "2026-03-09T09:00:00Z"}
+    said = {"role": "user", "content": "Add retries to the webhook sender"}
+    (file := memory.path.with_name("log.jsonl")).write_text(json.dumps({**log, "message": said}))
+    memory.import_files(file)
+    memory.process()
     memory.digest("2026-03-09")
     memory.forget(erased.id)
     memory.append("I speak Welsh.")

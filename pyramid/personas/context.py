@@ -13,7 +13,7 @@ from pyramid.documents.markup import named_atoms, one_line, split_lines
 from pyramid.records import OWNER, Hit
 from pyramid.scenarios.general_pages import general_page
 from pyramid.store.people import People
-from pyramid.store.rows import CORE, Document, Line, StoredAtom, StoredVersion
+from pyramid.store.rows import CORE, Document, Line, Stale, StoredAtom, StoredVersion
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.owners import is_project_key, project_name
@@ -28,6 +28,7 @@ _LINE_CHARACTERS = 600
 _PAGE_TOKENS = 25
 PROJECT_TITLE = "# Memory of this project"
 _PROJECT_PACE = {sections.WORK: 0.05, sections.OPEN: 0.1, sections.COMMANDS: 0.3}
+_JUST_FILED = 50
 _ALWAYS = -2.0
 _LAST = 1_000.0
 
@@ -51,15 +52,16 @@ def startup_context(store: Store, budget: int, subject: str | None, hits: Sequen
 
 def page_entries(store: Store, subject: str | None, budget: int, only_project: bool = True) -> list[Entry]:
     """With no subject, the owner's page or else everyone's. A space's only project counts as one of them."""
-    people = People(store)
-    pages: dict[str, list[Document]] = {}
-    for persona in store.documents.every("persona"):
-        pages.setdefault(people.key(persona.key), []).append(persona)
     # The files may be a few messages behind. What is pinned or remembered can't wait for them.
-    urgent = [
-        *store.atoms.pinned(),
-        *(a for a in store.atoms.stated_but_unfiled() if not project_name(a.owner)),
-    ]
+    stated = store.atoms.stated_but_unfiled()
+    people, personas = People(store), store.documents.every("persona")
+    if any(each.stale == Stale.NOW for each in personas):
+        # The worker files an atom first, and writes its persona a moment later.
+        stated += store.atoms.lately_stated(_JUST_FILED)
+    urgent = [*store.atoms.pinned(), *(a for a in stated if not project_name(a.owner))]
+    pages: dict[str, list[Document]] = {}
+    for persona in personas:
+        pages.setdefault(people.key(persona.key), []).append(persona)
     person = people.key(subject or OWNER)
     # A project may be asked for by its page's title.
     person = next((key for key in pages if f"project-{project_name(key)}" == person), person)

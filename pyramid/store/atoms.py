@@ -218,6 +218,13 @@ class Atoms:
         """What was remembered or reported since the files were last written."""
         return self._where(f"{_UNFILED} AND +origin != 'extracted' AND +status = 'current' ORDER BY seq")
 
+    def lately_stated(self, among: int) -> list[StoredAtom]:
+        """Of the latest atoms, those that were remembered or reported."""
+        found = self._where("1 = 1 ORDER BY seq DESC LIMIT ?", among)[::-1]
+        return [
+            a for a in found if a.origin in ("remembered", "reported") and a.is_current and not a.is_record
+        ]
+
     def owned_by(self, owners: Sequence[str]) -> list[StoredAtom]:
         return self._where(f"owner_key {IN_LIST} ORDER BY said_us, seq", as_list(owners))
 

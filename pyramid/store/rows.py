@@ -14,9 +14,9 @@ PERSON = "person"
 PRODUCT = "pyramid"
 # Whatever reached this home in Markdown that another has written.
 ELSEWHERE = "another home"
-# The facet of what someone says of a plan that they share with their listeners.
 # The facets that say who someone is, and how many lines each gets on a persona.
 CORE = {"name": 2, "home": 2, "work": 2, "health": 4}
+# The facet of what someone says of a plan that they share with their listeners.
 SHARED = "shared"
 # The facets of a coding agent's work: what was asked, what it says it achieved, committed and changed, what it
 # says is left, an item of its to-do list, a check that it left failing, what it found or chose, and a command.

@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 
 from pyramid import Memory
 from pyramid.atoms.reader import Reader
+from pyramid.editing import refresh
+from pyramid.personas.context import startup_context
 from pyramid.text.tokens import count_tokens
 
 pytestmark = pytest.mark.both_stores
@@ -144,3 +146,16 @@ def test_one_bad_message_fails_alone_and_visibly_and_is_retried(memory, monkeypa
     assert "Berlin" in believed() and "oboe" in believed()
     memory.process()
     assert "jazz" in believed() and memory.status().failed == ()
+
+
+def test_what_was_remembered_is_in_the_context_while_its_persona_is_being_written(memory, monkeypatch):
+    memory.remember("I am allergic to peanuts.")
+    given, write = [], refresh._write
+
+    def watched(*arguments):
+        given.append(startup_context(memory._store, 800, None, ()))
+        return write(*arguments)
+
+    monkeypatch.setattr(refresh, "_write", watched)
+    memory.process()
+    assert given and all("peanuts" in each for each in given)
