@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import date, datetime
+from typing import Any
 
 from pyramid.frozen import frozen
 
@@ -345,10 +346,10 @@ class Digest:
 
 @frozen
 class Proposal:
-    """Something an LLM proposed that verification held back."""
+    """Something an LLM proposed that verification held back, or an atom that the LLM set aside."""
 
     id: str
-    # "atom", "change", "summary", "title" or "step".
+    # "atom", "change", "summary", "title", "step" or "set aside".
     kind: str
     text: str
     reason: str
@@ -371,7 +372,7 @@ class Estimate:
 @frozen
 class LlmJob:
     id: str
-    # "atoms", "page", "steps" or "answer".
+    # "atoms", "check", "changes", "filing", "page", "steps" or "answer".
     kind: str
     # "done", "failed", "split" into smaller jobs, or "given up" for a caller who was waiting.
     state: str
@@ -389,7 +390,7 @@ class LlmJob:
 @frozen
 class LlmStatus:
     model: str
-    # Messages, steps and pages that the model has yet to read, and why it doesn't now.
+    # Messages, atoms, steps and pages that the model has yet to read, and why it doesn't now.
     waiting: int
     paused: str | None
     # For the whole home, since local midnight.
@@ -400,6 +401,19 @@ class LlmStatus:
     held_back: int
     # The latest, newest first.
     jobs: tuple[LlmJob, ...]
+    # False if the model's price is not known, so that only the cap on tokens holds.
+    priced: bool = True
+    # How many pieces of work agents have taken and not yet handed in.
+    leased: int = 0
+
+
+@frozen
+class Assignment:
+    """One piece of the LLM's work, for an agent. The reply is JSON that fits `schema`."""
+
+    id: str
+    prompt: str
+    schema: dict[str, Any]
 
 
 @frozen

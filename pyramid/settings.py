@@ -16,6 +16,13 @@ from pyramid.errors import PyramidError
 from pyramid.text.encodings import decoded
 from pyramid.text.times import zone_named
 
+# As `llm_model`: no model is called, and the work waits for an agent to take it.
+AGENT = "agent"
+UNAPPROVED = (
+    "config.toml names an llm_command that is not approved on this machine. See `pyramid llm approve`."
+)
+# An agent or a program is slow to start on each request, and has a large window.
+_FOR_AN_AGENT: dict[str, Any] = {"llm_batch_messages": 60, "llm_timeout_seconds": 600}
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True}
 _SWITCHES |= {"0": False, "false": False, "no": False, "off": False}
 
@@ -48,7 +55,10 @@ class Settings:
     openai_upstream: str = "https://api.openai.com/v1"
     anthropic_upstream: str = "https://api.anthropic.com"
     llm_model: str = ""
+    llm_command: tuple[str, ...] = ()
     llm_base_url: str = ""
+    llm_context_tokens: int = 0
+    llm_answer_rounds: int = 3
     llm_timeout_seconds: int = 120
     llm_batch_messages: int = 20
     llm_daily_tokens: int = 500_000
@@ -56,27 +66,48 @@ class Settings:
     # A JSON object.
     llm_parameters: str = field(default="", repr=False)
     time_zone: str = ""
+    # No setting, and no file can give it: it is worked out from where the command came from.
+    may_run_command: bool = False
+
+    @property
+    def llm(self) -> str:
+        """The name of the model that is set, in whichever way. A command's arguments may hold a key."""
+        return Path(self.llm_command[0]).name if self.llm_command else self.llm_model
+
+    @property
+    def calls_llm(self) -> bool:
+        return bool(self.llm_command) or self.llm_model not in ("", AGENT)
+
+
+NAMES = tuple(each.name for each in fields(Settings) if each.name != "may_run_command")
 
 
 def load_settings(
     home: Path, arguments: Mapping[str, object], variables: Mapping[str, str] = os.environ
 ) -> Settings:
-    names = [each.name for each in fields(Settings)]
     file = home / "config.toml"
     given = [(name, value, str(file)) for name, value in _flat(_read(file))]
-    for name in names:
+    for name in NAMES:
         if text := variables.get(variable := f"PYRAMID_{name.upper()}"):
             given.append((name, text, variable))
     for variable in variables:
-        if variable.startswith("PYRAMID_") and variable[8:].lower() not in (*names, "home"):
-            _warn_if_mistyped(variable, (*names, "home"))
+        if variable.startswith("PYRAMID_") and variable[8:].lower() not in (*NAMES, "home"):
+            _warn_if_mistyped(variable, (*NAMES, "home"))
     given += [(name, value, "settings") for name, value in _flat(arguments)]
     values: dict[str, Any] = {}
+    sources: dict[str, int] = {}
     for name, value, where in given:
-        if name not in names:
-            raise PyramidError(f'{where}: there is no setting "{name}". The settings are {", ".join(names)}.')
+        if name not in NAMES:
+            raise PyramidError(f'{where}: there is no setting "{name}". The settings are {", ".join(NAMES)}.')
         values[name] = _convert(name, value, where)
-    return Settings(**values)
+        sources[name] = 0 if where == str(file) else 2 if where == "settings" else 1
+    if sources.get("llm_model", 0) > sources.get("llm_command", 0):
+        values["llm_command"] = ()
+    if command := values.get("llm_command"):
+        from pyramid.approvals import is_approved
+
+        values["may_run_command"] = sources["llm_command"] > 0 or is_approved(home, command)
+    return Settings(**(_FOR_AN_AGENT if command or values.get("llm_model") == AGENT else {}) | values)
 
 
 @cache
@@ -118,6 +149,14 @@ def _convert(name: str, value: object, where: str) -> object:
             if isinstance(given := json.loads(text) if isinstance(value, str) else value, Mapping):
                 return json.dumps(dict(given))
         expected = 'a table or a JSON object, such as {"reasoning_effort": "low"}'
+    elif name == "llm_command":
+        import shlex
+
+        with suppress(ValueError):
+            words = shlex.split(value, posix=os.name == "posix") if isinstance(value, str) else value
+            if isinstance(words, list | tuple) and all(isinstance(each, str | Path) for each in words):
+                return tuple(str(each) if os.name == "posix" else str(each).strip('"') for each in words)
+        expected = "a program and its arguments, as a list or with every quote closed"
     elif name == "time_zone" and text:
         with suppress(KeyError, ValueError, OSError):
             zone_named(text)

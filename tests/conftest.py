@@ -23,6 +23,8 @@ def _no_settings_from_outside(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("PYRAMID_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PYRAMID_HOME", str(tmp_path / "default home"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.delenv("OLLAMA_HOST", raising=False)
 
 
 @pytest.fixture(scope="session", autouse=True)

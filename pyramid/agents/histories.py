@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pyramid.agents.clients import CLIENTS, config_folder
+from pyramid.text.screens import WORK_TAG
 
 # Within each client's folder. Subagents' logs hold no person's words.
 _LOGS = {
@@ -34,5 +35,7 @@ def find_agents() -> list[Agent]:
             logs = [
                 file for pattern in _LOGS.get(client, ()) for file in folder.glob(pattern) if file.is_file()
             ]
+            # Gemini CLI keeps a log even of the LLM's work, under the name of its folder.
+            logs = [file for file in logs if not file.parent.parent.name.startswith(WORK_TAG)]
             found.append(Agent(client, folder, sorted(logs, key=lambda file: file.stat().st_mtime)))
     return found

@@ -29,8 +29,8 @@ from mcp.types import (
 )
 
 from pyramid.agents.projects import is_used, workplace_at
-from pyramid.agents.task_tools import TaskTools
 from pyramid.agents.tools import Named, Reach
+from pyramid.agents.work_tools import WorkTools
 from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
@@ -69,6 +69,8 @@ _ANNOTATIONS = {
     "offload": _WRITES,
     "canvas": _READS,
     "drill": _READS,
+    "work_next": _WRITES,
+    "work_submit": _WRITES,
 }
 # One stored tool output can be megabytes, and would fill the model's context.
 _TEXT_CHARACTERS = 10_000
@@ -135,7 +137,7 @@ class _Server(MCPServer):
         """The SDK drops arguments that it does not know, so that a misspelt `dry_run` would erase."""
         if name not in _ANNOTATIONS:
             return await super().call_tool(name, arguments, context)
-        _, _, *parameters = inspect.signature(getattr(TaskTools, name)).parameters.values()
+        _, _, *parameters = inspect.signature(getattr(WorkTools, name)).parameters.values()
         known = {each.name: each.default is each.empty for each in parameters}
         known |= {"id": True} if "id_or_location" in known else {}
         # Models fill in optional arguments with nothing.
@@ -162,7 +164,7 @@ def _unknown(name: str, known: list[str]) -> str:
 
 def build_server(reach: Reach, more_instructions: str = "", workplace: Workplace | None = None) -> MCPServer:
     server = _Server(reach, _INSTRUCTIONS + more_instructions)
-    tools = TaskTools(reach, workplace)
+    tools = WorkTools(reach, workplace)
     for name, hints in _ANNOTATIONS.items():
         method = getattr(tools, name)
         description = " ".join((inspect.getdoc(method) or "").split())

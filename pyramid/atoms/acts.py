@@ -17,9 +17,19 @@ from pyramid.errors import PyramidError
 from pyramid.home.layout import ATOM_KINDS
 from pyramid.records import OWNER, Message
 from pyramid.store.people import People
-from pyramid.store.rows import PERSON, Cause, Citation, Document, Stale, StoredAtom, StoredConflict, times_of
+from pyramid.store.rows import (
+    PERSON,
+    SET_ASIDE,
+    Cause,
+    Citation,
+    Document,
+    Stale,
+    StoredAtom,
+    StoredConflict,
+    times_of,
+)
 from pyramid.store.space import Store
-from pyramid.text.names import slug
+from pyramid.text.names import make_id, slug
 from pyramid.text.times import now
 from pyramid.text.unicode import CJK
 
@@ -136,6 +146,9 @@ def restore(store: Store, atom: StoredAtom, document: str | None = None, by: str
     if atom.is_current:
         return atom
     cause = act(store, "restored", atom.id, document, by)
+    if atom.facet == SET_ASIDE:
+        atom = replace(atom, facet=None)
+        store.proposals.drop(make_id("p", atom.id))
     if atom.status == "retracted" and atom.superseded_by and document is None:
         return store.atoms.save(replace(atom, status="superseded"), "restored", cause)
     _dispute_with_what_holds(store, atom)

@@ -13,14 +13,12 @@ from pyramid.lazy import Lazy
 from pyramid.models.catalog import BASES, ENGLISH, MULTILINGUAL
 from pyramid.records import Message
 from pyramid.store.jobs import BATCH_MESSAGES, Job
-from pyramid.store.people import People
-from pyramid.store.rows import StoredAtom
 from pyramid.store.space import Store
 
 # They load NumPy, and asking whether there is work must cost nothing.
 if TYPE_CHECKING:
-    from pyramid.atoms import claims, labels, new_atoms, old_atoms, turns
     from pyramid.atoms import languages as atom_languages
+    from pyramid.atoms import new_atoms, old_atoms, turns
     from pyramid.atoms import rivals as atom_rivals
     from pyramid.atoms.findings import Meaning
 else:
@@ -28,8 +26,6 @@ else:
     new_atoms = Lazy("pyramid.atoms.new_atoms")
     atom_languages = Lazy("pyramid.atoms.languages")
     turns = Lazy("pyramid.atoms.turns")
-    claims = Lazy("pyramid.atoms.claims")
-    labels = Lazy("pyramid.atoms.labels")
     old_atoms = Lazy("pyramid.atoms.old_atoms")
 
 # A history needs the multilingual model if, of its messages, this many and this share are not in English.
@@ -52,15 +48,9 @@ class Distiller:
         new_atoms.distil(self._store, job, self.shelf, self.rivals)
 
     def weigh(self, message: Message, start: int, end: int) -> Meaning | None:
-        """What the reader makes of words that an LLM chose. None if there is no reader for their language."""
+        """What the reader makes of words that an agent chose. None if there is no reader for their language."""
         reader = turns.reader_for(self.shelf, atom_languages.language_of(message.text), message.text)
         return reader.weigh(turns.turn_of(self._store, message), start, end) if reader else None
-
-    def odds_of_change(self, older: StoredAtom, newer: StoredAtom) -> float | None:
-        """How likely the judge finds it that the newer replaces the older. None with no judge for their language."""
-        old, new = (claims.claim_of(each, People(self._store)) for each in (older, newer))
-        judge = self.shelf.judge(ENGLISH if old.language == new.language == ENGLISH else MULTILINGUAL)
-        return judge.odds(old, new)[labels.Verdict.REPLACES] if judge else None
 
     def has_unjudged(self) -> bool:
         return bool(self._store.matters.queued(self.shelf.languages(), 1))

@@ -13,6 +13,7 @@ from pyramid.atoms.turns import Read, read_messages
 from pyramid.documents import sections
 from pyramid.records import Statement
 from pyramid.store.jobs import BATCH_MESSAGES, Job
+from pyramid.store.llm_backlog import enqueue
 from pyramid.store.messages import BLACKOUT
 from pyramid.store.rows import Cause, Citation, StoredAtom, times_of
 from pyramid.store.space import Store
@@ -81,8 +82,10 @@ def distil(store: Store, job: Job, shelf: Shelf, rivals: Rivals) -> None:
             store.jobs.release(job)
             return
         batch.store_in(store)
-        if spoken and store.settings.llm_model:
-            store.llm_jobs.add("atoms", (message.id for message in spoken))
+        if spoken and store.settings.llm:
+            # A coding agent's work is queued with its episode.
+            of_work = store.work.of(ids)
+            enqueue(store, (message for message in spoken if message.id not in of_work))
         store.jobs.finish(job)
 
 

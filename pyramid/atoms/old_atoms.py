@@ -5,7 +5,7 @@ The old atoms go, unless a person has touched them. So do the replacements and c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from pyramid.atoms.new_atoms import Batch, prepare
@@ -44,9 +44,12 @@ def survey(store: Store, messages: Sequence[str]) -> Reread:
 def disposable(store: Store, messages: Sequence[str]) -> dict[str, StoredAtom]:
     """The atoms of these messages that a local reader made, and that no person has touched."""
     cited = store.atoms.get(each.atom for each in store.atoms.citing(messages))
-    old = {
-        id: atom for id, atom in cited.items() if atom.made_by.startswith((_RULES, PROVISIONAL, "reader-"))
-    }
+    local = (atom for atom in cited.values() if atom.made_by.startswith((_RULES, PROVISIONAL, "reader-")))
+    return untouched(store, (atom for atom in local if atom.origin == "extracted"))
+
+
+def untouched(store: Store, atoms: Iterable[StoredAtom]) -> dict[str, StoredAtom]:
+    old = {atom.id: atom for atom in atoms}
     touched = {each.atom for each in store.documents.placements(old) if each.hold != "generated"}
     touched |= {s for c in store.conflicts.involving(old) if c.resolution for s in (c.older, c.newer)}
     touched |= {key for persona in store.documents.every("persona") for key in persona.hidden}
@@ -55,10 +58,7 @@ def disposable(store: Store, messages: Sequence[str]) -> dict[str, StoredAtom]:
     return {
         id: atom
         for id, atom in old.items()
-        if id not in touched
-        and atom.origin == "extracted"
-        and not atom.pinned
-        and not _was_handled(store, atom)
+        if id not in touched and not atom.pinned and not _was_handled(store, atom)
     }
 
 
@@ -121,7 +121,7 @@ def _exchange(store: Store, batch: Batch, going: dict[str, StoredAtom]) -> None:
     for citation in store.atoms.citing(messages):
         if citation.atom in going:
             store.atoms.uncite(citation)
-            for message in filter(None, (citation.message, citation.prompted_by)):
+            for message in citation.messages:
                 store.readings.note_dropped(message, citation.atom)
     # One that was said again later goes with the last of its messages.
     gone = [id for id, left in store.atoms.citations(going).items() if not left]

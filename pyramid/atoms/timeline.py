@@ -19,6 +19,7 @@ from pyramid.text.times import micros
 _NEIGHBOURS = 10
 # Whose wording a repeat keeps.
 _STANDING = {"reported": 0, "extracted": 1, "remembered": 2, "typed": 3}
+DISAGREE = "They seem to disagree, and nothing plainly says that it changed."
 
 # By a rival's id: how the later said of it and the atom in hand bears on the earlier.
 Verdicts = Mapping[str, Verdict]
@@ -199,9 +200,7 @@ class Timeline:
             self.replace(older, newer, cause)
             return self._store.atoms.one(new.id) or new
         if verdict is Verdict.CONTRADICTS and older.is_current and newer.is_current:
-            self._dispute(
-                older, newer, "They seem to disagree, and nothing plainly says that it changed.", cause
-            )
+            self._dispute(older, newer, DISAGREE, cause)
         elif self._may_merge(older, newer):
             self._store.matters.link(older.id, newer.id)
         return new

@@ -74,15 +74,17 @@ def read_messages(store: Store, shelf: Shelf, messages: Sequence[Message]) -> li
     return found
 
 
+def frame_of(store: Store, message: Message) -> Message | None:
+    """The message that began the role-play or the like in which the reader found this one."""
+    record = store.readings.get([message.id]).get(message.id)
+    return store.messages.get([record.frame]).get(record.frame) if record and record.frame else None
+
+
 def turn_of(store: Store, message: Message) -> Turn:
     """A message as the reader saw it."""
-    record = store.readings.get([message.id]).get(message.id)
-    frame = (
-        store.messages.get([record.frame]).get(record.frame)
-        if record and record.frame and record.framed
-        else None
-    )
-    return replace(_turn(message, store.messages.before(message.id, _LOOK_BACK)), frame=frame)
+    frame = frame_of(store, message)
+    turn = _turn(message, store.messages.before(message.id, _LOOK_BACK))
+    return replace(turn, frame=None if frame == message else frame)
 
 
 def _turn(message: Message, before: Sequence[Message]) -> Turn:

@@ -17,6 +17,7 @@ from pyramid.errors import PyramidError
 from pyramid.home.layout import find_layout
 from pyramid.home.troubles import recent_troubles, trouble_log
 from pyramid.models.catalog import NO_MODEL, load_embedder
+from pyramid.models.llm_choice import llm_for, offers
 from pyramid.store.llm_status import llm_failures, llm_status
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SQLITE_VERSION
@@ -131,13 +132,25 @@ def _search(store: Store) -> Iterator[Finding]:
 
 def _llm(store: Store) -> Iterator[Finding]:
     """It makes no request, which would cost money. `process` shows whether the model answers."""
-    if not (model := store.settings.llm_model):
-        return
-    if find_spec("litellm") is None:
+    settings = store.settings
+    if not (model := settings.llm):
+        found = ", ".join(each.name for each in offers())
+        yield Finding("ok", "LLM", f"none is set. `pyramid llm use NAME` takes one of these at hand: {found}")
+    elif settings.calls_llm and not settings.llm_command and find_spec("litellm") is None:
         yield Finding("fault", "LLM", f"{model} is set, but litellm is not installed. Install the llm extra.")
+    elif settings.llm_command and (fault := _command_fault(store)):
+        yield Finding("fault", "LLM", fault)
     elif failures := llm_failures(store):
         yield Finding("fault", "LLM", f"{failures[-1]} `pyramid process` tries again.")
     elif (status := llm_status(store)) and status.paused:
         yield Finding("warning", "LLM", status.paused)
     else:
         yield Finding("ok", "LLM", model)
+
+
+def _command_fault(store: Store) -> str | None:
+    try:
+        llm_for(store.settings).check()
+    except PyramidError as fault:
+        return str(fault)
+    return None

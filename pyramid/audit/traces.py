@@ -72,7 +72,7 @@ def _of_atoms(store: Store, stored: Sequence[StoredAtom], most_replaced: int | N
     atoms = with_sources(store, stored)
     sources = tuple(source for atom in atoms for source in atom.sources)
     citations = store.atoms.citations(atom.id for atom in atoms).values()
-    prompts = [each.prompted_by for cited in citations for each in cited if each.prompted_by]
+    prompts = [id for cited in citations for each in cited for id in each.messages]
     return Trace(
         atoms[0].id,
         "atom",

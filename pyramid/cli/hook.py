@@ -25,6 +25,9 @@ def is_hook(words: list[str]) -> bool:
 
 
 def run_hook(words: list[str]) -> int:
+    # WORK_VARIABLE of text/screens.py, which is slow to load.
+    if os.environ.get("MEMORY_PYRAMID_AT_WORK"):
+        return 0
     flags, others = _split(words)
     if others[:1] == ["hook"]:
         _run(

@@ -10,6 +10,7 @@ from pyramid.cli.flags import Add, paging, whole_number
 from pyramid.cli.output import brief, counted, moment, show, show_page, source_line, warn
 from pyramid.memory import Memory
 from pyramid.records import Estimate, LlmJob, LlmStatus, Proposal
+from pyramid.settings import AGENT
 
 _JOBS_SHOWN = 8
 
@@ -44,7 +45,13 @@ def declare(add: Add) -> None:
     command.add_argument("--dry-run", action="store_true", help="only estimate the tokens and the cost")
     command.add_argument("--no-process", action="store_true", help="queue it for `process` or `watch`")
 
-    paging(add("proposals", proposals, "list what the LLM proposed and verification held back"))
+    paging(
+        add(
+            "proposals",
+            proposals,
+            "list what the LLM proposed and verification held back, and what it set aside",
+        )
+    )
 
 
 def answer(memory: Memory, options: Namespace) -> None:
@@ -93,21 +100,28 @@ def proposals(memory: Memory, options: Namespace) -> None:
 def _proposal_lines(proposal: Proposal) -> str:
     quote = f' "{brief(proposal.quote)}"' * bool(proposal.quote)
     evidence = f"\n    {' '.join(proposal.cites)}{quote}" * bool(proposal.cites or quote)
-    return f"{proposal.kind:<8} {brief(proposal.text)}{evidence}\n    {proposal.reason}"
+    undo = (
+        f" To bring it back: pyramid retract {proposal.cites[0]} --undo"
+        if proposal.kind == "set aside"
+        else ""
+    )
+    return f"{proposal.kind:<9} {brief(proposal.text)}{evidence}\n    {proposal.reason}{undo}"
 
 
 def status_lines(llm: LlmStatus) -> Iterator[str]:
     yield ""
     yield f"LLM: {llm.model or 'none is set'}"
     tokens = f"{llm.tokens_today:,} of {llm.daily_tokens:,} tokens"
-    yield f"  Today    {tokens}, ${llm.cost_today:.4f} of ${llm.daily_cost:.2f}"
-    yield f"  Waiting  {llm.waiting:,}" + (f"  {llm.paused}" if llm.paused else "")
+    cost = f", ${llm.cost_today:.4f} of ${llm.daily_cost:.2f}"
+    yield f"  Today    {tokens}{cost if llm.priced else '. Its price is not known, so only the token cap holds.'}"
+    for_agents = "For an agent: pyramid work next" if llm.waiting and llm.model == AGENT else ""
+    yield f"  Waiting  {llm.waiting:,}  {llm.paused or for_agents}".rstrip()
     if llm.held_back:
-        yield f"  {counted(llm.held_back, 'proposal')} held back: pyramid proposals"
+        yield f"  {counted(llm.held_back, 'proposal')} held back or set aside: pyramid proposals"
     yield from map(_job_line, llm.jobs[:_JOBS_SHOWN])
 
 
 def _job_line(job: LlmJob) -> str:
     outcome = job.error or (f"{job.held_back} of {job.proposed} held back" if job.proposed else "")
     tokens = f"{job.input_tokens:>6,} in {job.output_tokens:>5,} out"
-    return f"  {job.id}  {moment(job.at)}  {job.kind:<6} {job.state:<8} {tokens}  ${job.cost:.4f}  {outcome}".rstrip()
+    return f"  {job.id}  {moment(job.at)}  {job.kind:<7} {job.state:<8} {tokens}  ${job.cost:.4f}  {outcome}".rstrip()

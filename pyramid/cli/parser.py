@@ -40,6 +40,8 @@ _MODULES = {
     "queries": ("recall", "list", "trace", "log", "conversations", "status"),
     "doctor": ("doctor",),
     "llm": ("answer", "digest", "redistil", "proposals"),
+    "llm_choice": ("llm",),
+    "work": ("work",),
     "corrections": ("pin", "retract", "conflicts", "resolve", "entities", "versions"),
     "erasure": ("forget", "prune"),
     "audit": ("check", "report", "export", "backup", "restore", "reindex"),

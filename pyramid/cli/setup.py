@@ -14,6 +14,7 @@ from pyramid.agents.hooks import OwnProcess
 from pyramid.agents.projects import workplace_at
 from pyramid.agents.sessions import Sessions
 from pyramid.cli.flags import Add, whole_number
+from pyramid.cli.llm_choice import offer_lines
 from pyramid.cli.output import agrees, counted, progress_bar, show, warn, warn_of
 from pyramid.cli.writes import finish, summary
 from pyramid.errors import PyramidError
@@ -56,6 +57,7 @@ def setup(options: Namespace) -> int:
     logs = {each.client: [] if options.no_import else _wanted(each, layout) for each in agents}
     plans = {each.client: _plan(each, layout, options.space) for each in agents}
     found = [{"client": name, "logs": len(logs[name]), "files": plans[name]} for name in plans]
+    offered = [] if layout.settings.llm else list(offer_lines())
     for name, files in plans.items():
         connecting = (
             "can't be connected"
@@ -68,7 +70,7 @@ def setup(options: Namespace) -> int:
     if not options.dry_run and not options.yes and not sys.stdin.isatty():
         raise PyramidError("Nothing was changed. To do this without being asked, pass --yes.")
     if options.dry_run or not (options.yes or agrees(f"Do this, with the memory in {layout.home}? [y/N] ")):
-        show(options, {"agents": found, "changed": False}, "Nothing was changed.")
+        show(options, {"agents": found, "changed": False}, ["Nothing was changed.", *offered])
         return 0
     for name in (name for name, files in plans.items() if files):
         connections.connect(name, layout, options.space, undo=False, dry_run=False)
@@ -79,6 +81,7 @@ def setup(options: Namespace) -> int:
     ]
     if layout.settings.person_travels is None and not layout.person_travels:
         lines.append(_TRAVEL.format(config=layout.home / "config.toml"))
+    lines += offered
     text = _briefing(layout, ".", None, first=True)
     show(options, {"agents": found, "changed": True, "briefing": text}, [*lines, *["", text] * bool(text)])
     return int(None in plans.values())

@@ -19,6 +19,7 @@ from pyramid.records import (
     Status,
     Synced,
 )
+from pyramid.settings import AGENT
 from pyramid.text.encodings import EVERYDAY, encoding_of
 from pyramid.text.limits import MESSAGE_CHARACTERS
 from pyramid.text.screens import without_private
@@ -199,7 +200,9 @@ def summary(status: Status) -> str:
     conflicts = (
         f" {counted(status.conflicts, 'conflict')} to look at: pyramid conflicts" if status.conflicts else ""
     )
-    return f"{layers[0]}, {layers[1]} and {layers[2]} in {status.path}.{conflicts}"
+    llm = status.llm
+    work = " Work waits for an agent: pyramid work next" if llm and llm.waiting and llm.model == AGENT else ""
+    return f"{layers[0]}, {layers[1]} and {layers[2]} in {status.path}.{conflicts}{work}"
 
 
 def sync(memory: Memory, options: Namespace) -> None:

@@ -20,9 +20,10 @@ from pyramid.models.embedder import Embedder
 from pyramid.records import OWNER, Message, Statement
 from pyramid.scenarios.gists import meanings_of
 from pyramid.store import rows
+from pyramid.store.llm_backlog import enqueue
 from pyramid.store.rows import Cause, Citation, StoredAtom, times_of
 from pyramid.store.space import Store
-from pyramid.tasks.logged import entries_of
+from pyramid.tasks.logged import entries_of, told
 from pyramid.text.names import make_id
 
 _TYPES = {
@@ -48,7 +49,8 @@ def keep_episode(
 ) -> bool:
     """False if an erasure came between, and it must be done again. Doing it twice adds nothing."""
     erasures = store.messages.last_erasure()
-    for turn in turns_of(entries_of(store, conversation), news, partial(_read, shelf)):
+    entries = entries_of(store, conversation)
+    for turn in turns_of(entries, news, partial(_read, shelf)):
         notes = [each for each in turn.notes if _is_new(store, each)]
         closing = _finished(store, turn, notes, embedder)
         with store.write_lock.held(), store.transaction():
@@ -60,6 +62,9 @@ def keep_episode(
             for id, item in store.atoms.get(closing).items():
                 if item.is_current and not item.pinned and (by := kept[closing[id]]):
                     supersede(store, item, by, Cause(_ASSISTANT, closing[id].spans[0].message.id))
+    if store.settings.llm:
+        with store.transaction():
+            enqueue(store, (each for each in told(entries) if each.id in news))
     return True
 
 

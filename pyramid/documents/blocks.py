@@ -43,7 +43,16 @@ class Block:
     @property
     def quoting(self) -> tuple[str, ...]:
         """The atoms whose words it holds. A reflow can run several footnotes together."""
-        return self.atoms if self.kind == "footnote" or self.slot == SUMMARY else self.atoms[:1]
+        return self.atoms if self.kind == "footnote" or self.by_llm else self.atoms[:1]
+
+    @property
+    def by_llm(self) -> bool:
+        return self.slot == SUMMARY or is_composed(self.markdown)
+
+
+def is_composed(markdown: str) -> bool:
+    """Only an LLM's line has several links to sources."""
+    return len(re.findall(r"\[(?:source|来源)\]\(", markdown)) > 1
 
 
 @dataclass(frozen=True)

@@ -72,5 +72,6 @@ def statement_in(line: str) -> tuple[str, str | None]:
 
 def says(line: str, atom: StoredAtom) -> bool:
     forms = {comparable(one_line(text)) for text in (atom.text, _without_name(atom))}
+    forms |= {each.removesuffix(INFERRED) for each in forms}
     statement = statement_in(line)[0].removeprefix(f"{atom.subject}: ")
     return comparable(statement) in forms or comparable(line) in forms

@@ -20,7 +20,7 @@ from pyramid.documents.blocks import Block
 from pyramid.documents.comparison import Comparison, Pair
 from pyramid.documents.line_text import REPLACED_ON, comparable, own_words, says, statement_in
 from pyramid.documents.patches import inert, located
-from pyramid.documents.sections import HISTORY, INDEX, PINNED, SOURCES, SUMMARY
+from pyramid.documents.sections import HISTORY, INDEX, PINNED, SOURCES
 from pyramid.editing.edits import Edit
 from pyramid.errors import PyramidError
 from pyramid.personas.slots import slot_for, slot_types
@@ -87,7 +87,7 @@ class Arrival(Edit):
         block, line = pair.block, pair.line
         if block.kind == "footnote":
             return line or inert(block)
-        if not block.atoms or block.struck or pair.slot == SUMMARY:
+        if not block.atoms or block.struck or block.by_llm:
             return super()._read(pair)
         atom = self._named(block)
         if pair.slot == INDEX and block.markdown.startswith("["):

@@ -13,7 +13,7 @@ from pyramid.documents.blocks import Block
 from pyramid.documents.comparison import Comparison, Pair
 from pyramid.documents.line_text import ADVISED, DISPUTE_LABEL, REPLACED_ON, comparable, says, statement_in
 from pyramid.documents.patches import inert, located
-from pyramid.documents.sections import HISTORY, INDEX, PINNED, SUMMARY
+from pyramid.documents.sections import HISTORY, INDEX, PINNED
 from pyramid.errors import PyramidError
 from pyramid.personas.slots import slot_for, slot_types
 from pyramid.records import OWNER, Message
@@ -167,19 +167,20 @@ class Edit:
             return Line(f"{role}:{key}", named.id, role, "generated", pair.slot) if named else inert(block)
         if named and self._belongs(named) and says(block.text, named):
             return self._placed(pair, named)
-        if pair.slot == SUMMARY and len(block.atoms) > 1:
-            return self._summary(block)
+        if block.by_llm and len(block.atoms) > 1:
+            return self._summary(pair)
         # A second line with the same link is a new line that was started from a copy.
         return self._typed(
             pair, named if named and named.id not in self._held and self._belongs(named) else None
         )
 
-    def _summary(self, block: Block) -> Line:
+    def _summary(self, pair: Pair) -> Line:
         """A model's line that was put back, or came from another home. It must not pass for a person's words."""
+        block = pair.block
         for each in self._store.proposals.of_document(self.document.id):
             if each.atoms == block.atoms and comparable(each.text) == comparable(statement_in(block.text)[0]):
                 self._store.proposals.put(replace(each, retired=False))
-                return Line(each.id, each.atoms[0], "summary", "generated", SUMMARY, block.markdown)
+                return Line(each.id, each.atoms[0], "summary", "generated", pair.slot, block.markdown)
         return inert(block)
 
     def _about_an_atom(self, pair: Pair) -> str | None:

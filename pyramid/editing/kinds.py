@@ -31,7 +31,7 @@ def wanted_lines(store: Store, document: Document) -> list[Wanted]:
     wanted = LINES.get(document.kind, _standing)(store, document)
     if document.kind not in ATOM_KINDS:
         return _with_held(store, document, wanted)
-    return wanted and [*wanted, *summary_lines(store, document)]
+    return wanted and [*summary_lines(store, document), *wanted]
 
 
 def propose(

@@ -18,7 +18,7 @@ from pyramid.records import OWNER, Erasure, Source
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.messages import Cut, black_out
 from pyramid.store.people import People
-from pyramid.store.rows import Citation, StoredAtom
+from pyramid.store.rows import Citation, Span, StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import source_of
 from pyramid.tasks.projections import files_of
@@ -157,7 +157,7 @@ def plan_for_retention(store: Store, message_days: int, atom_days: int) -> Plan:
     cuts = _spans_of(store, atoms)
     if message_days:
         standing = store.atoms.citations(atom.id for atom in everything if atom.id not in atoms).values()
-        evidence = {id for cited in standing for each in cited for id in (each.message, each.prompted_by)}
+        evidence = {id for cited in standing for each in cited for id in each.messages}
         evidence |= _cited_by_kept_lines(store)
         # To prune any of these would be to forget the file or the link.
         evidence |= {each.message for each in store.knowledge.taken()}
@@ -189,7 +189,7 @@ def _entangled(store: Store, atoms: set[str]) -> set[str]:
         *outcome.lost,
         *(c for cited in store.atoms.citations(outcome.gone - atoms).values() for c in cited),
     ]
-    messages = {id for each in harmed for id in (each.message, each.prompted_by) if id}
+    messages = {id for each in harmed for id in each.messages}
     return atoms & {citation.atom for citation in store.atoms.citing(messages)}
 
 
@@ -251,14 +251,13 @@ def consequences(store: Store, cuts: Sequence[Cut], atoms: Iterable[str]) -> Con
     by_message: dict[str, list[Cut]] = {}
     for cut in cuts:
         by_message.setdefault(cut.message, []).append(cut)
-    lost = {
-        each
-        for each in store.atoms.citing(by_message)
-        if any(
-            c.start is None or (c.start < each.end and each.start < (c.end or 0))
-            for c in by_message[each.message]
-        )
-    }
+
+    def is_cut(span: Span | Citation) -> bool:
+        own = by_message.get(span.message, ())
+        return any(c.start is None or (c.start < span.end and span.start < (c.end or 0)) for c in own)
+
+    lost = set(filter(is_cut, store.atoms.citing(by_message)))
+    lost |= {each for each in store.atoms.needing(by_message) if any(map(is_cut, each.needs or ()))}
     # A short reply borrows its words from the question, so it can't outlive the question.
     lost |= set(store.atoms.prompted_by({cut.message for cut in cuts if cut.end != 0}))
     remaining = store.atoms.citations({each.atom for each in lost})

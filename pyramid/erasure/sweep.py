@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from pyramid.atoms.timeline import Timeline
 from pyramid.documents import markup
-from pyramid.documents.line_text import INFERRED, says
+from pyramid.documents.blocks import is_composed
+from pyramid.documents.line_text import says, statement_in
 from pyramid.documents.patches import without
 from pyramid.documents.regeneration import discard
 from pyramid.documents.sections import SUMMARY
@@ -177,7 +178,7 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
     shaken |= former
     unsaid = {*gone, *reworded, *(former - store.atoms.get(former).keys())}
     retitled = _erase_proposals(store, [*cut, *gone, *shaken])
-    summaries = store.proposals.texts_in_use()
+    summaries = {statement_in(each)[0] for each in store.proposals.texts_in_use()}
     nameless = named_after_erased_words(store)
     dropped = [
         *store.documents.get(doomed).values(),
@@ -190,19 +191,23 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
         if line.key.partition(":")[2] in unlisted or cut.intersection(line.cites.split()):
             return True
         if line.role == "summary":
-            return line.text.removesuffix(f" {INFERRED}") not in summaries
+            return statement_in(line.text)[0] not in summaries
         if line.role == "kept":
-            quotes_all = line.key.startswith("footnote:") or line.slot == SUMMARY
+            quotes_all = line.key.startswith("footnote:") or line.slot == SUMMARY or is_composed(line.written)
             quoted = markup.named_atoms(line.written)[: None if quotes_all else 1]
             named = {*quoted, line.key.partition(":")[2]}
             return bool(named & {*gone, *shaken}) or any(says(line.text, atom) for atom in gone.values())
         noted = line.hold == "generated" and line.noted and line.atom in opponents
-        return noted or line.atom in unsaid or (line.role == "footnote" and line.atom in shaken)
+        # An LLM has reworded it, and its old wording may have said more.
+        was_said = line.hold == "generated" and line.atom in former
+        return noted or was_said or line.atom in unsaid or (line.role == "footnote" and line.atom in shaken)
 
     for document in store.documents.every():
         _scrub_versions(store, document, goes, [*dropped, *renamed])
     store.documents.mark(touched, Stale.NOW)
     for document in dropped:
+        if store.settings.llm:
+            store.llm_jobs.add("filing", (atom.id for atom in store.atoms.in_scenario(document.id)))
         store.documents.mark_linking_to(document.id)
         discard(store, document)
     for document in store.documents.get(each.id for each in renamed).values():

@@ -9,6 +9,7 @@ from pyramid.documents import markup
 from pyramid.documents.folder import folder_of
 from pyramid.home.layout import FOLDERS
 from pyramid.scenarios.episodes import work_of
+from pyramid.scenarios.general_pages import NAMED
 from pyramid.scenarios.gists import talks_of
 from pyramid.store.rows import Cause, Document, Stale
 from pyramid.store.space import Store
@@ -33,7 +34,8 @@ def named_after_erased_words(store: Store) -> list[Document]:
 def _has_lost_its_words(store: Store, key: str, files: Iterable[Document]) -> bool:
     atoms = (atom for each in files for atom in store.atoms.in_scenario(each.id))
     owner, _, name = key.split("/")
-    if project_name(owner):
+    name, by_llm, _ = name.partition(NAMED)
+    if project_name(owner) and not by_llm:
         is_a_date = name.replace("-", "").isdigit()
         return not is_a_date and not any(slug(work_of(store, atom) or "") == name for atom in atoms)
     phrases = set(name.split("+"))

@@ -1,157 +1,223 @@
-"""A second reading of messages that local extraction has been through: new atoms, fuller wordings, changes."""
+"""The model's reading of messages that the reader has been through: atoms, verdicts on drafts, and summaries."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 
-from pyramid.atoms.distiller import Distiller
-from pyramid.atoms.labels import Verdict
-from pyramid.atoms.new_atoms import atom_of
-from pyramid.atoms.timeline import Timeline
-from pyramid.llm.batches import Batch, batch_of, turns_of
-from pyramid.llm.changes import Ruling, judge_changes
-from pyramid.llm.prompts import TEXT, Schema, array, one_of, record, text_in
-from pyramid.llm.session import Session
-from pyramid.llm.support import claimed
-from pyramid.llm.verifier import Checks, UnsupportedError, Verified, verify
-from pyramid.records import ATOM_TYPES, Statement
-from pyramid.store.rows import Cause, Citation, StoredAtom
-from pyramid.store.space import Store
-from pyramid.text.secrets import mask_secrets
+from pyramid.documents.line_text import own_words
+from pyramid.llm import details
+from pyramid.llm.batches import (
+    as_context,
+    as_read,
+    has_own_words,
+    in_order,
+    line_of,
+    speaker_name,
+    turns_around,
+)
+from pyramid.llm.prompts import (
+    SWITCH,
+    TEXT,
+    Fields,
+    array,
+    line_in,
+    one_of,
+    record,
+    records_in,
+    size_of,
+    text_in,
+    texts_in,
+)
+from pyramid.llm.rewrites import discard, drafts_of, mark_of
+from pyramid.llm.session import Request, Session
+from pyramid.llm.stage import Aliases, Stage, fitting
+from pyramid.llm.verifier import FACETS, Proposed, UnsupportedError, View, quotes_in, verify
+from pyramid.messages.conversations import SUMMARY, summary_key
+from pyramid.records import Message
+from pyramid.store.proposals import Synthesis
+from pyramid.store.rows import Cause, StoredAtom
+from pyramid.text.names import make_id
 
-if TYPE_CHECKING:
-    from pyramid.models.embedder import Embedder
-
-# A reply may hold this many atoms for each sentence shown, and two more.
-_ATOMS_PER_SENTENCE = 2
-_MOST_ATOMS = 50
-
-
-def read_messages(session: Session, checks: Checks, distiller: Distiller, embedder: Embedder | None) -> None:
-    """The model runs with nothing locked. Its output commits with the job, if all that it saw still stands."""
-    store = session.store
-    erasures = store.messages.last_erasure()
-    batch = batch_of(turns_of(store, session.job.inputs))
-    verified = _verified(session, batch, checks) if batch.turns else []
-    fresh = [
-        atom_of(store, each.statement, session.job.made_by)[0] for each in verified if _is_new(store, each)
-    ]
-    local = store.atoms.get(each.atom for each in store.atoms.citing(session.job.inputs)).values()
-    rulings, compared = judge_changes(session, fresh, list(local), distiller, checks.entailment, embedder)
-    with store.write_lock.held(), store.transaction():
-        if not store.llm_jobs.stands(session.job):
-            return
-        if store.erased_since(erasures):
-            # The job stays queued, and will be run on what is left.
-            store.llm_jobs.update(session.job)
-            return
-        timeline, cause = Timeline(store), Cause(session.job.made_by)
-        same = {each.newer: each.older for each in rulings if each.verdict == "same"}
-        for each in verified:
-            _store(session, timeline, each, same)
-        for ruling in rulings:
-            _apply(store, timeline, ruling, cause)
-        session.finish([*(message.id for message in batch.shown.values()), *compared])
-
-
-def _schema(batch: Batch) -> Schema:
-    atom = record(
-        message=one_of(batch.turns),
-        quote=TEXT,
-        text=TEXT,
-        type=one_of(ATOM_TYPES),
-        subject=TEXT,
-        entities=array(TEXT, 5),
-        **{"time": TEXT, "from": TEXT, "until": TEXT},
-    )
-    sentences = sum(len(turn.own) for turn in batch.turns.values())
-    return record(atoms=array(atom, min(_ATOMS_PER_SENTENCE * sentences + 2, _MOST_ATOMS)))
+_TYPES = (
+    "fact",
+    "preference",
+    "relationship",
+    "goal",
+    "commitment",
+    "decision",
+    "instruction",
+    "event",
+    "learning",
+    "context",
+)
+_MOST_ATOMS = 150
+_LONGEST_SUMMARY = 900
+# For a line's id, speaker and brackets.
+_LINE_TOKENS = 22
+# A draft that the model did not name is rewritten by an atom that quotes this much of it.
+_COVERED = 0.8
+_JUNK = "The LLM found it wrong, unclear or not worth keeping."
 
 
-def _verified(session: Session, batch: Batch, checks: Checks) -> list[Verified]:
-    listed = session.ask("atoms", batch.data, _schema(batch))["atoms"]
-    distinct = {(text_in(each, "message"), text_in(each, "text")): each for each in listed}
-    session.count(len(distinct))
-    verified = []
-    for (alias, text), proposed in distinct.items():
-        try:
-            if mask_secrets(text) != text and session.store.settings.mask_secrets:
-                raise UnsupportedError("It holds a secret.")
-            verified.append(verify(proposed, batch, checks))
-        except UnsupportedError as reason:
-            cites = [batch.shown[alias].id] if alias in batch.shown else []
-            session.hold_back("atom", text, str(reason), cites, text_in(proposed, "quote"))
-    return verified
-
-
-def _kin(store: Store, statement: Statement) -> list[tuple[StoredAtom, Citation]]:
-    """The atoms that rest on the same words and say much the same, whatever has become of them."""
-    words = claimed(statement.text, statement.message.speaker)
-    kin = []
-    for cited in store.atoms.citing([statement.message.id]):
-        theirs = claimed(cited.wording, statement.message.speaker)
-        overlaps = cited.start < statement.end and statement.start < cited.end
-        alike = 2 * len(words & theirs) >= min(len(words), len(theirs))
-        if overlaps and (alike or cited.start == statement.start) and (atom := store.atoms.one(cited.atom)):
-            kin.append((atom, cited))
-    return kin
-
-
-def _is_new(store: Store, verified: Verified) -> bool:
-    return not _kin(store, verified.statement)
-
-
-def _store(session: Session, timeline: Timeline, verified: Verified, same: dict[str, str]) -> None:
-    store, statement = session.store, verified.statement
-    new, citation = atom_of(store, statement, session.job.made_by)
-    cause = Cause(new.made_by, statement.message.id)
-    kin = _kin(store, statement)
-    if not kin:
-        atom = timeline.admit(new, citation, cause, {same[new.id]: Verdict.SAME} if new.id in same else None)
-    elif any(each.status == "retracted" for each, _ in kin):
-        reason = "A person removed what these words were taken to say."
-        quote = statement.message.text[statement.start : statement.end]
-        return session.hold_back("atom", statement.text, reason, [statement.message.id], quote)
-    elif _improves(store, statement, kin):
-        old, cited = kin[0]
-        store.atoms.uncite(cited)
-        store.atoms.cite(replace(citation, atom=old.id))
-        fuller = replace(old, text=new.text, subject=new.subject, made_by=new.made_by)
-        atom = store.atoms.save(fuller, "reworded", cause)
-        store.matters.drop(atom.id)
-    else:
-        atom = kin[0][0]
-    store.mentions.add_names(atom.id, verified.entities)
-    timeline.index(atom)
-
-
-def _improves(store: Store, statement: Statement, kin: Sequence[tuple[StoredAtom, Citation]]) -> bool:
-    """Only by keeping all that the old wording said and adding from the evidence, where no person had a hand."""
-    (old, cited), speaker = kin[0], statement.message.speaker
-    if len(kin) > 1 or not old.is_current or old.origin != "extracted" or old.pinned:
-        return False
-    untouched = all(each.hold == "generated" for each in store.documents.placements([old.id]))
-    words, before = claimed(statement.text, speaker), claimed(old.text, speaker)
-    added = words - before
-    return (
-        untouched
-        and store.atoms.citations([old.id])[old.id] == [cited]
-        and not cited.prompted_by
-        and before <= words
-        and bool(added)
-        and added <= claimed(statement.message.text[statement.start : statement.end])
+class Reading(Stage):
+    kind = prompt = "atoms"
+    share = 0.36
+    schema = record(
+        "atoms",
+        atoms=array(
+            record(
+                *("quotes", "text", "type", "worth"),
+                quotes=array(record(message=TEXT, words=TEXT), 4),
+                text=TEXT,
+                type=one_of(_TYPES),
+                worth={"type": "integer", "enum": [1, 2, 3]},
+                rewrites=array(TEXT, 6),
+                about=TEXT,
+                names=array(TEXT, 6),
+                tells=one_of((*FACETS, "")),
+                inferred=SWITCH,
+                **{"from": TEXT, "until": TEXT},
+            ),
+            _MOST_ATOMS,
+        ),
+        junk=array(TEXT, _MOST_ATOMS),
+        summaries=array(record(conversation=TEXT, text=TEXT), _MOST_ATOMS),
     )
 
+    def gather(self, waiting: Sequence[str], eager: bool) -> tuple[Sequence[str], Sequence[str]]:
+        found = self.store.messages.get(waiting)
+        readable = [found[id] for id in waiting if id in found and has_own_words(found[id])]
+        first = list(dict.fromkeys(each.conversation for each in readable))
+        conversations = sorted(
+            in_order(self.store, readable), key=lambda each: first.index(each[0].conversation)
+        )
+        room, seen = self.room, {each.id for each in readable}
+        useless = [id for id in waiting if id not in seen]
 
-def _apply(store: Store, timeline: Timeline, ruling: Ruling, cause: Cause) -> None:
-    older, newer = store.atoms.one(ruling.older), store.atoms.one(ruling.newer)
-    if not (older and newer and older.is_current and newer.is_current):
-        return
-    if any(older.id in (each.older, each.newer) for each in store.conflicts.involving([newer.id])):
-        return
-    if ruling.verdict == "replaces":
-        timeline.replace(older, newer, cause)
-    elif ruling.verdict == "conflict":
-        store.conflicts.open(older.id, newer.id, "A model judged that they can't both hold.")
+        def size(message: Message) -> int:
+            around = [each for each in turns_around(self.store, message) if each.id not in seen]
+            seen.update(each.id for each in around)
+            drafts = (each.text for each in drafts_of(self.store, [message.id]).values())
+            texts = [as_read(message, room // 2), *drafts, *(as_context(each.text) for each in around)]
+            return size_of(texts) + _LINE_TOKENS * len(texts)
+
+        latest = [message for each in conversations for message in reversed(each)]
+        chosen = fitting(latest[: self.most], size, room)
+        if latest[len(chosen) :]:
+            # A conversation is better read in one piece, unless that leaves half of the room empty.
+            whole = [each for each in chosen if each.conversation != latest[len(chosen)].conversation]
+            chosen = whole if 2 * len(whole) > len(chosen) else chosen
+        return [each.id for each in chosen], useless
+
+    def request(self, inputs: Sequence[str]) -> Request | None:
+        store, shown, room = self.store, Aliases(), self.room
+        read = store.messages.get(inputs)
+        around = (each for message in read.values() for each in turns_around(store, message))
+        drafts, of_work = drafts_of(store, read), store.work.of(read)
+        # One that the local judge took for a repeat is shown once, as it was worded there.
+        cited = {each.atom: each for each in reversed(store.atoms.citing(read)) if each.atom in drafts}
+        conversations = []
+        for turns in in_order(store, [*read.values(), *around]):
+            lines = []
+            for place, message in enumerate(turns):
+                line = line_of(shown.add("m", message.id), message, turns[:place])
+                line |= (
+                    {"text": as_read(message, room // 2)}
+                    if message.id in read
+                    else {"context": as_context(message.text)}
+                )
+                here = sorted((c for c in cited.values() if c.message == message.id), key=lambda c: c.start)
+                own = {
+                    shown.add("d", c.atom): own_words(replace(drafts[c.atom], text=c.wording)) for c in here
+                }
+                lines.append(line | ({"drafts": own} if own else {}))
+            kind = {"kind": "coding"} if any(each.id in of_work for each in turns) else {}
+            conversations.append({"id": shown.add("c", turns[0].id), **kind, "messages": lines})
+        return Request(self.prompt, {"conversations": conversations}, self.schema, shown) if read else None
+
+    def apply(self, session: Session, reply: Fields) -> None:
+        store, job = self.store, session.job
+        found = store.messages.get(job.shown.values())
+        messages = {alias: found[id] for alias, id in job.shown.items() if alias[0] == "m" and id in found}
+        view = View(messages, frozenset(job.inputs), frozenset(store.work.of(job.inputs)))
+        standing = drafts_of(store, job.inputs)
+        drafts = {alias: standing[id] for alias, id in job.shown.items() if id in standing}
+        listed = {line_in(each, "text"): each for each in records_in(reply, "atoms")[:_MOST_ATOMS]}
+        named = {alias for each in listed.values() for alias in texts_in(each, "rewrites")}
+        junk = [drafts[alias] for alias in texts_in(reply, "junk") if alias in drafts and alias not in named]
+        unnamed = [atom for alias, atom in drafts.items() if alias not in named and atom not in junk]
+        for text, fields in listed.items():
+            session.count()
+            alias, quote = quotes_in(fields)[0]
+            try:
+                proposed = verify(fields, view)
+            except UnsupportedError as reason:
+                session.hold_back(
+                    "atom", text, str(reason), [messages[alias].id] if alias in messages else [], quote
+                )
+                continue
+            old = [
+                *(drafts[each] for each in texts_in(fields, "rewrites") if each in drafts),
+                *self._covered(proposed, unnamed),
+            ]
+            claim = {
+                "atom": asdict(proposed),
+                "rewrites": {each.id: mark_of(each) for each in old},
+                "by": job.made_by,
+            }
+            cites = (each.message for each in (*proposed.quotes, *proposed.borrowed))
+            session.put_to_a_second_look("atom", proposed.text, cites, claim, quote)
+        summaries = list(self._summaries(session, reply, found, messages))
+        with session.committing():
+            standing = drafts_of(store, job.inputs)
+            for draft in (standing[each.id] for each in junk if each.id in standing):
+                discard(store, draft, job.inputs, _JUNK, Cause(job.made_by))
+            for summary in summaries:
+                for earlier in store.proposals.of_document(summary.document):
+                    if not earlier.retired and view.read.intersection(earlier.atoms):
+                        store.proposals.put(replace(earlier, retired=True))
+                store.proposals.put(summary)
+            store.llm_jobs.add("changes", (each.id for each in unnamed))
+
+    def _covered(self, proposed: Proposed, drafts: Sequence[StoredAtom]) -> list[StoredAtom]:
+        cited = self.store.atoms.citations(each.id for each in drafts)
+        return [
+            draft
+            for draft in drafts
+            if any(
+                sum(q.shares(c) for q in proposed.quotes) >= _COVERED * (c.end - c.start)
+                for c in cited[draft.id]
+            )
+        ]
+
+    def _summaries(
+        self, session: Session, reply: Fields, found: Mapping[str, Message], messages: Mapping[str, Message]
+    ) -> Iterable[Synthesis]:
+        job = session.job
+        for fields in records_in(reply, "summaries"):
+            first, text = (
+                found.get(job.shown.get(text_in(fields, "conversation"), "")),
+                line_in(fields, "text"),
+            )
+            if first and text:
+                turns = [each for each in messages.values() if each.conversation == first.conversation]
+                ids, said = (
+                    tuple(each.id for each in turns),
+                    (f"{speaker_name(each)} {each.text}" for each in turns),
+                )
+                reason = details.misshapen(text, _LONGEST_SUMMARY)
+                session.count()
+                if reason or details.unsupported_name(text, said):
+                    session.hold_back("summary", text, reason or details.UNKNOWN_NAME, ids[:1])
+                    continue
+                read = tuple(id for id in ids if id in job.inputs)
+                yield Synthesis(
+                    make_id("summary", read),
+                    summary_key(first.conversation),
+                    SUMMARY,
+                    text,
+                    read,
+                    ids,
+                    job.made_by,
+                )

@@ -1,87 +1,73 @@
-"""What the model is shown of a batch of messages: each person's turn, after the turn that it follows."""
+"""What the model is shown of conversations: the messages that it reads, among the turns around them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from pyramid.atoms.statement_text import display_name
+from pyramid.llm.stage import within
 from pyramid.records import Message
 from pyramid.store.space import Store
-from pyramid.text.prose import TYPED_CHARACTERS, sentences
+from pyramid.text.prose import TYPED_CHARACTERS, prose, sentences
+from pyramid.text.tokens import count_tokens
 
-# About 1,500 tokens of people's words, so that a batch, its prompt and its reply fit a window of 8,000.
-BATCH_CHARACTERS = 6_000
-# The end of the turn before, where its question usually is.
-_CONTEXT_CHARACTERS = 300
-
-
-@dataclass(frozen=True)
-class Turn:
-    message: Message
-    previous: Message | None
-    # Its sentences of running text, each with its offset.
-    own: tuple[tuple[int, str], ...]
-
-    @property
-    def shown(self) -> str:
-        text = self.message.text
-        return text if len(text) <= TYPED_CHARACTERS else "\n…\n".join(each for _, each in self.own)
+# Of a turn that is only context: how it begins, and how it ends, where its question usually is.
+_HEAD, _TAIL = 260, 200
+# How many tool calls may stand between two turns.
+_LOOK_BACK = 12
 
 
-@dataclass(frozen=True)
-class Batch:
-    turns: dict[str, Turn]
-    # By alias: every message in view, the turns among them.
-    shown: dict[str, Message]
-    data: dict[str, object]
+def has_own_words(message: Message) -> bool:
+    return any(letter.isalpha() for _, part in prose(message.text) for letter in part)
 
 
-def turns_of(store: Store, ids: Iterable[str]) -> list[Turn]:
-    """Only messages with running text. Tool output and system prompts are never sent."""
-    ids = list(ids)
-    messages = store.messages.get(ids)
-    turns = []
-    for message in (messages[id] for id in ids if id in messages):
-        if own := tuple(sentences(message.text)):
-            before = store.messages.before(message.id, 1)
-            previous = next((m for m in before if m.role in ("user", "assistant") and m.kind == "said"), None)
-            turns.append(Turn(message, previous, own))
-    return turns
+def in_order(store: Store, messages: Iterable[Message]) -> list[list[Message]]:
+    """By conversation, each as it was said."""
+    found = {message.id: message for message in messages}
+    seqs = store.messages.seqs(found)
+    conversations: dict[str, list[Message]] = {}
+    for message in sorted(found.values(), key=lambda each: (each.at, seqs.get(each.id, 0))):
+        conversations.setdefault(message.conversation, []).append(message)
+    return list(conversations.values())
 
 
-def fitting(turns: Sequence[Turn], most: int) -> int:
-    """How many of the turns make the first batch."""
-    size = 0
-    for count, turn in enumerate(turns[: max(most, 1)]):
-        size += len(turn.shown.encode())
-        if count and size > BATCH_CHARACTERS:
-            return count
-    return min(len(turns), max(most, 1))
+def turns_before(store: Store, message: Message, count: int) -> list[Message]:
+    """Nearest first. Tool output and system prompts are never sent."""
+    near = store.messages.before(message.id, count)
+    if not all(map(_is_a_turn, near)):
+        near = store.messages.before(message.id, _LOOK_BACK)
+    return list(filter(_is_a_turn, near))[:count]
+
+
+def turns_around(store: Store, message: Message) -> list[Message]:
+    """The turn that it follows, and the assistant's reply."""
+    replies = (each for each in store.messages.following(message.id, 1) if each.role == "assistant")
+    return [*turns_before(store, message, 1), *filter(_is_a_turn, replies)]
+
+
+def _is_a_turn(message: Message) -> bool:
+    return message.role in ("user", "assistant") and message.kind == "said"
 
 
 def speaker_name(message: Message) -> str:
     return display_name(message.speaker, message.text[:500])
 
 
-def batch_of(turns: Sequence[Turn]) -> Batch:
-    """Short aliases stand for ids, which models miscopy."""
-    batch = Batch({}, {}, {})
-    conversations: dict[str, list[dict[str, str]]] = {}
-    for turn in sorted(turns, key=lambda turn: turn.message.at):
-        lines = conversations.setdefault(turn.message.conversation, [])
-        if turn.previous and turn.previous not in batch.shown.values():
-            text = turn.previous.text
-            cut = "…" * (len(text) > _CONTEXT_CHARACTERS) + text[-_CONTEXT_CHARACTERS:]
-            lines.append(_line(batch, turn.previous, "context", cut))
-        lines.append(_line(batch, turn.message, "text", turn.shown))
-        batch.turns[lines[-1]["id"]] = turn
-    batch.data["conversations"] = list(conversations.values())
-    return batch
+def as_context(text: str) -> str:
+    return text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} … {text[-_TAIL:]}"
 
 
-def _line(batch: Batch, message: Message, field: str, text: str) -> dict[str, str]:
-    alias = f"m{len(batch.shown) + 1}"
-    batch.shown[alias] = message
-    when = {"at": message.at.isoformat(timespec="minutes")} if field == "text" else {}
-    return {"id": alias, "role": message.role, "speaker": speaker_name(message), **when, field: text}
+def as_read(message: Message, room: int) -> str:
+    """Whole if it fits. Else its running text, or failing that both ends of this."""
+    text = message.text
+    if len(text) > TYPED_CHARACTERS or count_tokens(text) > room:
+        text = " … ".join(each for _, each in sentences(text))
+    return within(text, room)
+
+
+def line_of(alias: str, message: Message, before: Sequence[Message]) -> dict[str, object]:
+    """All but its words. The day is given where it changes."""
+    is_new_day = not before or before[-1].at.date() != message.at.date()
+    day = {"on": f"{message.at.date()} {message.at:%A}"} if is_new_day else {}
+    speaker = {"speaker": speaker_name(message)} if message.role == "user" else {"role": message.role}
+    return {"id": alias, **day, **speaker}

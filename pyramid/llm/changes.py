@@ -1,151 +1,194 @@
-"""Asking the model about pairs of atoms that the local judge left side by side.
-
-Its verdict is one vote. It counts only if the model also got the control pairs right, and it replaces an atom
-only where the local judge, if it reads the language, finds that plausible.
-Any other disagreement is a conflict for a person to settle.
-"""
+"""The model's ruling on how new atoms bear on the others, and on what the local judge made of them."""
 
 from __future__ import annotations
 
-import tomllib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import replace
 
 from pyramid.atoms.claims import may_be_rivals
-from pyramid.atoms.distiller import Distiller
-from pyramid.llm.prompts import array, one_of, record, text_in
-from pyramid.llm.session import Session
-from pyramid.llm.support import FOLLOWS, NEGATION, claimed, is_english, unknown_detail
+from pyramid.atoms.old_atoms import untouched
+from pyramid.atoms.timeline import DISAGREE, Timeline
+from pyramid.llm.controls import controls
+from pyramid.llm.lines import dated
+from pyramid.llm.prompts import TEXT, Fields, array, one_of, record, records_in, size_of, text_in
+from pyramid.llm.rewrites import SAID_ELSEWHERE, revive, set_aside
+from pyramid.llm.session import Request, Session
+from pyramid.llm.stage import Aliases, Stage, fitting
+from pyramid.models.llm import BadReplyError
+from pyramid.recall.indexer import index_vectors, index_words
 from pyramid.recall.query import Query
 from pyramid.recall.search import search
 from pyramid.store.people import People
-from pyramid.store.rows import StoredAtom
+from pyramid.store.rows import PERSON, Cause, Stale, StoredAtom
 from pyramid.store.space import Store
+from pyramid.store.views import sources_of
 from pyramid.text.times import now
 
-if TYPE_CHECKING:
-    from pyramid.models.embedder import Embedder
-    from pyramid.models.entailment import Entailment
-
-_VERDICTS = ("both", "same", "replaces", "conflict")
-# For each atom, and for one request.
-_NEAREST = 3
-_MOST_PAIRS = 40
-_CANDIDATES = 10
-_LONGEST_ATOM = 500
-# What the local judge must give a replacement that the LLM has chosen too.
-_PLAUSIBLE = 0.3
-_RULED = {
-    "same": "It takes two different statements for one.",
-    "replaces": "It ends something that happened, or that can still hold.",
-    "conflict": "It finds a conflict between statements that can both hold.",
-}
+_VERDICTS = ("replaces", "same", "newer", "conflict", "both")
+_NEAREST, _CANDIDATES = 3, 12
+_LONGEST_ATOM, _QUOTE_CHARACTERS = 600, 140
+_CONTROL = "control"
+_LINE_TOKENS = 18
 
 
-@dataclass(frozen=True)
-class Ruling:
-    older: str
-    newer: str
-    verdict: str
+class Comparing(Stage):
+    kind = "changes"
+    prompt = "compare"
+    share = 0.55
+    schema = record(links=array(record(older=TEXT, newer=TEXT, verdict=one_of(_VERDICTS)), 200))
+
+    def gather(self, waiting: Sequence[str], eager: bool) -> tuple[Sequence[str], Sequence[str]]:
+        index_words(self.store)
+        while index_vectors(self.store, self.embedder()):
+            pass
+        atoms, seen = _standing(self.store, waiting), set[str]()
+
+        def size(atom: StoredAtom) -> int:
+            new = [each for each in (atom, *self._rivals(atom)) if each.id not in seen]
+            seen.update(each.id for each in new)
+            return sum(size_of(each) + _LINE_TOKENS for each in self._items(new).values())
+
+        oldest = sorted(atoms.values(), key=lambda atom: (atom.owner, atom.first_said))
+        return [a.id for a in fitting(oldest[: self.most], size, self.room)], [
+            id for id in waiting if id not in atoms
+        ]
+
+    def request(self, inputs: Sequence[str]) -> Request | None:
+        store, shown = self.store, Aliases()
+        atoms: dict[str, StoredAtom] = {}
+        for atom in _standing(store, inputs).values():
+            if rivals := self._rivals(atom):
+                atoms |= {each.id: each for each in (atom, *rivals)}
+        if not atoms:
+            return None
+        items = self._items(sorted(atoms.values(), key=lambda atom: (atom.owner, atom.first_said, atom.seq)))
+        day = min(atom.first_said for atom in atoms.values()).date()
+        for side in (0, 1):
+            for number, control in enumerate(controls("changes")):
+                items[f"{_CONTROL} {number} {side}"] = {
+                    "text": f"{day.replace(day=1 + 20 * side)} {control[side]}"
+                }
+        aliases = {id: shown.add("a", id) for id in items}
+        for id, atom in atoms.items():
+            items[id] |= {"ended_by": aliases[atom.superseded_by]} if atom.superseded_by in atoms else {}
+        for each in store.conflicts.unresolved(atoms):
+            if each.reason == DISAGREE and {each.older, each.newer} <= atoms.keys():
+                items[each.newer]["disputes"] = aliases[each.older]
+        data = {"statements": [{"id": aliases[id], **item} for id, item in items.items()]}
+        return Request(self.prompt, data, self.schema, shown)
+
+    def skip(self, inputs: Sequence[str]) -> None:
+        self.store.llm_jobs.add("filing", inputs)
+
+    def _items(self, atoms: Sequence[StoredAtom]) -> dict[str, dict[str, str]]:
+        sources = sources_of(self.store, (atom.id for atom in atoms))
+        items = {}
+        for atom in atoms:
+            quote = "".join(each.quote for each in sources[atom.id][-1:])[:_QUOTE_CHARACTERS]
+            items[atom.id] = {"text": dated(atom), **({} if quote in atom.text else {"said": quote})}
+        return items
+
+    def _rivals(self, atom: StoredAtom) -> list[StoredAtom]:
+        """Those that the local judge has tied to it, and the nearest that still hold."""
+        store, people = self.store, People(self.store)
+        query = Query(atom.text, now(), _CANDIDATES, "atom", skills=False, diffuses=False)
+        hits = [hit.id for hit in search(store, query, self.embedder())]
+        tied = [atom.superseded_by, *(each.id for each in store.atoms.replaced_by([atom.id])[-_NEAREST:])]
+        tied += (side for each in store.conflicts.unresolved([atom.id]) for side in (each.older, each.newer))
+        found = _standing(store, [*hits, *filter(None, tied)])
+        rivals = {id: each for id, each in found.items() if may_be_rivals(people, each, atom)}
+        near = [
+            id
+            for id in hits
+            if id in rivals and rivals[id].is_current and rivals[id].last_said != atom.last_said
+        ]
+        return [rivals[id] for id in dict.fromkeys([*tied, *near[:_NEAREST]]) if id and id in rivals]
+
+    def apply(self, session: Session, reply: Fields) -> None:
+        store, job = self.store, session.job
+        links = {
+            frozenset(job.shown.get(text_in(each, side), "") for side in ("older", "newer")): text_in(
+                each, "verdict"
+            )
+            for each in records_in(reply, "links")
+        }
+        for number, (_, _, replaces) in enumerate(controls("changes")):
+            if (
+                links.get(frozenset(f"{_CONTROL} {number} {side}" for side in (0, 1))) == "replaces"
+            ) != replaces:
+                raise BadReplyError(
+                    "The reply misjudges a pair whose verdict is known. Every statement must be read."
+                )
+        with session.committing():
+            people = People(store)
+            for pair, verdict in links.items():
+                sides = sorted(
+                    _standing(store, list(pair)).values(), key=lambda atom: (atom.last_said, atom.seq)
+                )
+                if len(sides) == 2 and verdict in _VERDICTS and may_be_rivals(people, sides[0], sides[1]):
+                    session.count()
+                    _rule(store, sides[0], sides[1], verdict, Cause(job.made_by))
+            self.skip(job.inputs)
 
 
-@cache
-def _controls() -> list[list[str]]:
-    return list(tomllib.loads(Path(__file__).with_name("controls.toml").read_text(encoding="utf-8"))["pairs"])
+def _standing(store: Store, ids: Sequence[str]) -> dict[str, StoredAtom]:
+    return {
+        id: atom
+        for id, atom in store.atoms.get(ids).items()
+        if atom.status != "retracted"
+        and not (atom.prose or atom.never_held or len(atom.text) > _LONGEST_ATOM)
+    }
 
 
-def judge_changes(
-    session: Session,
-    proposed: Sequence[StoredAtom],
-    stored: Sequence[StoredAtom],
-    distiller: Distiller,
-    entailment: Entailment | None,
-    embedder: Embedder | None,
-) -> tuple[list[Ruling], set[str]]:
-    """The rulings that stand, and the atoms that the model saw. `proposed` atoms are not stored yet."""
-    store = session.store
-    found = (pair for atom in (*proposed, *stored) for pair in _pairs(store, atom, proposed, embedder))
-    pairs = list({frozenset((older.id, newer.id)): (older, newer) for older, newer in found}.values())
-    rulings = []
-    for start in range(0, len(pairs), _MOST_PAIRS):
-        part = pairs[start : start + _MOST_PAIRS]
-        verdicts, trusted = _ask(session, [(older.text, newer.text) for older, newer in part])
-        for (older, newer), verdict in zip(part, verdicts, strict=True):
-            # Two stored atoms keep their ids, so only a proposal can turn out to be a repeat.
-            if verdict not in _RULED or (verdict == "same" and (newer.seq or not older.seq)):
-                continue
-            session.count(1)
-            if trusted and (upheld := _upheld(distiller, older, newer, verdict, entailment)):
-                rulings.append(Ruling(older.id, newer.id, upheld))
-            else:
-                reason = _RULED[verdict] if trusted else "The model misjudged a control pair."
-                cites = [atom.id for atom in (older, newer) if atom.seq]
-                session.hold_back("change", f"{verdict}: {older.text} / {newer.text}", reason, cites)
-    return rulings, {atom.id for pair in pairs for atom in pair}
-
-
-def _pairs(
-    store: Store,
-    atom: StoredAtom,
-    proposed: Sequence[StoredAtom],
-    embedder: Embedder | None,
-) -> Iterator[tuple[StoredAtom, StoredAtom]]:
-    if not atom.is_current:
+def _rule(store: Store, older: StoredAtom, newer: StoredAtom, verdict: str, cause: Cause) -> None:
+    if verdict != "replaces" and older.superseded_by == newer.id:
+        steps = store.atoms.history(older.id)
+        if (
+            any(step["by"] == PERSON and step["action"] != "superseded" for step in steps)
+            or newer.origin == "typed"
+        ):
+            return
+        revive(store, older, cause)
+        older = store.atoms.get([older.id])[older.id]
+    if not (older.is_current and newer.is_current):
         return
-    people, words = People(store), claimed(atom.text, atom.owner)
-    query = Query(atom.text, now(), _CANDIDATES, "atom", only_relevant=True, skills=False, diffuses=False)
-    hits = search(store, query, embedder)
-    near = store.atoms.get(hit.id for hit in hits)
-    settled = {side for each in store.conflicts.involving([atom.id]) for side in (each.older, each.newer)}
-    rivals = [
-        each
-        for each in (
-            *(near[hit.id] for hit in hits if hit.id in near),
-            *(each for each in proposed if words & claimed(each.text, each.owner)),
-        )
-        if each.is_current
-        and each.first_said != atom.first_said
-        and each.id not in settled
-        and len(each.text) <= _LONGEST_ATOM
-        and may_be_rivals(people, each, atom)
-        and people.key(each.subject) == people.key(atom.subject)
-    ]
-    for rival in rivals[:_NEAREST]:
-        older, newer = (rival, atom) if rival.first_said < atom.first_said else (atom, rival)
-        if older.last_said < newer.first_said:
-            yield older, newer
+    pair = {older.id, newer.id}
+    earlier = [each for each in store.conflicts.involving([newer.id]) if {each.older, each.newer} == pair]
+    if any(each.resolution or each.reason != DISAGREE for each in earlier):
+        return
+    if verdict == "conflict":
+        store.conflicts.open(older.id, newer.id, "A model judged that they can't both hold.")
+    else:
+        store.conflicts.withdraw(each.id for each in earlier)
+    if verdict == "replaces" and older.type != "event":
+        Timeline(store).replace(older, newer, cause)
+    elif verdict == "same":
+        _merge(store, older, newer, cause)
+    elif verdict in ("replaces", "newer") and older.owner == newer.owner:
+        store.matters.link(older.id, newer.id)
+    store.documents.mark((each.document for each in store.documents.placements(pair)), Stale.NOW)
 
 
-def _ask(session: Session, pairs: Sequence[tuple[str, str]]) -> tuple[list[str], bool]:
-    """A verdict for each pair, and whether those for the controls were right."""
-    listed: list[Sequence[str]] = list(pairs)
-    for number, control in enumerate(_controls()):
-        listed.insert(number * (len(listed) + 1) // len(_controls()), control)
-    aliases = [f"p{number}" for number in range(1, len(listed) + 1)]
-    data = [{"id": id, "older": each[0], "newer": each[1]} for id, each in zip(aliases, listed, strict=True)]
-    schema = record(verdicts=array(record(id=one_of(aliases), verdict=one_of(_VERDICTS)), len(aliases)))
-    reply = session.ask("changes", {"pairs": data}, schema)["verdicts"]
-    given = {text_in(each, "id"): text_in(each, "verdict").lower() for each in reply}
-    answered = [(each, given.get(id, "")) for id, each in zip(aliases, listed, strict=True)]
-    trusted = all(verdict == each[2] for each, verdict in answered if len(each) > 2)
-    return [verdict for each, verdict in answered if len(each) == 2], trusted
-
-
-def _upheld(
-    distiller: Distiller, older: StoredAtom, newer: StoredAtom, verdict: str, entailment: Entailment | None
-) -> str | None:
-    odds = entailment.odds(older.text, newer.text) if entailment and is_english(older.text) else None
-    if verdict == "same":
-        agree = bool(NEGATION.search(older.text)) == bool(NEGATION.search(newer.text))
-        old, new = claimed(older.text), claimed(newer.text)
-        follows = odds.follows >= FOLLOWS if odds else 2 * len(old & new) > len(new)
-        return verdict if agree and follows and not unknown_detail(newer.text, older.text) else None
-    if older.type == "event" or (odds and odds.follows >= FOLLOWS):
-        return None
-    local = distiller.odds_of_change(older, newer)
-    if verdict == "replaces" and (local is None or local >= _PLAUSIBLE):
-        return verdict
-    return "conflict" if odds is None or odds.contradicts >= FOLLOWS else None
+def _merge(store: Store, older: StoredAtom, newer: StoredAtom, cause: Cause) -> None:
+    """The fuller wording stays, and gains the other's sources. One that a person wrote or handled always stays."""
+    free = untouched(store, (each for each in (older, newer) if each.origin in ("extracted", "reported")))
+    going, staying = sorted(
+        (newer, older), key=lambda a: (a.id not in free, a.origin == "extracted", len(a.text))
+    )
+    if (
+        going.id not in free
+        or going.owner != staying.owner
+        or "reported" in {going.origin} ^ {staying.origin}
+    ):
+        return
+    for each in store.atoms.citations([going.id])[going.id]:
+        store.atoms.cite(replace(each, atom=staying.id))
+    for earlier in store.atoms.replaced_by([going.id]):
+        if earlier.id != staying.id:
+            store.atoms.save(replace(earlier, superseded_by=staying.id), "superseded", cause)
+    times = min(older.first_said, newer.first_said), newer.last_said
+    staying = replace(
+        staying, first_said=times[0], last_said=times[1], weight=max(older.weight, newer.weight)
+    )
+    store.atoms.save(replace(staying, mentions=store.atoms.mentions(staying.id)), "repeated", cause)
+    set_aside(store, going, SAID_ELSEWHERE, cause)

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from dataclasses import replace
 from datetime import date
 
 from pyramid.editing.kinds import propose
 from pyramid.errors import PyramidError
-from pyramid.llm.pages import FEWEST_ATOMS, propose_items, shown_atoms
-from pyramid.llm.queue import entailment_for
-from pyramid.llm.session import Session
+from pyramid.llm.pages import FEWEST_ATOMS
+from pyramid.llm.summaries import Asking, as_lines, shown_atoms, sum_up
 from pyramid.records import Digest
-from pyramid.scenarios.digests import Day, day_of, digest_document, digest_lines, evidence_of
-from pyramid.scenarios.syntheses import summary_line
+from pyramid.scenarios.digests import Day, day_of, digest_document, digest_lines
 from pyramid.store.proposals import Synthesis
 from pyramid.store.rows import Document
 from pyramid.store.space import Store
-
-Asking = Callable[[], AbstractContextManager[Session]]
 
 
 def write_digest(store: Store, day: date, asking: Asking) -> Digest:
     new = digest_document(day)
     erasures = store.messages.last_erasure()
-    summary = _summary(store, new, day_of(store, day), asking) if store.settings.llm_model else []
+    summary = _summary(store, new, day_of(store, day), asking) if store.settings.calls_llm else []
     with store.write_lock.held():
         document = store.documents.one(new.id) or new
         summary = [] if store.erased_since(erasures) else summary
-        lines = [
-            replace(summary_line(store, document, each), role="item", cites=evidence_of(store, each.read))
-            for each in summary
-        ]
+        lines = as_lines(store, document, summary)
         lines += digest_lines(store, document, day_of(store, day))
         if not lines and document is new:
             return Digest(day, None, "")
@@ -49,6 +39,5 @@ def _summary(store: Store, document: Document, day: Day, asking: Asking) -> list
     atoms = shown_atoms(store, [*day.learned, *(new for _, new in day.changed)])
     if len(atoms) >= FEWEST_ATOMS:
         with asking() as session:
-            items, _ = propose_items(session, document, atoms, [], [], entailment_for(store))
-            return items
+            return sum_up(session, document, atoms)
     return []

@@ -1,50 +1,77 @@
-"""Giving old messages to the present model, and what that would cost."""
+"""Giving old messages to the present model, and what reading a history will cost."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from pyramid.errors import PyramidError
-from pyramid.llm.batches import batch_of, fitting, turns_of
-from pyramid.llm.prompts import load_prompt
+from pyramid.llm.batches import has_own_words
 from pyramid.llm.session import made_by
 from pyramid.models.llm import Llm
-from pyramid.records import Estimate
+from pyramid.models.llm_choice import llm_for
+from pyramid.records import Estimate, Message
 from pyramid.store.jobs import BATCH_MESSAGES
+from pyramid.store.llm_backlog import enqueue
 from pyramid.store.space import Store
+from pyramid.tasks.logged import entries_of, told
+from pyramid.text.prose import TYPED_CHARACTERS
 from pyramid.text.tokens import count_tokens
 
-# An atom's JSON is about 70 tokens, and about one sentence in three yields one.
-_OUTPUT_PER_SENTENCE = 25
-# Judging changes and summing up pages come on top of reading the messages.
-_FOLLOWING_WORK = 1.5
+# For all the work that follows from a message: so many tokens for each of its own, and so many more. In, and out.
+_FOR_EACH_TOKEN = (7.0, 1.6)
+_FOR_EACH_MESSAGE = (250, 30)
+_FOR_THE_FIRST = 5_000
+# Fewer need no warning.
+_MANY_MESSAGES = 100
 
 
 def redistil(store: Store, conversation: str | None, since: datetime | None, dry_run: bool) -> Estimate:
-    if not store.settings.llm_model:
-        raise PyramidError("No LLM is set. Set llm.model in config.toml, or PYRAMID_LLM_MODEL.")
+    if not store.settings.llm:
+        raise PyramidError("No LLM is set. `pyramid llm` shows which are at hand.")
     if conversation is not None and not store.messages.count(conversation):
         raise PyramidError(f'There is no conversation "{conversation}" in this space.')
+    ids = store.messages.spoken(conversation, since, store.jobs.queued)
+    for each in (each for each, _ in store.work.by_recency() if conversation in (None, each)):
+        ids += (message.id for message in told(entries_of(store, each)) if not since or message.at >= since)
     covered = store.llm_jobs.covered("atoms", made_by(store, "atoms"))
-    local = store.jobs.queued
-    ids = [id for id in store.messages.spoken(conversation, since, local) if id not in covered]
-    prompt = load_prompt(store.layout, "atoms")
-    messages = input_tokens = sentences = 0
-    queued = []
-    for start in range(0, len(ids), BATCH_MESSAGES):
-        turns = turns_of(store, ids[start : start + BATCH_MESSAGES])
-        queued.append([turn.message.id for turn in turns])
-        messages += len(turns)
-        sentences += sum(len(turn.own) for turn in turns)
-        while count := fitting(turns, store.settings.llm_batch_messages):
-            request = prompt.messages(batch_of(turns[:count]).data)
-            input_tokens += sum(count_tokens(each["content"]) for each in request)
-            turns = turns[count:]
-    tokens = int(input_tokens * _FOLLOWING_WORK), int(sentences * _OUTPUT_PER_SENTENCE * _FOLLOWING_WORK)
-    estimate = Estimate(messages, *tokens, Llm(store.settings).price(*tokens))
+    ids = [id for id in dict.fromkeys(ids) if id not in covered]
     if not dry_run:
         with store.transaction():
-            for part in filter(None, queued):
-                store.llm_jobs.add("atoms", part)
+            for part in _readable(store, ids):
+                enqueue(store, part)
             store.memory_db.set("composed", 0)
-    return estimate
+    return _estimate(store, llm_for(store.settings), ids)
+
+
+def forecast(store: Store, llm: Llm) -> str | None:
+    """What to tell a person before a long history is read."""
+    if len(ids := store.llm_jobs.waiting_inputs("atoms")) < _MANY_MESSAGES:
+        return None
+    estimate, settings = _estimate(store, llm, ids), store.settings
+    tokens = estimate.input_tokens + estimate.output_tokens
+    days = max(
+        tokens / max(settings.llm_daily_tokens, 1),
+        (estimate.cost or 0) / (settings.llm_daily_cost or math.inf),
+    )
+    return (
+        f"The LLM has {estimate.messages:,} messages to read, newest first: about {round(tokens, -3):,} tokens"
+        + ("." if estimate.cost is None else f", or ${estimate.cost:.2f}.")
+        + f" The daily caps spread that over {math.ceil(days):,} days." * (days > 1)
+    )
+
+
+def _readable(store: Store, ids: Sequence[str]) -> Iterator[list[Message]]:
+    for start in range(0, len(ids), BATCH_MESSAGES):
+        yield list(filter(has_own_words, store.messages.get(ids[start : start + BATCH_MESSAGES]).values()))
+
+
+def _estimate(store: Store, llm: Llm, ids: Sequence[str]) -> Estimate:
+    sizes = [count_tokens(each.text[:TYPED_CHARACTERS]) for part in _readable(store, ids) for each in part]
+    tokens_in, tokens_out = (
+        int(sum(sizes) * share) + len(sizes) * more
+        for share, more in zip(_FOR_EACH_TOKEN, _FOR_EACH_MESSAGE, strict=True)
+    )
+    tokens_in += _FOR_THE_FIRST * bool(sizes)
+    return Estimate(len(sizes), tokens_in, tokens_out, llm.price(tokens_in, tokens_out))

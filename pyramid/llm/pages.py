@@ -1,254 +1,239 @@
-"""Titles and summaries for scenarios and personas. The model proposes operations; the merge writes the file."""
+"""The model's plan of a persona or of a scenario's briefing: which atoms stand where, and lines that join several."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 
+from pyramid.documents import sections
 from pyramid.documents.regeneration import lines_of
-from pyramid.llm import support
-from pyramid.llm.prompts import SWITCH, TEXT, Fields, array, one_of, record, text_in, texts_in
-from pyramid.llm.session import Session
-from pyramid.llm.support import Evidence, claimed
-from pyramid.models.catalog import load_embedder
-from pyramid.records import OWNER
+from pyramid.llm import lines
+from pyramid.llm.prompts import (
+    TEXT,
+    Fields,
+    array,
+    line_in,
+    one_of,
+    record,
+    records_in,
+    size_of,
+    text_in,
+    texts_in,
+)
+from pyramid.llm.session import Request, Session, made_by
+from pyramid.llm.stage import Aliases, Stage, fitting
+from pyramid.models.llm import BadReplyError
+from pyramid.personas.selection import candidates_for, fixed_on
+from pyramid.personas.slots import composed_slots
+from pyramid.scenarios.briefing import COMPOSED, is_briefing
+from pyramid.scenarios.general_pages import general_page
 from pyramid.scenarios.syntheses import standing
-from pyramid.store.llm_jobs import StoredJob
-from pyramid.store.proposals import Synthesis
-from pyramid.store.rows import PRODUCT, Document, Stale, StoredAtom
+from pyramid.store.people import People
+from pyramid.store.proposals import Composition, Place
+from pyramid.store.rows import Document, Stale, StoredAtom
 from pyramid.store.space import Store
-from pyramid.text.names import ATOM_ID, make_id
-from pyramid.text.unicode import has_cjk, is_chinese
-from pyramid.text.words import similarity
+from pyramid.text.owners import project_name
+from pyramid.text.times import now
 
-if TYPE_CHECKING:
-    from pyramid.models.entailment import Entailment
-
-# A page of fewer atoms is its own summary. Of more, the model sees the strongest.
+# A page of fewer atoms is its own summary.
 FEWEST_ATOMS = 3
-_MOST_ATOMS = 40
 _LONGEST_ATOM = 500
-MOST_ITEMS = 3
-_LONGEST_ITEM = 300
-_LONGEST_TITLE = 60
-# A page is looked at again once this share of its atoms is new, so that one more fact seldom costs a request.
-_NEW_SHARE = 0.25
-# An item this like another, or like one that a person deleted, is that item.
-_SAME_ITEM = 0.7
+_MOST_LINES = 60
+# A page is planned again once this share of its atoms has come or gone, or for one of this strength.
+_NEW_SHARE, _STRONG = 0.1, 0.8
+# In the background, no more often than this.
+_PAGE_SECONDS = 900.0
+_LINE_TOKENS = 8
+_PARTS = (
+    "instructions",
+    "facts",
+    "people",
+    "preferences",
+    "goals",
+    "now",
+    *COMPOSED,
+    sections.LESSONS,
+    *sections.ENDED,
+)
+_LINE = record("part", "cites", part=one_of(_PARTS), cites=array(TEXT, lines.MOST_CITED), text=TEXT)
 
 
-def shown_atoms(store: Store, atoms: Sequence[StoredAtom]) -> list[StoredAtom]:
-    """A summary would drop the marks on what is disputed or only reported, so those are left out."""
-    disputed = store.conflicts.remarks(atom.id for atom in atoms)
-    plain = [
-        atom
-        for atom in atoms
-        if atom.is_current
-        and atom.origin != "reported"
-        and atom.id not in disputed
-        and len(atom.text) <= _LONGEST_ATOM
-    ]
-    strongest = {atom.id for atom in sorted(plain, key=lambda atom: -atom.strength)[:_MOST_ATOMS]}
-    return [atom for atom in plain if atom.id in strongest]
+class Composing(Stage):
+    """A persona has a request to itself. Scenarios share one."""
 
+    kind = "page"
+    prompt = "persona"
+    schema = record(pages=array(record(page=TEXT, lines=array(_LINE, _MOST_LINES)), 30))
 
-def page_atoms(store: Store, document: Document) -> list[StoredAtom]:
-    ids = [line.atom or "" for line in lines_of(store, document) if line.role == "item"]
-    found = store.atoms.get(ids)
-    return shown_atoms(store, [found[id] for id in dict.fromkeys(ids) if id in found and found[id].scenario])
+    def gather(self, waiting: Sequence[str], eager: bool) -> tuple[Sequence[str], Sequence[str]]:
+        store, due, resting = self.store, {}, set()
+        for document in sorted(
+            store.documents.get(waiting).values(), key=lambda each: each.kind == "persona"
+        ):
+            last = store.proposals.composition(document.id)
+            if last and not eager and (now() - last.at).total_seconds() < _PAGE_SECONDS:
+                resting.add(document.id)
+            elif self._is_due(document, atoms := self._atoms(document), last):
+                due[document] = sum(map(_size, atoms))
+        together = [each for each in due if each.kind == "scenario"] or list(due)[:1]
+        chosen = fitting(together[: min(self.most, 30)], due.__getitem__, self.room)
+        keeping = resting | {each.id for each in due}
+        return [each.id for each in chosen], [id for id in waiting if id not in keeping]
 
-
-def is_due(store: Store, document: Document, last: StoredJob | None, made_by: str) -> bool:
-    atoms = {atom.id for atom in page_atoms(store, document)}
-    if len(atoms) < FEWEST_ATOMS or document.unreadable:
-        return False
-    if last is None or last.made_by != made_by:
-        return True
-    in_use = [each for each in store.proposals.of_document(document.id) if not each.retired]
-    lapsed = any(not atoms.issuperset(each.atoms) and each.id not in document.hidden for each in in_use)
-    return lapsed or len(atoms.symmetric_difference(last.inputs)) >= max(2, _NEW_SHARE * len(atoms))
-
-
-def compose(session: Session, entailment: Entailment | None) -> None:
-    store = session.store
-    erasures = store.messages.last_erasure()
-    document = store.documents.one(session.job.target)
-    atoms = page_atoms(store, document) if document else []
-    if document is None or len(atoms) < FEWEST_ATOMS:
-        return store.llm_jobs.remove([session.job])
-    before = [each for each in standing(store, document) if each.kind != "title"]
-    earlier = [each for each in store.proposals.of_document(document.id) if each.id in document.hidden]
-    items, title = propose_items(session, document, atoms, before, earlier, entailment)
-    with store.write_lock.held(), store.transaction():
-        if not store.llm_jobs.stands(session.job):
-            return None
-        if store.erased_since(erasures):
-            store.llm_jobs.update(session.job)
-            return None
-        if document := store.documents.one(document.id):
-            _adopt(store, document, items, title)
-        session.finish(atom.id for atom in atoms)
-    return None
-
-
-def propose_items(
-    session: Session,
-    document: Document,
-    atoms: Sequence[StoredAtom],
-    before: Sequence[Synthesis],
-    deleted: Sequence[Synthesis],
-    entailment: Entailment | None,
-) -> tuple[list[Synthesis], Synthesis | None]:
-    """The page's summary after the model's operations, and the title that it gave."""
-    by_alias = {f"a{number}": atom for number, atom in enumerate(atoms, 1)}
-    items = {f"s{number}": each for number, each in enumerate(before, 1)}
-    session.job = replace(session.job, inputs=tuple(atom.id for atom in atoms))
-    reply = _ask(session, document, by_alias, items)
-    # The present items were in view too, and with them the words of what they were made from.
-    read = tuple(dict.fromkeys([*session.job.inputs, *(id for each in before for id in each.read)]))
-    blank = Synthesis("", document.id, "summary", "", (), read, session.job.made_by)
-    for operation in reply["operations"]:
-        op, alias, text = (" ".join(text_in(operation, name).split()) for name in ("op", "item", "text"))
-        if op == "remove":
-            items.pop(alias, None)
-            continue
-        session.count(1)
-        cited = [by_alias[each] for each in texts_in(operation, "cites") if each in by_alias]
-        others = [each for key, each in items.items() if (op, alias) != ("replace", key)]
-        flagged = isinstance(operation, dict) and operation.get("inferred") is True
-        kind, cited, reason = _weigh(session.store, text, cited, flagged, entailment)
-        ids = tuple(atom.id for atom in cited)
-        item = replace(
-            blank, id=make_id("summary", document.id, sorted(ids)), kind=kind, text=text, atoms=ids
-        )
-        if reason := reason or _redundant(item, others, deleted):
-            session.hold_back("summary", text, reason, ids)
+    def _atoms(self, document: Document) -> list[StoredAtom]:
+        """As many as fit, oldest first. Of a scenario, the latest are as much needed as the strongest."""
+        store = self.store
+        if document.kind == "persona":
+            found = candidates_for(store, document)
+        elif is_briefing(document, lines_of(store, document)):
+            found = sorted(
+                store.atoms.in_scenario(document.id), key=lambda atom: atom.last_said, reverse=True
+            )
+            found = found[:10] + sorted(found[10:], key=lambda atom: -atom.strength)
         else:
-            items[alias if op == "replace" and alias in items else item.id] = item
-    return list(items.values()), _title(session, document, text_in(reply, "title"), atoms, blank)
+            found = []
+        plain = (a for a in found if a.is_current and not a.prose and len(a.text) <= _LONGEST_ATOM)
+        return sorted(fitting(plain, _size, self.room), key=lambda atom: (atom.last_said, atom.seq))
+
+    def _is_due(self, document: Document, atoms: Sequence[StoredAtom], last: Composition | None) -> bool:
+        if len(atoms) < FEWEST_ATOMS or document.unreadable:
+            return False
+        if last is None or last.made_by != made_by(self.store, _prompt(document)):
+            return True
+        ids, changed = {atom.id for atom in atoms}, self.store.atoms.reworded_since(last.atoms, last.at)
+        shown = (id for place in last.lines if place.synthesis not in document.hidden for id in place.atoms)
+        if any(id not in ids or id in changed for id in shown):
+            return True
+        new = [atom for atom in atoms if atom.id not in last.atoms or atom.id in changed]
+        return len(new) >= max(2, _NEW_SHARE * len(atoms)) or any(atom.strength >= _STRONG for atom in new)
+
+    def request(self, inputs: Sequence[str]) -> Request | None:
+        store, shown, pages = self.store, Aliases(), []
+        documents = list(store.documents.get(inputs).values())
+        for document in documents:
+            page: dict[str, object] = {"page": shown.add("p", document.id), "title": document.title}
+            atoms = self._atoms(document)
+            if document.kind == "scenario":
+                page["atoms"] = {shown.add("a", atom.id): lines.dated(atom) for atom in atoms}
+            else:
+                page |= self._of_a_persona(document, atoms, shown)
+            pages.append(page)
+        return Request(_prompt(documents[0]), {"pages": pages}, self.schema, shown) if documents else None
+
+    def _of_a_persona(
+        self, persona: Document, atoms: Sequence[StoredAtom], shown: Aliases
+    ) -> dict[str, object]:
+        homes = self.store.documents.get(atom.scenario for atom in atoms)
+        topics: dict[str, dict[str, str]] = {}
+        for atom in atoms:
+            home = homes.get(atom.scenario or "")
+            topic = home.title if home and not general_page(home) else "Other"
+            topics.setdefault(topic, {})[shown.add("a", atom.id)] = lines.dated(atom)
+        fixed = fixed_on(self.store, persona)[:_MOST_LINES]
+        for atom in fixed:
+            shown.add("f", atom.id)
+        return {
+            **({"kind": "coding"} if project_name(persona.key) else {}),
+            **({"already_there": [atom.text[:_LONGEST_ATOM] for atom in fixed]} if fixed else {}),
+            "atoms": topics,
+        }
+
+    def apply(self, session: Session, reply: Fields) -> None:
+        store, job = self.store, session.job
+        given = {text_in(each, "page"): records_in(each, "lines") for each in records_in(reply, "pages")}
+        by_page: dict[str, list[str]] = {}
+        for alias in job.shown:
+            if alias[0] == "p":
+                by_page[page := alias] = []
+            elif alias[0] == "a":
+                by_page[page].append(alias)
+        if lacking := [alias for alias in by_page if alias not in given]:
+            raise BadReplyError(f"The reply has no lines for the page {lacking[0]}.")
+        with session.committing():
+            for alias, own in by_page.items():
+                found = store.atoms.get(job.shown[each] for each in own)
+                atoms = {each: found[job.shown[each]] for each in own if job.shown[each] in found}
+                if document := store.documents.one(job.shown[alias]):
+                    _adopt(session, document, given[alias][:_MOST_LINES], atoms)
 
 
-def _ask(
-    session: Session, document: Document, atoms: Mapping[str, StoredAtom], items: Mapping[str, Synthesis]
-) -> Fields:
-    operation = record(
-        op=one_of(("add", "replace", "remove") if items else ("add",)),
-        item=TEXT,
-        cites=array(one_of(atoms), 6),
-        text=TEXT,
-        inferred=SWITCH,
-    )
-    data = {
-        "title": document.title,
-        "atoms": [{"id": alias, "text": _named(atom)} for alias, atom in atoms.items()],
-        "summary": [{"id": alias, "text": each.text} for alias, each in items.items()],
-    }
-    return session.ask("page", data, record(title=TEXT, operations=array(operation, MOST_ITEMS + len(items))))
+def _prompt(document: Document) -> str:
+    return "persona" if document.kind == "persona" else "briefing"
 
 
-def _named(atom: StoredAtom) -> str:
-    """A line that was typed on someone's page may not say whom it is about."""
-    return atom.text if atom.origin == "extracted" else f"{atom.subject}: {atom.text}"
+def _size(atom: StoredAtom) -> int:
+    return size_of(lines.dated(atom)) + _LINE_TOKENS
 
 
-def _weigh(
-    store: Store, text: str, cited: Sequence[StoredAtom], flagged: bool, entailment: Entailment | None
-) -> tuple[str, list[StoredAtom], str | None]:
-    """Its kind, the atoms that it really draws on, and why it can't stand."""
-    if not cited:
-        return "summary", [], "It cites no atom of its page."
-    if not text or len(text) > _LONGEST_ITEM or re.search(ATOM_ID, text):
-        return "summary", list(cited), "It is not one short sentence."
-    words = claimed(text, cited[0].owner)
-    drawn = list(cited) if flagged else [atom for atom in cited if words & claimed(atom.text, atom.owner)]
-    if len(drawn) < 2:
-        return "summary", list(cited), "It draws on fewer than two atoms."
-    said = " ".join(map(_named, drawn))
-    evidence = Evidence(said, said, cited[0].owner, support.is_english(said) or support.is_english(text))
-    if reason := support.unknown_detail(text, said) or support.other_language(text, said):
-        return "summary", drawn, reason
-    bearing = [atom.text for atom in drawn if words & claimed(atom.text, atom.owner)]
-    if reason := support.changed_force(text, bearing) if bearing else None:
-        return "summary", drawn, reason
-    if not (reason := support.beyond(text, evidence, entailment)):
-        return "inference" if flagged else "summary", drawn, None
-    contradicts = (
-        entailment and evidence.english and entailment.odds(said, text).contradicts >= support.FOLLOWS
-    )
-    if flagged and not contradicts:
-        return (
-            "inference",
-            drawn,
-            support.far_fetched(text, evidence, load_embedder(store.settings.embedding_model)),
-        )
-    return "inference", drawn, reason
-
-
-def _redundant(item: Synthesis, others: Sequence[Synthesis], deleted: Sequence[Synthesis]) -> str | None:
-    def repeats(each: Synthesis) -> bool:
-        shared = len({*each.atoms} & {*item.atoms})
-        return 2 * shared > len(item.atoms) or similarity(each.text, item.text) >= _SAME_ITEM
-
-    if any(map(repeats, deleted)):
-        return "A person deleted or reworded a summary of these atoms."
-    if any(map(repeats, others)):
-        return "It repeats another item."
-    return "The page has enough items." if len(others) >= MOST_ITEMS else None
-
-
-def _title(
-    session: Session, document: Document, title: str, atoms: Sequence[StoredAtom], blank: Synthesis
-) -> Synthesis | None:
-    title = " ".join(title.strip("\"'“”.。").split())
-    owner = atoms[0].owner
-    words = claimed(title, owner)
-    if not words or not _may_be_titled(session.store, document) or words <= claimed(document.title):
-        return None
-    session.count(1)
-    cited = [atom for atom in atoms if words & claimed(atom.text, owner)]
-    said = " ".join([document.title, *(atom.text for atom in cited)])
-    # A title may sum up with one word of its own, but it must fit at least half of the page.
-    new = words - claimed(said)
-    if len(title) > _LONGEST_TITLE or len(new) > 1 + has_cjk(title) or len(new) == len(words):
-        reason = "It says more than the page's atoms."
-    elif 2 * len(cited) < len(atoms):
-        reason = "It fits less than half of the page."
-    elif not (reason := support.unknown_detail(title.lower(), said) or ""):
-        if not document.key.startswith(f"{OWNER}/") and owner not in title:
-            title = f"{owner}：{title}" if is_chinese(title) else f"{owner}: {title}"
-        ids = tuple(atom.id for atom in cited)
-        return replace(blank, id=make_id("title"), kind="title", text=title, atoms=ids)
-    session.hold_back("title", title, reason, (atom.id for atom in cited))
-    return None
-
-
-def _may_be_titled(store: Store, document: Document) -> bool:
-    """Not a person's own file, not one of a period, and not one whose heading a person has changed."""
-    if document.kind != "scenario" or "@" in document.key or "/~" in document.key:
-        return False
-    titles = {each.text for each in store.proposals.of_document(document.id) if each.kind == "title"}
-    saves = _headings(store, document)
-    return document.title in titles or all(by == PRODUCT or now == was for was, now, by in saves)
-
-
-def _headings(store: Store, document: Document) -> Iterator[tuple[str, str, str]]:
-    """For each kept version: the heading before it, its own, and who wrote it."""
-    was = None
-    for version in store.documents.versions(document.id):
-        heading = next(iter(re.findall(r"(?m)^# +(.*?)\s*$", version.text)), "")
-        yield heading if was is None and version.by == PRODUCT else was or "", heading, version.by
-        was = heading
-
-
-def _adopt(store: Store, document: Document, items: Sequence[Synthesis], title: Synthesis | None) -> None:
-    title = title if title and _may_be_titled(store, document) else None
-    kept, plain = {each.id for each in items}, document.title
+def _adopt(
+    session: Session, document: Document, given: Sequence[Fields], atoms: Mapping[str, StoredAtom]
+) -> None:
+    """A line that is held back, or still waits for its second look, shows as the atoms that it cites."""
+    store, job = session.store, session.job
+    slots = composed_slots(document.key) if document.kind == "persona" else COMPOSED
+    before = {each.id: each for each in standing(store, document) if each.kind != "title"}
+    removed = [each for each in store.proposals.of_document(document.id) if each.id in document.hidden]
+    places: list[Place] = []
+    ending = {}
+    for fields in given:
+        slot, text = text_in(fields, "part"), line_in(fields, "text")
+        cited = [atoms[alias] for alias in texts_in(fields, "cites") if alias in atoms][: lines.MOST_CITED]
+        if slot in sections.ENDED and cited:
+            ending = {cited[-1].id: slot}
+        if slot not in slots or not cited:
+            continue
+        if slot == "instructions":
+            # Nothing becomes an order by being put under that heading.
+            cited = [atom for atom in cited if atom.type in ("instruction", "preference")]
+        session.count()
+        line = lines.drafted(document, text, cited, list(atoms.values()), job.made_by)
+        if any(2 * len({*each.atoms} & {*line.atoms}) > len(line.atoms) for each in removed):
+            session.hold_back(
+                "summary", text, "A person deleted or reworded a line about these atoms.", line.atoms
+            )
+        elif len(cited) < 2 or not text:
+            places += (Place(slot, (id,)) for id in line.atoms)
+        else:
+            places.append(Place(slot, line.atoms, line.id))
+            if reason := lines.flaw(text, cited):
+                session.hold_back("summary", text, reason, line.atoms)
+            elif line.id not in before or before[line.id].text != text:
+                session.put_to_a_second_look("summary", text, line.read, {"line": asdict(line)})
+    if not places and document.kind == "persona":
+        # What is there is better than an empty page.
+        there = {
+            line.atom: line.slot for line in lines_of(store, document) if line.role in ("item", "summary")
+        }
+        places = [Place(there[a.id], (a.id,)) for a in atoms.values() if there.get(a.id) in slots]
+    last = store.proposals.composition(document.id)
+    # A deleted line keeps its place, should it be put back.
+    places += (each for each in (last.lines if last else ()) if each.synthesis in document.hidden)
     for old in store.proposals.of_document(document.id):
-        plain = old.plain_title if old.kind == "title" and old.text == document.title else plain
-        if not old.retired and (bool(title) if old.kind == "title" else old.id not in kept):
+        if old.kind != "title" and not old.retired and all(old.id != each.synthesis for each in places):
             store.proposals.put(replace(old, retired=True))
-    for each in (*items, *([replace(title, plain_title=plain)] if title else [])):
-        store.proposals.put(each)
+    for atom in (
+        store.atoms.get(each.id for each in atoms.values()).values() if document.kind == "scenario" else ()
+    ):
+        if atom.ending != ending.get(atom.id):
+            store.atoms.put(replace(atom, ending=ending.get(atom.id)))
+            store.documents.mark_linking_to(document.id)
+    ids = tuple(atom.id for atom in atoms.values())
+    store.proposals.compose(Composition(document.id, tuple(places), ids, job.made_by, job.at))
     store.documents.mark([document.id], Stale.NOW)
+
+
+def queue_pages(store: Store) -> None:
+    """Those that changes have touched. What a person stated is compared and filed too, as the model never reads it."""
+    seen, last = store.memory_db.setting("composed"), store.atoms.last_change()
+    if seen == last:
+        return
+    changes = store.atoms.changes_after(seen)
+    atoms = store.atoms.get(change["atom"] for change in changes).values()
+    owners = {People(store).key(owner) for owner in {atom.owner for atom in atoms}}
+    touched = {atom.scenario for atom in atoms if atom.scenario}
+    touched |= {each.id for each in store.documents.every("persona") if each.key in owners}
+    stated = (change["atom"] for change in changes if change["action"] in ("typed", "remembered"))
+    with store.transaction():
+        store.llm_jobs.add("changes", dict.fromkeys(stated))
+        store.llm_jobs.add("page", sorted(touched - {*store.llm_jobs.waiting_inputs("page")}))
+        store.memory_db.set("composed", last)

@@ -11,10 +11,10 @@ from itertools import islice
 from typing import Any
 
 from pyramid.home.layout import Layout
-from pyramid.models.llm import BadReplyError
+from pyramid.models.llm import BadReplyError, Schema
+from pyramid.text.tokens import count_tokens
 from pyramid.text.unicode import well_formed
 
-Schema = dict[str, Any]
 Fields = Mapping[str, Any]
 
 TEXT: Schema = {"type": "string"}
@@ -36,8 +36,17 @@ class Prompt:
 
     def messages(self, data: object) -> list[dict[str, str]]:
         """People's words go in as JSON strings in the last turn, never into the instructions."""
-        turns = (*self.turns, ("user", json.dumps(data, ensure_ascii=False)))
+        turns = (*self.turns, ("user", as_json(data)))
         return [{"role": role, "content": content} for role, content in turns]
+
+
+def as_json(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+
+
+def size_of(data: object) -> int:
+    """In tokens."""
+    return count_tokens(as_json(data))
 
 
 def load_prompt(layout: Layout, name: str) -> Prompt:
@@ -51,8 +60,9 @@ def load_prompt(layout: Layout, name: str) -> Prompt:
     )
 
 
-def record(**fields: Schema) -> Schema:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+def record(*required: str, **fields: Schema) -> Schema:
+    """With none named, all are required."""
+    return {"type": "object", "properties": fields, "required": list(required or fields)}
 
 
 def array(item: Schema, most: int) -> Schema:
@@ -65,10 +75,10 @@ def one_of(values: Iterable[str]) -> Schema:
 
 
 def read_reply(text: str, schema: Schema) -> Fields:
-    """The object in a reply, whatever fence, thoughts or prose surround it. It must have the schema's last field."""
+    """The object in a reply, whatever fence, thoughts or prose surround it. It must have the last required field."""
     text = _THOUGHTS.sub("", text)
-    name, form = list(schema["properties"].items())[-1]
-    is_list = form["type"] == "array"
+    name = schema["required"][-1]
+    is_list = schema["properties"][name]["type"] == "array"
     end = 0
     for start in (found.start() for found in islice(re.finditer(r"[{\[]", text), _STARTS)):
         if start < end:
@@ -80,13 +90,13 @@ def read_reply(text: str, schema: Schema) -> Fields:
                 # Broken JSON. A whole part of it would pass for a reply with less in it.
                 break
             continue
-        if is_list and isinstance(value, list) and len(schema["properties"]) == 1:
+        if is_list and isinstance(value, list) and len(schema["required"]) == 1:
             # Brackets in a refusal are no reply.
             meant = all(isinstance(each, dict) for each in value) if value else _ONLY_EMPTY.fullmatch(text)
             value = {name: value} if meant else None
         if isinstance(value, dict) and name in value and isinstance(value[name], list) == is_list:
             return value
-    raise BadReplyError("The model's reply is not JSON of the form that was asked for.")
+    raise BadReplyError(f'The reply is not a whole JSON object with "{name}", as the schema asks.')
 
 
 def text_in(fields: object, name: str) -> str:
@@ -99,3 +109,16 @@ def texts_in(fields: object, name: str) -> list[str]:
     value = fields.get(name) if isinstance(fields, dict) else None
     listed = value if isinstance(value, list) else [value]
     return list(dict.fromkeys(filter(None, (text_in({name: each}, name) for each in listed))))
+
+
+def line_in(fields: object, name: str) -> str:
+    return " ".join(text_in(fields, name).split())
+
+
+def records_in(fields: object, name: str) -> list[Fields]:
+    value = fields.get(name) if isinstance(fields, dict) else None
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def is_set(fields: Fields, name: str) -> bool:
+    return fields.get(name) in (True, "true")

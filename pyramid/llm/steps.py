@@ -3,68 +3,72 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from pyramid.llm.prompts import TEXT, record, text_in
-from pyramid.llm.session import Session
-from pyramid.llm.support import NEGATION, claimed
-from pyramid.store.llm_jobs import StoredJob
+from pyramid.llm import details
+from pyramid.llm.prompts import TEXT, Fields, line_in, record
+from pyramid.llm.session import Request, Session
+from pyramid.llm.stage import Stage, within
 from pyramid.store.space import Store
 from pyramid.tasks.steps import load_steps
-from pyramid.tasks.summaries import store_summary, unsummarised
+from pyramid.tasks.summaries import Unsummarised, store_summary, unsummarised
 
 _LONGEST_NOTE = 140
 # Paths, identifiers and numbers: what an agent would act on, and so must not be made up.
 _EXACT = re.compile(r"\w*(?:[\d_]|[a-z][A-Z]|\w[./]\w)[\w./]*(?<![./])")
-_WENT_WELL = re.compile(r"(?i)\b(?:pass(?:e[sd])?|succe\w+|works?|worked|fixed|ok|fine|green)\b|成功|通过")
-_WENT_WRONG = re.compile(r"(?i)\b(?:fail|error|crash|broke)|失败|错误")
 
 
-def next_job(store: Store) -> StoredJob | None:
-    if waiting := store.llm_jobs.waiting("steps", 1):
-        return waiting[0]
-    seen, last = store.memory_db.setting("summarised"), store.messages.last_seq()
-    if seen == last:
-        return None
-    found = unsummarised(store, seen, 1)
-    with store.transaction():
-        store.memory_db.set("summarised", found[0].seq if found else last)
-        return store.llm_jobs.add("steps", [found[0].id]) if found else None
+class Noting(Stage):
+    kind = prompt = "steps"
+    schema = record(note=TEXT)
 
+    def gather(self, waiting: Sequence[str], eager: bool) -> tuple[Sequence[str], Sequence[str]]:
+        return waiting[:1], ()
 
-def summarise(session: Session) -> None:
-    store, (id,) = session.store, session.job.inputs
-    seq = store.messages.seqs([id]).get(id)
-    step = next((each for each in unsummarised(store, seq - 1, 1) if each.id == id), None) if seq else None
-    if step is None:
-        return store.llm_jobs.remove([session.job])
-    erasures = store.messages.last_erasure()
-    note = " ".join(text_in(session.ask("steps", {"step": step.text}, record(note=TEXT)), "note").split())
-    session.count(bool(note))
-    with store.write_lock.held():
-        if store.erased_since(erasures):
-            store.llm_jobs.update(session.job)
+    def request(self, inputs: Sequence[str]) -> Request | None:
+        if (step := _step(self.store, inputs[0])) is None:
             return None
-        stored = next(iter(load_steps(store, step.task, {step.key})), None)
-        if note and (reason := _doubt(note, step.text, bool(stored and stored.outcome.failed))):
-            session.hold_back("step", note, reason, [id])
-        elif note and stored:
-            store_summary(store, step, f"{stored.summary} — {note}", session.job.made_by)
+        return Request(self.prompt, {"step": within(step.text, self.room)}, self.schema, {"step": step.id})
+
+    def apply(self, session: Session, reply: Fields) -> None:
+        step, note = _step(self.store, session.job.inputs[0]), line_in(reply, "note")
+        if step and note:
+            session.count()
+            cites = [id for each in load_steps(self.store, step.task, {step.key}) for id in each.messages]
+            session.job = replace(session.job, shown=dict(zip(cites, cites, strict=True)))
+            if reason := details.misshapen(note, _LONGEST_NOTE):
+                session.hold_back("step", note, reason, [step.id])
+            elif any(each not in step.text for each in _EXACT.findall(note)):
+                session.hold_back("step", note, "It has a name or number that the step doesn't.", [step.id])
+            else:
+                claim = {"id": step.id, "note": note, "by": session.job.made_by, "room": self.room}
+                session.put_to_a_second_look("step", note, cites, {"step": claim})
+        with session.committing():
+            pass
+
+
+def queue_steps(store: Store) -> None:
+    seen, last = store.memory_db.setting("summarised"), store.messages.last_seq()
+    if seen != last and not store.llm_jobs.waiting("steps", 1):
+        found = unsummarised(store, seen)
         with store.transaction():
-            session.finish(stored.messages if stored else [id])
-    return None
+            store.memory_db.set("summarised", found[-1].seq if found else last)
+            store.llm_jobs.add("steps", (each.id for each in found))
 
 
-def _doubt(note: str, text: str, failed: bool) -> str | None:
-    if len(note) > _LONGEST_NOTE:
-        return "It is not one short sentence."
-    if any(each not in text for each in _EXACT.findall(note)):
-        return "It has a name or number that the step doesn't."
-    # Tools deny things all the time, so the step must deny the very word that the note does.
-    denials = (note[found.start() :].lower().split()[:2] for found in NEGATION.finditer(note))
-    if any(" ".join(each).rstrip(".,;:") not in text.lower() for each in denials):
-        return "It and the step differ by a negation."
-    good, bad = _WENT_WELL.search(note), _WENT_WRONG.search(note)
-    if (good and not bad) if failed else (bad and bad[0].lower() not in text.lower()):
-        return "It tells of another outcome than the step's."
-    words = claimed(note)
-    return "It says more than the step shows." if 2 * len(words - claimed(text)) >= len(words) else None
+def _step(store: Store, id: str) -> Unsummarised | None:
+    seq = store.messages.seqs([id]).get(id)
+    return next((each for each in unsummarised(store, seq - 1, 1) if each.id == id), None) if seq else None
+
+
+def evidence(store: Store, claim: Mapping[str, Any]) -> list[str]:
+    step = _step(store, claim["id"])
+    return [within(step.text, claim["room"])] if step else []
+
+
+def keep(store: Store, claim: Mapping[str, Any]) -> None:
+    if step := _step(store, claim["id"]):
+        for stored in load_steps(store, step.task, {step.key}):
+            store_summary(store, step, f"{stored.summary} — {claim['note']}", claim["by"])

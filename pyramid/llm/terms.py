@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 
 from pyramid.text.names import fold
 from pyramid.text.unicode import CJK
@@ -19,13 +18,6 @@ _SHORTEST_STEM = 3
 # "One" is as often a pronoun as a count.
 _COUNTS = "two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(number) for number, word in enumerate(_COUNTS.split(), 2)}
-
-
-def tidy(text: str) -> str:
-    """One line with "n't" spelled out, and no commas in numbers."""
-    text = unicodedata.normalize("NFC", " ".join(text.replace("’", "'").split()))
-    text = text.replace("can't", "can not").replace("won't", "will not").replace("n't", " not")
-    return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
 
 
 def tokens(text: str) -> list[str]:
@@ -48,7 +40,3 @@ def stem(word: str) -> str:
 def terms(text: str) -> tuple[str, ...]:
     """The stems that carry meaning, in order, each once."""
     return tuple(dict.fromkeys(stem(word) for word in tokens(text) if word not in stop_words()))
-
-
-def is_number(term: str) -> bool:
-    return term.removeprefix("v")[:1].isdigit()

@@ -1,40 +1,36 @@
-"""From one proposed atom to a statement that may be stored, or to the reason why not. Pure, given its models."""
+"""What code can tell of a proposed atom: that its quotes are real and the speaker's own, and its names and numbers."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 
-from pyramid.atoms.dates import with_dates
-from pyramid.atoms.findings import Meaning
 from pyramid.atoms.new_atoms import may_stand
 from pyramid.atoms.statement_text import attributed
-from pyramid.documents.line_text import DATE_NOTE
-from pyramid.llm import support
-from pyramid.llm.batches import Batch, Turn, speaker_name
-from pyramid.llm.prompts import text_in, texts_in
-from pyramid.llm.support import Evidence, claimed, doubt
+from pyramid.llm import details
+from pyramid.llm.batches import speaker_name
+from pyramid.llm.prompts import Fields, is_set, line_in, records_in, text_in, texts_in
 from pyramid.records import ATOM_TYPES, OWNER, Message, Statement
-from pyramid.text.names import ATOM_ID, fold
-from pyramid.text.prose import SENTENCE_CHARACTERS, split_sentences
-from pyramid.text.unicode import is_chinese
+from pyramid.store.rows import CORE, Span
+from pyramid.text.prose import BLANK, SENTENCE_CHARACTERS, prose
+from pyramid.text.unicode import has_cjk
+from pyramid.text.words import content_words, naming
 
-if TYPE_CHECKING:
-    from pyramid.models.entailment import Entailment
-
-# A reply of more words than this stands without its question.
-_SHORT_REPLY = 12
-# The reader's vote is the second, so far less than even odds will do.
-_KEEP_CHOSEN = 0.1
-_UNREAD_WEIGHT = 0.5
+FACETS = (*CORE, "answering")
+# What an agent's own report may give. It is never a person's fact or order.
+REPORTED_TYPES = ("learning", "decision", "event", "commitment")
+_WEIGHTS = {"1": 0.42, "2": 0.64, "3": 0.85}
+_MOST_QUOTES = 4
+# A quote may run on into what was attached, if this much of it was typed.
+_OWN_CHARACTERS = 16
+# How many turns back a statement may borrow other words than names from.
+NEAR_TURNS = 3
 _FIRST_PERSON = re.compile(r"(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
-_QUOTE_MARKS = "\"'“”‘’「」…. \n"
-# A date that a model worked out from words like "a fortnight ago" is not believed further off than this.
-_FURTHEST = timedelta(days=3_660)
+_FURTHEST = timedelta(days=36_600)
 
 
 class UnsupportedError(Exception):
@@ -42,179 +38,162 @@ class UnsupportedError(Exception):
 
 
 @dataclass(frozen=True)
-class Checks:
-    entailment: Entailment | None
-    # What the reader makes of a span of a message.
-    weigh: Callable[[Message, int, int], Meaning | None]
+class View:
+    """What the model had before it."""
+
+    # By alias.
+    messages: Mapping[str, Message]
+    # The ids of those that it was to read, and of those that belong to a coding agent's work.
+    read: frozenset[str]
+    of_work: frozenset[str]
 
 
 @dataclass(frozen=True)
-class Verified:
-    statement: Statement
-    entities: tuple[str, ...]
-    english: bool
+class Proposed:
+    """An atom that has passed these checks. It waits as JSON for its second look."""
+
+    text: str
+    # The speaker's own words, the chief ones first, and all that it borrows from beside them.
+    quotes: Sequence[Span]
+    borrowed: Sequence[Span]
+    type: str
+    subject: str
+    personal: bool
+    weight: float
+    facet: str | None
+    names: Sequence[str]
+    inferred: bool
+    # Days, as YYYY-MM-DD.
+    since: str | None
+    until: str | None
 
 
-@dataclass(frozen=True)
-class _Basis:
-    start: int
-    end: int
-    question: str = ""
-
-
-def verify(proposed: object, batch: Batch, checks: Checks) -> Verified:
-    turn = _cited_turn(text_in(proposed, "message"), batch)
-    message = turn.message
-    quoted = _locate(text_in(proposed, "quote"), message.text)
-    text = " ".join(text_in(proposed, "text").split())
-    if not text or len(text) > SENTENCE_CHARACTERS or re.search(ATOM_ID, text):
-        raise UnsupportedError("It is not one short statement.")
-    english = support.is_english(f"{turn.shown} {turn.previous.text[-200:] if turn.previous else ''}")
-    english = english and not is_chinese(message.text[quoted[0] : quoted[1]])
-    text = re.sub(r"^[Tt]he user\b", "User", text)
-    if message.speaker != OWNER and support.USER.match(text):
-        raise UnsupportedError("It does not name its speaker.")
-    basis = _supporting(text, quoted, turn, english, checks)
-    said = message.text[basis.start : basis.end]
-    # The quote is kept if it holds all the words that were used. Otherwise its sentences are the evidence.
-    enough = claimed(text) & claimed(said) <= claimed(message.text[quoted[0] : quoted[1]])
-    start, end = quoted if enough and not support.NEGATION.search(said) else (basis.start, basis.end)
-    prompted_by = turn.previous.id if basis.question and turn.previous else None
-    type = text_in(proposed, "type").lower()
-    statement = Statement(message, start, end, text, type if type in ATOM_TYPES else "fact", message.speaker)
-    statement = replace(statement, prompted_by=prompted_by)
-    if not may_stand(statement):
-        raise UnsupportedError("Its quote is memory that was handed out, or was erased.")
-    statement = _described(statement, text_in(proposed, "subject"), checks.weigh(message, start, end))
-    entities = (each for each in texts_in(proposed, "entities") if each in text and _is_name(each))
-    return Verified(_dated(statement, proposed, said), tuple(entities), english)
-
-
-def _cited_turn(alias: str, batch: Batch) -> Turn:
-    if alias not in batch.shown:
-        raise UnsupportedError("It cites no message of its batch.")
-    if batch.shown[alias].role != "user":
-        raise UnsupportedError("Its quote was not said by a person.")
-    if alias not in batch.turns:
-        raise UnsupportedError("It cites a message that was only context.")
-    return batch.turns[alias]
-
-
-def _locate(quote: str, text: str) -> tuple[int, int]:
-    """Models straighten apostrophes, rewrap lines and add a full stop. No other difference is let pass."""
-    words = quote.strip(_QUOTE_MARKS + "。").split()
-    loose = r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in words)
-    edge = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
-    if not words or not (found := re.search(f"{edge[0]}{loose}{edge[1]}[.!。！]?", text, re.IGNORECASE)):
-        raise UnsupportedError("Its quote is not in the message that it cites.")
-    return found.span()
-
-
-def _supporting(text: str, quoted: tuple[int, int], turn: Turn, english: bool, checks: Checks) -> _Basis:
-    message, reasons = turn.message, []
-    for basis in _bases(text, quoted, turn):
-        said = message.text[basis.start : basis.end]
-        worded = attributed(message.speaker, with_dates(said, message.at).text)
-        question = re.sub(r"\b[Yy]our\b", f"{speaker_name(message)}'s", basis.question)
-        question = re.sub(r"\b[Yy]ou\b", speaker_name(message), question)
-        evidence = Evidence(said, f"{question} {worded}".strip(), speaker_name(message), english)
-        if (reason := doubt(text, evidence, checks.entailment)) is None:
-            return basis
-        reasons.append(reason)
-    raise UnsupportedError(reasons[0])
-
-
-def _bases(text: str, quoted: tuple[int, int], turn: Turn) -> Iterator[_Basis]:
-    """The quote's whole sentences, since a fragment can say the opposite; then what they lean on."""
-    spans = [(start, start + len(sentence)) for start, sentence in turn.own]
-    touched = [index for index, (start, end) in enumerate(spans) if start < quoted[1] and quoted[0] < end]
-    if not touched or _unread(quoted, turn):
+def verify(fields: Fields, view: View) -> Proposed:
+    text = re.sub(r"^[Tt]he user\b", "User", line_in(fields, "text"))
+    if reason := details.misshapen(text, SENTENCE_CHARACTERS):
+        raise UnsupportedError(reason)
+    spans = [_located(alias, words, view) for alias, words in quotes_in(fields)]
+    by_id = {message.id: message for message in view.messages.values()}
+    type = given if (given := text_in(fields, "type").lower()) in ATOM_TYPES else "fact"
+    chief = _chief(text, type, [by_id[each.message] for each in spans], view)
+    own = [each for each in spans if _is_own(each, by_id[each.message], chief)]
+    own.sort(key=lambda each: each.message != chief.id)
+    if not own or own[0].message != chief.id:
         raise UnsupportedError("Its quote is code, a log or a block quote, not the speaker's own words.")
-    words = claimed(text, turn.message.speaker)
-    touched = [index for index in touched if words & claimed(turn.own[index][1])] or touched
-    if all(turn.own[index][1].endswith(("?", "？")) for index in touched) and not re.search(
-        r"\b(?:I(?:'m|'ve| am| have)|[Mm]y)\b|我", turn.message.text[quoted[0] : quoted[1]]
+    if not all(may_stand(Statement(by_id[s.message], s.start, s.end, text, "", "")) for s in spans):
+        raise UnsupportedError("Its quote is memory that was handed out, or was erased.")
+    if chief.role == "user" and chief.speaker != OWNER and re.match(r"User\b|用户", text):
+        raise UnsupportedError("It does not name its speaker.")
+    inferred = is_set(fields, "inferred")
+    since, until = (_day(text_in(fields, name), chief.at) for name in ("from", "until"))
+    whole = " ".join(by_id[each.message].text for each in spans)
+    quoted = " ".join(by_id[each.message].text[each.start : each.end] for each in spans)
+    if not (inferred or since or until) and all(
+        details.has_changed_number(text, each) for each in (quoted, whole)
     ):
-        raise UnsupportedError("Its quote is a question.")
-    first, start, end = touched[0], spans[touched[0]][0], spans[touched[-1]][1]
-    yield _Basis(start, end)
-    said = turn.message.text[start:end]
-    if first and support.POINTING.search(said) and not _unread((spans[first - 1][0], end), turn):
-        yield _Basis(spans[first - 1][0], end)
-    answers = words & claimed(said) or support.AGREEING.search(said)
-    if not first and turn.previous and answers and len(claimed(said)) <= _SHORT_REPLY:
-        asked = [each for _, each in split_sentences(turn.previous.text[-SENTENCE_CHARACTERS:])]
-        if asked and asked[-1].endswith(("?", "？")):
-            yield _Basis(start, end, asked[-1])
+        raise UnsupportedError(details.CHANGED_NUMBER)
+    speaker, about = speaker_name(chief), re.sub(r"^(?:[Tt]he )?[Uu]ser\b", OWNER, line_in(fields, "about"))
+    names = [each for each in texts_in(fields, "names") if each in text and each != speaker and len(each) > 1]
+    borrowed = [*(each for each in spans if each not in own), *_borrowed(text, names, spans, chief, view)]
+    is_named = about and about.lower() in text.lower() and about != speaker
+    return Proposed(
+        attributed(chief.speaker, text) if _FIRST_PERSON.match(text) else text,
+        list(dict.fromkeys(own)),
+        list(dict.fromkeys(borrowed)),
+        type,
+        about if is_named and type != "instruction" else chief.speaker,
+        not is_named or type == "instruction" or bool(naming(speaker).search(text)),
+        _WEIGHTS.get(text_in(fields, "worth"), _WEIGHTS["2"]),
+        facet if (facet := text_in(fields, "tells")) in FACETS else None,
+        names,
+        inferred,
+        since,
+        until,
+    )
 
 
-def _unread(span: tuple[int, int], turn: Turn) -> bool:
-    """Whether a span has words outside the speaker's own sentences."""
-    own = {start + n for start, sentence in turn.own for n, letter in enumerate(sentence) if letter.isalnum()}
-    text = turn.message.text
-    return any(text[place].isalpha() and place not in own for place in range(*span))
+def quotes_in(fields: Fields) -> list[tuple[str, str]]:
+    """A home's own copy of the first prompt still asks for one `message` and `quote`."""
+    quotes = [(text_in(each, "message"), text_in(each, "words")) for each in records_in(fields, "quotes")]
+    return quotes[:_MOST_QUOTES] or [(text_in(fields, "message"), text_in(fields, "quote"))]
 
 
-def _described(statement: Statement, subject: str, meaning: Meaning | None) -> Statement:
-    """The reader has the second vote, and gives the weight. In a language that it can't read, the LLM's word stands."""
-    speaker = statement.message.speaker
-    named = subject if subject and subject in statement.text and not support.USER.search(subject) else speaker
-    if meaning is None:
-        personal = bool(support.USER.search(statement.text)) or fold(speaker) in fold(statement.text)
-        return replace(statement, subject=named, personal=personal or named == speaker, weight=_UNREAD_WEIGHT)
-    if meaning.certainty < _KEEP_CHOSEN:
-        raise UnsupportedError(
-            "It is a passing remark, a one-off request, or not in the speaker's own voice."
+def _located(alias: str, quote: str, view: View) -> Span:
+    """Letters and digits must be the same. Models change spacing, accents and punctuation, and drop Markdown."""
+    if (message := view.messages.get(alias)) is None:
+        raise UnsupportedError("It cites no message of its batch.")
+    text, sought = message.text, "".join(letter for _, letter in _letters(quote))
+    places = list(_letters(text))
+    for found in re.finditer(re.escape(sought), "".join(letter for _, letter in places)) if sought else ():
+        start, end = places[found.start()][0], places[found.end() - 1][0] + 1
+        if not (_is_inside_a_word(text, start) or _is_inside_a_word(text, end)):
+            while end < len(text) and (text[end] in ".!。！%" or unicodedata.category(text[end])[0] == "M"):
+                end += 1
+            return Span(message.id, start, end)
+    raise UnsupportedError("Its quote is not in the message that it cites.")
+
+
+def _letters(text: str) -> Iterator[tuple[int, str]]:
+    for place, character in enumerate(text):
+        yield from (
+            (place, each) for each in unicodedata.normalize("NFKD", character.casefold()) if each.isalnum()
         )
-    # An instruction steers every later answer, so both must take it for one.
-    type = meaning.atom_type if "instruction" in (statement.type, meaning.type) else statement.type
-    type = statement.type if type == "instruction" else type
-    meaning = replace(meaning, type=type, named=meaning.named if named == speaker else named)
-    return replace(
-        statement,
-        type=type,
-        facet=meaning.facet,
-        ending=meaning.ending,
-        subject=meaning.subject(speaker),
-        personal=meaning.is_personal,
-        weight=meaning.weight,
+
+
+def _is_inside_a_word(text: str, place: int) -> bool:
+    pair = text[max(place - 1, 0) : place + 1]
+    return len(pair) == 2 and place > 0 and pair.isascii() and pair.isalnum()
+
+
+def _chief(text: str, type: str, quoted: Sequence[Message], view: View) -> Message:
+    """The message that states it. Of several people, it is the one with whose name the statement begins."""
+    read = [each for each in quoted if each.id in view.read]
+    people = [each for each in read if each.role == "user"]
+    if people:
+        return max(people, key=lambda each: (text.startswith(speaker_name(each)), each.at))
+    if read and read[0].id in view.of_work and type in REPORTED_TYPES:
+        return read[0]
+    is_context = any(each.role == "user" for each in quoted)
+    raise UnsupportedError(
+        "It cites a message that was only context." if is_context else "Its quote was not said by a person."
     )
 
 
-def _is_name(entity: str) -> bool:
-    return (
-        len(entity) > 1
-        and not entity.islower()
-        and not entity[0].isdigit()
-        and not support.USER.match(entity)
+def _is_own(span: Span, message: Message, chief: Message) -> bool:
+    if (message.role, message.speaker) != (chief.role, chief.speaker):
+        return False
+    running = "".join(
+        part[max(span.start - at, 0) : max(span.end - at, 0)] for at, part in prose(message.text)
     )
+    return len(running.replace(BLANK, "")) > min((span.end - span.start) // 2, _OWN_CHARACTERS)
 
 
-def _dated(statement: Statement, proposed: object, said: str) -> Statement:
-    """Our own reading of a date comes first. The model's is taken only for words that it can point to."""
-    at = statement.message.at
-    resolved = with_dates(DATE_NOTE.sub("", statement.text), at, statement.type)
-    text = (
-        attributed(statement.message.speaker, resolved.text)
-        if _FIRST_PERSON.match(resolved.text)
-        else resolved.text
-    )
-    statement = replace(statement, text=text)
-    if resolved.valid_from or resolved.valid_until:
-        return replace(statement, valid_from=resolved.valid_from, valid_until=resolved.valid_until)
-    words = fold(text_in(proposed, "time"))
-    if not words or words not in fold(said) or words not in fold(statement.text):
-        return statement
-    start, end = (_day(text_in(proposed, name), at) for name in ("from", "until"))
-    return replace(
-        statement,
-        valid_from=start,
-        valid_until=end + timedelta(days=1) if end and end > (start or at) else None,
-    )
+def _borrowed(
+    text: str, names: Sequence[str], spans: Sequence[Span], chief: Message, view: View
+) -> Iterator[Span]:
+    """Where it has words from that its quotes lack, so that it is erased with them. A name must come from somewhere."""
+    turns = [each for each in view.messages.values() if each.conversation == chief.conversation]
+    cited = [each for each in view.messages.values() if each.id in {span.message for span in spans}]
+    before, after = turns[: turns.index(chief)][::-1], turns[turns.index(chief) :]
+    quoted = " ".join(each.text[s.start : s.end] for each in cited for s in spans if s.message == each.id)
+    known = " ".join([quoted, *{speaker_name(each) for each in turns}])
+    every_name = [*details.names_in(text, chief.text), *(word for name in names for word in name.split())]
+    for word in dict.fromkeys(
+        [*every_name, *(each for each in content_words(text) if len(each) > 3 - 2 * has_cjk(each))]
+    ):
+        if not details.find_word(word, known):
+            lenders = [*cited, *(before + after if word in every_name else before[:NEAR_TURNS])]
+            found = (
+                Span(each.id, *place) for each in lenders if (place := details.find_word(word, each.text))
+            )
+            if span := next(found, None):
+                yield span
+            elif word in every_name:
+                raise UnsupportedError(details.UNKNOWN_NAME)
 
 
-def _day(text: str, at: datetime) -> datetime | None:
-    with suppress(ValueError, OverflowError):
-        day = datetime.combine(date.fromisoformat(text[:10]), time(), at.tzinfo)
-        return day if abs(day - at) <= _FURTHEST else None
+def _day(text: str, said: datetime) -> str | None:
+    with suppress(ValueError):
+        day = date.fromisoformat(text[:10])
+        return day.isoformat() if abs(day - said.date()) <= _FURTHEST else None
     return None

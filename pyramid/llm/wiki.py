@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from pyramid.documents import sections
 from pyramid.documents.regeneration import lines_of
 from pyramid.editing.kinds import propose, wanted_lines
-from pyramid.llm.digests import Asking
-from pyramid.llm.pages import FEWEST_ATOMS, propose_items, shown_atoms
-from pyramid.llm.queue import entailment_for
-from pyramid.scenarios.digests import evidence_of
-from pyramid.scenarios.syntheses import summary_line
+from pyramid.llm.pages import FEWEST_ATOMS
+from pyramid.llm.summaries import Asking, as_lines, shown_atoms, sum_up
 from pyramid.store.rows import Document, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import make_id
@@ -23,7 +18,7 @@ _SEEN = "wiki summaries"
 def sum_up_wiki(store: Store, asking: Asking) -> None:
     for document in store.documents.every("wiki"):
         atoms = _atoms_on(store, document)
-        state = make_id("s", store.settings.llm_model, [(atom.id, atom.text) for atom in atoms])
+        state = make_id("s", store.settings.llm, [(atom.id, atom.text) for atom in atoms])
         refused = any(key.startswith("summary-") for key in document.hidden)
         if (
             len(atoms) < FEWEST_ATOMS
@@ -33,7 +28,7 @@ def sum_up_wiki(store: Store, asking: Asking) -> None:
             continue
         erasures, items = store.messages.last_erasure(), None
         with asking() as session:
-            items, _ = propose_items(session, document, atoms, [], [], entailment_for(store))
+            items = sum_up(session, document, atoms)
         if items is None:
             # The model is down or capped, and would be for the other pages too.
             return
@@ -41,10 +36,7 @@ def sum_up_wiki(store: Store, asking: Asking) -> None:
             page = store.documents.one(document.id)
             if not page or store.erased_since(erasures) or _atoms_on(store, page) != atoms:
                 continue
-            summary = [
-                replace(summary_line(store, page, each), role="item", cites=evidence_of(store, each.read))
-                for each in items
-            ]
+            summary = as_lines(store, page, items)
             rest = [
                 w for w in wanted_lines(store, page) if (w.slot, w.hold) != (sections.SUMMARY, "generated")
             ]

@@ -9,7 +9,7 @@ from pyramid.memory.memory import Memory
 from pyramid.records import Status
 from pyramid.store.backend import open_backend
 
-_APART = dict.fromkeys(("database_url", "db_dir", "seal_key_file", "llm_model"), "")
+_APART = dict.fromkeys(("database_url", "db_dir", "seal_key_file", "llm_model", "llm_command"), "")
 
 
 class BlankMemory(Memory):

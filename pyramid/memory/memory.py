@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -41,6 +42,7 @@ from pyramid.memory.parts import (
     installs,
     lists,
     llm_history,
+    llm_status,
     llm_wiki,
     loops,
     offloads,
@@ -75,6 +77,7 @@ from pyramid.records import (
     RESOLUTIONS,
     STATUSES,
     Answer,
+    Assignment,
     Atom,
     Code,
     Conflict,
@@ -87,6 +90,7 @@ from pyramid.records import (
     Imported,
     Incoming,
     Ingested,
+    LlmJob,
     Message,
     Problem,
     Proposal,
@@ -105,7 +109,7 @@ from pyramid.store.people import People
 from pyramid.store.space import Store
 from pyramid.store.views import with_sources
 from pyramid.text import arguments
-from pyramid.text.limits import QUERY_CHARACTERS, STATEMENT_CHARACTERS
+from pyramid.text.limits import QUERY_CHARACTERS, REPLY_CHARACTERS, STATEMENT_CHARACTERS
 from pyramid.text.times import now, zone_named
 
 if TYPE_CHECKING:
@@ -626,10 +630,22 @@ class Memory:
         )
 
     def proposals(self, *, limit: int | None = None, offset: int = 0) -> list[Proposal]:
-        """What an LLM proposed and verification held back, newest first, each with the reason."""
+        """What an LLM proposed and verification held back, and what it set aside, newest first, with reasons."""
         self._read_edits()
         limit, offset = arguments.optional_number(limit, "limit"), arguments.number(offset, "offset")
         return self._store.proposals.held_back(limit, offset)
+
+    def next_work(self, *, again: bool = False) -> Assignment | None:
+        """With `llm_model = "agent"`, the next piece of the LLM's work. `again` takes back what is out."""
+        return self._pipeline.hand_out(bool(again))
+
+    def submit_work(self, id: str, reply: str | Mapping[str, Any]) -> LlmJob:
+        """Hand in the reply to a piece of work, as JSON. If it can't be used, the error says why."""
+        text = json.dumps(reply, default=str) if isinstance(reply, Mapping) else reply
+        job = self._pipeline.take_back(
+            arguments.name(id, "id"), arguments.text(text, "reply", REPLY_CHARACTERS)
+        )
+        return llm_status.shown_job(job)
 
     # Long tasks
 
@@ -716,7 +732,7 @@ class Memory:
         if key := home_projects.project_of(str(project.root)):
             self._store.work.note_sources(result.project, key)
         wiki.write_wiki(self._store)
-        if self._store.settings.llm_model:
+        if self._store.settings.calls_llm:
             llm_wiki.sum_up_wiki(
                 self._store, lambda: self._asking("page", "The wiki goes without summaries.")
             )

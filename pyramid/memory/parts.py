@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     from pyramid.llm import wiki as llm_wiki
     from pyramid.messages import capture, conversations, imports
     from pyramid.messages.importers import formats
-    from pyramid.models import catalog
+    from pyramid.models import catalog, llm_choice, llm_presets
     from pyramid.personas import context as persona_context
     from pyramid.projects import filters, ingestion, terms, tree, wiki
     from pyramid.projects import records as project_records
     from pyramid.projects.code import answers as code_answers
     from pyramid.recall import across_spaces, entities, for_context, lists, search
     from pyramid.recall import query as queries
+    from pyramid.store import llm_status
     from pyramid.tasks import canvas, compaction, drill, offloads
     from pyramid.tasks import steps as task_steps
     from pyramid.tasks.skills import documents as skill_documents
@@ -63,6 +64,9 @@ else:
     conversations = Lazy("pyramid.messages.conversations")
     imports = Lazy("pyramid.messages.imports")
     formats = Lazy("pyramid.messages.importers.formats")
+    llm_choice = Lazy("pyramid.models.llm_choice")
+    llm_presets = Lazy("pyramid.models.llm_presets")
+    llm_status = Lazy("pyramid.store.llm_status")
     catalog = Lazy("pyramid.models.catalog")
     persona_context = Lazy("pyramid.personas.context")
     filters = Lazy("pyramid.projects.filters")

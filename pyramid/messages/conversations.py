@@ -1,6 +1,6 @@
 """Conversations as things: a title, dates and a summary.
 
-Only an export's title is stored. The rest is cut from the messages each time, so it follows every erasure.
+Only an export's title and an LLM's summary are stored. The rest is cut from the messages each time.
 """
 
 from __future__ import annotations
@@ -11,15 +11,17 @@ from dataclasses import replace
 
 from pyramid.documents.line_text import own_words
 from pyramid.errors import PyramidError
-from pyramid.records import Conversation, Hit
+from pyramid.records import Conversation, Hit, Message
 from pyramid.store.conversations import Conversations
 from pyramid.store.messages import BLACKOUT
 from pyramid.store.space import Store
-from pyramid.text.names import fold
+from pyramid.text.names import fold, make_id
 from pyramid.text.prose import sentences
 from pyramid.text.words import content_words, stop_words
 
+SUMMARY = "conversation"
 _DEFAULT = "default"
+_PARTS = 4
 # How many of a person's first messages may give the title, and how much of each.
 _OPENING = 4
 _OPENING_CHARACTERS = 1_500
@@ -82,7 +84,24 @@ def find_conversation(store: Store, name: str) -> str:
     return found[0] if found else name
 
 
+def summary_key(conversation: str) -> str:
+    """Not its name, which might have to be erased."""
+    return make_id("c", conversation)
+
+
+def llm_summaries(store: Store, id: str) -> list[tuple[Message, str, tuple[str, ...]]]:
+    """One for each part that was read, between the part's first message and the ids of all. Oldest first."""
+    parts = [each for each in store.proposals.of_document(summary_key(id)) if not each.retired]
+    first = store.messages.get(each.read[0] for each in parts) if parts else {}
+    return sorted(
+        ((first[each.read[0]], each.text, each.read) for each in parts if each.read[0] in first),
+        key=lambda part: part[0].at,
+    )
+
+
 def summary_of(store: Store, id: str) -> str:
+    if parts := llm_summaries(store, id):
+        return "\n".join(text for _, text, _ in parts[-_PARTS:])
     stored = Conversations(store.messages_db)
     said, replies = stored.said(id, "user", _MESSAGES_READ), stored.said(id, "assistant", _OPENING, True)
     opening = _telling(list(said.values())[:_OPENING])

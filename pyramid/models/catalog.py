@@ -16,7 +16,6 @@ from pyramid.errors import PyramidError
 
 if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
-    from pyramid.models.entailment import Entailment
     from pyramid.models.reranker import Reranker
 
 log = logging.getLogger("pyramid")
@@ -24,7 +23,6 @@ log = logging.getLogger("pyramid")
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
 RERANKER = "ms-marco-MiniLM-L6-v2"
-ENTAILMENT = "nli-MiniLM2-L6-H768"
 NO_MODEL = "none"
 _PROBE_SECONDS = 5
 _SMALL = ("config.json", "tokenizer.json")
@@ -59,7 +57,6 @@ MODELS = {
         english_only=False,
     ),
     RERANKER: Published(f"cross-encoder/{RERANKER}", "233902d25c440f23af6f7d6e94d2946bac0bee0a"),
-    ENTAILMENT: Published(f"cross-encoder/{ENTAILMENT}", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"),
 }
 # What the reader and the judge of each language are tuned from.
 ENGLISH, MULTILINGUAL = "english", "multilingual"
@@ -73,7 +70,6 @@ _loaded: dict[str, Embedder | None] = {}
 _loading = threading.Lock()
 # Its own lock, so that its download holds up no other query.
 _loading_reranker = threading.Lock()
-_loading_entailment = threading.Lock()
 
 
 def load_embedder(name: str = DEFAULT_MODEL) -> Embedder | None:
@@ -126,26 +122,6 @@ def _reranker() -> Reranker | None:
     except Exception as error:
         log.warning(
             "The reranking model is not available (%s). Deep recall ranks as usual until it is.",
-            type(error).__name__,
-        )
-        return None
-
-
-def load_entailment() -> Entailment | None:
-    """The model that checks an LLM's statements, loaded once per process. None if it can't be downloaded."""
-    with _loading_entailment:
-        return _entailment()
-
-
-@cache
-def _entailment() -> Entailment | None:
-    from pyramid.models.entailment import Entailment
-
-    try:
-        return Entailment(as_onnx(MODELS[ENTAILMENT]), MODELS[ENTAILMENT].file("tokenizer.json"))
-    except Exception as error:
-        log.warning(
-            "The entailment model is not available (%s). An LLM's statements are checked by their words alone.",
             type(error).__name__,
         )
         return None

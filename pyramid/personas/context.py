@@ -29,6 +29,8 @@ _PAGE_TOKENS = 25
 PROJECT_TITLE = "# Memory of this project"
 _PROJECT_PACE = {sections.WORK: 0.05, sections.OPEN: 0.1, sections.COMMANDS: 0.3}
 _JUST_FILED = 50
+# Of a line that joins several atoms. Each id costs as much as five words.
+_IDS_SHOWN = 2
 _ALWAYS = -2.0
 _LAST = 1_000.0
 
@@ -105,10 +107,16 @@ def _entries(
 ) -> list[Entry]:
     versions = [store.documents.current(persona) for persona in personas]
     lines = [
-        line for each in versions if each for line in each.lines if line.role in ("item", "prose", "index")
+        line
+        for each in versions
+        if each
+        for line in each.lines
+        if line.role in ("item", "prose", "index")
+        or (line.role == "summary" and line.slot != sections.SUMMARY)
     ]
+    joined = {line: named_atoms(line.written) for line in lines if line.role == "summary"}
     nested = {line for each in versions if each for line in _indented(each)}
-    atoms = store.atoms.get(line.atom for line in lines)
+    atoms = store.atoms.get(id for line in lines for id in joined.get(line, [line.atom]))
     scenarios = store.documents.get(atom.scenario for atom in atoms.values())
     main = next((persona for persona in personas if persona.key == person), None)
     title, language = (
@@ -120,7 +128,7 @@ def _entries(
 
     successors = store.atoms.get(atom.superseded_by for atom in atoms.values() if not atom.is_current)
     fresh = [*urgent, *successors.values()]
-    listed = {line.atom for line in lines if line.role != "index"}
+    listed = {id for line in lines if line.role != "index" for id in joined.get(line, [line.atom])}
     entries = []
     for atom in {a.id: a for a in fresh if a.is_current and a.id not in listed}.values():
         if people.key(atom.owner) == person:
@@ -145,6 +153,10 @@ def _entries(
                     slot=sections.INDEX,
                 )
             )
+        elif line in joined:
+            if stored and all(id in atoms and atoms[id].is_current for id in joined[line]):
+                rank, ids = _rank(line, stored, lines, atoms), " ".join(joined[line][:_IDS_SHOWN])
+                shown.append(Entry(title, line.section, line.text, ids, rank, slot=line.slot))
         elif stored and stored.is_current and stored.pinned:
             shown.append(Entry(title, pinned, line.text, stored.id, _ALWAYS))
         elif stored and stored.is_current and line.role != "index":
@@ -168,7 +180,7 @@ def _entries(
 
 def _summary(store: Store, title: str, version: StoredVersion) -> Iterator[Entry]:
     """It says again what the lines say, so it gets only the room that they leave."""
-    for line in (line for line in version.lines if line.role == "summary"):
+    for line in (line for line in version.lines if (line.role, line.slot) == ("summary", sections.SUMMARY)):
         ids = named_atoms(line.written)
         if sum(atom.is_current for atom in store.atoms.get(ids).values()) == len(ids):
             yield Entry(title, line.section, line.text, " ".join(ids), _LAST)
@@ -186,7 +198,9 @@ def _rank(line: Line, atom: StoredAtom, lines: Sequence[Line], atoms: dict[str, 
     if atom.origin == "typed" and line.role == "item":
         return -1.0
     rivals = (
-        atoms.get(each.atom or "") for each in lines if each.section == line.section and each.role == "item"
+        atoms.get(each.atom or "")
+        for each in lines
+        if each.section == line.section and each.role in ("item", "summary")
     )
     place = sum(_strength(rival) > _strength(atom) for rival in rivals if rival)
     if atom.type == "instruction" or line.role == "prose":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Sequence
+from datetime import timedelta
 
 from pyramid.documents import markup, sections
 from pyramid.documents.line_text import DATE_NOTE, notes, shortened
@@ -11,13 +12,15 @@ from pyramid.documents.patches import Wanted
 from pyramid.documents.regeneration import lines_of
 from pyramid.personas.choice import choose
 from pyramid.personas.project_choice import choose_for_project
-from pyramid.personas.slots import slot_for, slot_types
+from pyramid.personas.slots import composed_slots, slot_for, slot_types
 from pyramid.records import ATOM_TYPES
 from pyramid.scenarios.briefing import overtaken
 from pyramid.scenarios.general_pages import general_page
 from pyramid.scenarios.states import ACTIVE, QUIET, state_of
+from pyramid.scenarios.syntheses import Plan, plan_of
 from pyramid.store.people import People
 from pyramid.store.rows import ASKED, CORE, Document, StoredAtom
+from pyramid.store.shares import Shares
 from pyramid.store.space import Store
 from pyramid.text.names import slug
 from pyramid.text.owners import project_name
@@ -28,21 +31,58 @@ _INDEX_ROOM = 12
 _CANDIDATES = 60
 # A scenario whose best word is slighter than this has only its link.
 _HEADLINE = 0.38
+# What an atom gains among an LLM's candidates for being who someone is, and for being recent.
+_LASTING, _RECENT, _HALF_LIFE = 0.3, 0.3, timedelta(days=30)
+
+
+def _owners(store: Store, persona: Document) -> list[str]:
+    """A persona whose person turned out to be someone else's alias keeps only what was typed into it."""
+    people = People(store)
+    return people.keys(persona.key) if people.key(persona.key) == persona.key else []
+
+
+def _held(store: Store, persona: Document) -> list[str | None]:
+    return [
+        line.atom for line in lines_of(store, persona) if line.hold != "generated" and line.role != "kept"
+    ]
+
+
+def fixed_on(store: Store, persona: Document) -> list[StoredAtom]:
+    """What a person typed, placed or pinned."""
+    owners = _owners(store, persona)
+    fixed = [atom for atom in store.atoms.get(_held(store, persona)).values() if atom.is_current]
+    fixed += store.atoms.typed_in(persona.id)
+    fixed += [atom for atom in store.atoms.pinned() if slug(atom.owner) in owners]
+    return list({atom.id: atom for atom in (*fixed, *store.atoms.typed_about(owners))}.values())
+
+
+def candidates_for(store: Store, persona: Document) -> list[StoredAtom]:
+    """What an LLM may choose from, the most needed first."""
+    if project_name(persona.key):
+        types = (type for slot in composed_slots(persona.key) for type in slot_types(persona.key)[slot])
+        found = [atom for type in types for atom in store.atoms.latest_of(persona.key, type, 2 * _CANDIDATES)]
+    else:
+        found = _candidates(store, persona, _owners(store, persona))
+    out = {*persona.hidden, *(atom.id for atom in fixed_on(store, persona))}
+    out |= {
+        tie.original
+        for tie in Shares(store.memory_db).of(a.id for a in found if project_name(a.owner) and a.personal)
+    }
+    latest = max((atom.last_said for atom in found), default=now())
+
+    def need(atom: StoredAtom) -> float:
+        lasts = atom.facet in CORE or atom.type == "instruction"
+        return (
+            atom.strength
+            + _LASTING * lasts
+            + _RECENT * float(0.5 ** ((latest - atom.last_said) / _HALF_LIFE))
+        )
+
+    return sorted((atom for atom in found if atom.id not in out), key=lambda atom: (-need(atom), atom.id))
 
 
 def persona_lines(store: Store, persona: Document) -> list[Wanted]:
-    people = People(store)
-    # A persona whose person turned out to be someone else's alias keeps only what was typed into it.
-    owners = people.keys(persona.key) if people.key(persona.key) == persona.key else []
-    held = {
-        line.atom: line
-        for line in lines_of(store, persona)
-        if line.hold != "generated" and line.role != "kept"
-    }
-    fixed = [atom for atom in store.atoms.get(held).values() if atom.is_current]
-    fixed += store.atoms.typed_in(persona.id)
-    fixed += [atom for atom in store.atoms.pinned() if slug(atom.owner) in owners]
-    fixed += store.atoms.typed_about(owners)
+    owners, held, fixed = _owners(store, persona), _held(store, persona), fixed_on(store, persona)
     listed = _listed(store, owners)
     if project_name(persona.key):
         chosen, headlines = (
@@ -56,7 +96,10 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
             a.id: a for a in _headlines(store, persona, listed[:_INDEX_ROOM], owners, [*fixed, *chosen])
         }
     atoms = list({atom.id: atom for atom in (*fixed, *headlines.values(), *chosen)}.values())
-    atoms = _with_challengers(store, _with_updates(store, atoms, persona), owners)
+    atoms = _with_updates(store, atoms, persona)
+    if plan := plan_of(store, persona, atoms):
+        atoms = _as_planned(store, persona, plan, atoms, fixed)
+    atoms = _with_challengers(store, atoms, owners)
     scenarios = store.documents.get(atom.scenario for atom in atoms)
     remarks = store.conflicts.remarks(atom.id for atom in atoms)
     label = "来源" if persona.language == "zh" else "source"
@@ -68,6 +111,7 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
         if link or typed or atom.id in held:
             slot = (typed and sections.slot_of(atom.section or "")) or slot_for(atom)
             slot = "now" if atom.id in headlines and slot != "goals" else slot
+            slot = plan.slots.get(atom.id, slot) if plan and not typed else slot
             slot = (
                 sections.PINNED
                 if atom.pinned
@@ -83,12 +127,34 @@ def persona_lines(store: Store, persona: Document) -> list[Wanted]:
     return [*wanted, *_index(store, persona, listed[:_INDEX_ROOM])]
 
 
+def _as_planned(
+    store: Store, persona: Document, plan: Plan, local: Sequence[StoredAtom], fixed: Sequence[StoredAtom]
+) -> list[StoredAtom]:
+    """Of the local choice there stays what the model has not seen or does not write, and what a person stated."""
+    covered, own = {id for _, line in plan.lines for id in line.atoms}, composed_slots(persona.key)
+    found = store.atoms.get(plan.slots)
+    picked = [
+        found[id] for id in plan.slots if id in found and found[id].is_current and id not in persona.hidden
+    ]
+    staying = (
+        atom
+        for atom in local
+        if atom.id not in covered
+        and (atom.id in plan.unseen or atom.origin == "remembered" or slot_for(atom) not in own)
+    )
+    return list({atom.id: atom for atom in (*fixed, *picked, *staying)}.values())
+
+
+def _candidates(store: Store, persona: Document, owners: Sequence[str]) -> list[StoredAtom]:
+    found = [atom for type in ATOM_TYPES for atom in store.atoms.strongest(owners, type, _CANDIDATES)]
+    found += [atom for atom in store.atoms.with_facets(owners, CORE, _CANDIDATES) if atom.personal]
+    return list({a.id: a for a in found if not a.prose and a.id not in persona.hidden}.values())
+
+
 def _chosen(
     store: Store, persona: Document, owners: Sequence[str], fixed: Sequence[StoredAtom]
 ) -> list[StoredAtom]:
-    found = [atom for type in ATOM_TYPES for atom in store.atoms.strongest(owners, type, _CANDIDATES)]
-    found += [atom for atom in store.atoms.with_facets(owners, CORE, _CANDIDATES) if atom.personal]
-    candidates = {a.id: a for a in found if not a.prose and a.id not in persona.hidden}.values()
+    candidates = _candidates(store, persona, owners)
     threads = [
         each
         for each in store.documents.get(a.scenario for a in candidates).values()

@@ -34,6 +34,12 @@ def slot_types(owner: str) -> Mapping[str, tuple[str, ...]]:
     return _PROJECT_SLOT_TYPES if project_name(owner) else SLOT_TYPES
 
 
+def composed_slots(owner: str) -> tuple[str, ...]:
+    """The parts that an LLM writes. A project's last work, open items and commands come from its log."""
+    of_a_project = ("instructions", "facts", sections.DECIDED, sections.LESSONS)
+    return of_a_project if project_name(owner) else tuple(SLOT_TYPES)
+
+
 def slot_for(atom: StoredAtom) -> str:
     slot = next(slot for slot, types in slot_types(atom.owner).items() if atom.type in types)
     if project_name(atom.owner):

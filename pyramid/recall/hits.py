@@ -29,10 +29,10 @@ def atom_hits(store: Store, query: Query, standings: Standings, chosen: Mapping[
         return list(hits.values())
     lines = {
         line.atom: replace(hits[line.atom], layer=query.layer, text=line.text, location=line.location)
-        for line in store.documents.placements(hits)
-        if line.kind == query.layer and line.role not in ("index", "summary")
+        for line in sorted(store.documents.placements(hits), key=lambda line: line.role != "summary")
+        if line.kind == query.layer and line.role != "index"
     }
-    return list(lines.values())
+    return list({hit.location: hit for hit in sorted(lines.values(), key=lambda hit: hit.score)}.values())
 
 
 def with_lifecycles(store: Store, query: Query, hits: list[Hit]) -> list[Hit]:

@@ -113,10 +113,10 @@ class Filing:
                 return self._documents.get(("scenario", home.base_key))
         return None
 
-    def _general(self, atom: StoredAtom, beside: Sequence[StoredAtom]) -> Document:
+    def _general(self, atom: StoredAtom, beside: Sequence[StoredAtom], by_work: bool = True) -> Document:
         is_projects = project_name(atom.owner)
         page = page_in_project(atom) if is_projects else page_for(atom)
-        work = work_of(self._store, atom) if is_projects else None
+        work = work_of(self._store, atom) if is_projects and by_work else None
         key = f"{self._people.key(atom.owner)}/{f'{THREAD}/{slug(work)}' if work else page}"
         if existing := self._documents.get(("scenario", key)):
             return existing

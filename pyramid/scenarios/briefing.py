@@ -9,12 +9,15 @@ from pyramid.documents import markup, sections
 from pyramid.documents.patches import Wanted
 from pyramid.scenarios.general_pages import THREAD
 from pyramid.scenarios.states import ACTIVE, ending_of, state_of
+from pyramid.scenarios.syntheses import plan_of
 from pyramid.store.messages import BLACKOUT
 from pyramid.store.rows import Document, Line, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.prose import sentences
 from pyramid.text.words import content_words
 
+# The parts that an LLM writes.
+COMPOSED = (sections.STANDING, sections.DECIDED, sections.OPEN)
 _STANDING, _DECIDED, _OPEN, _ADVICE = 3, 8, 6, 3
 # How long a plan with no date of its own counts as open.
 _LASTS = {"commitment": timedelta(days=45), "goal": timedelta(days=180)}
@@ -49,7 +52,9 @@ def overtaken(store: Store, atoms: Sequence[StoredAtom]) -> set[str]:
     return {atom.id for atom in plans if atom.last_said < turns.get(atom.scenario, atom.last_said)}
 
 
-def slots_of(store: Store, atoms: Sequence[StoredAtom], lines: Sequence[Line]) -> dict[str, str]:
+def slots_of(
+    store: Store, scenario: Document, atoms: Sequence[StoredAtom], lines: Sequence[Line]
+) -> dict[str, str]:
     """`atoms` are oldest first. Time is counted from the thread's last word, so a file at rest stays as it is."""
     current = [atom for atom in atoms if atom.is_current and not atom.prose]
     if not current:
@@ -62,6 +67,10 @@ def slots_of(store: Store, atoms: Sequence[StoredAtom], lines: Sequence[Line]) -
         slots[ending.id] = ending.ending
     elif state_of(held.values()) == ACTIVE:
         slots |= _present(store, current)
+    if plan := plan_of(store, scenario, current):
+        seen = (id for id, slot in slots.items() if slot in COMPOSED and id not in plan.unseen)
+        slots |= dict.fromkeys(seen, sections.STORY)
+        slots |= {id: slot for id, slot in plan.slots.items() if slots.get(id) == sections.STORY}
     # Another home knows its own atoms better, and the two must not move them back and forth.
     moved = (
         line

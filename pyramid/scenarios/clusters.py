@@ -27,7 +27,7 @@ class Group:
     total: Floats
     # The scenarios that it is made of, the one that stays first.
     homes: tuple[str, ...] = ()
-    # A person has written in its file, so it takes in no other file and goes into none.
+    # A person has written in its file, or an LLM has named it, so it takes in no other file and goes into none.
     is_held: bool = False
     # Only a group with a new atom joins others, so that nothing else is reshuffled.
     is_new: bool = False

@@ -92,7 +92,7 @@ def digest_lines(store: Store, document: Document, day: Day) -> list[Wanted]:
 def evidence_of(store: Store, atoms: Sequence[str]) -> str:
     """The messages whose erasure must take a line away."""
     cited = (each for citations in store.atoms.citations(atoms).values() for each in citations)
-    return " ".join(dict.fromkeys(id for each in cited for id in (each.message, each.prompted_by) if id))
+    return " ".join(dict.fromkeys(id for each in cited for id in each.messages))
 
 
 def _worded(atom: StoredAtom) -> str:

@@ -11,6 +11,8 @@ from pyramid.text.names import slug
 INSTRUCTIONS = "instructions"
 # In the key of a scenario that was found in the history.
 THREAD = "thread"
+# In the key of one that an LLM has named, between the words of its title and a hash.
+NAMED = "="
 # In English and in Chinese. A key is stored with its page, so never rename one.
 TITLES = {
     INSTRUCTIONS: ("How to help", "对助手的要求"),

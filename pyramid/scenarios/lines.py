@@ -36,7 +36,7 @@ def scenario_lines(store: Store, scenario: Document) -> list[Wanted]:
     remarks = store.conflicts.remarks(found)
     person = People(store).keys(scenario.key.partition("/")[0])
     is_thread = is_briefing(scenario, lines)
-    slots = slots_of(store, atoms, lines) if is_thread else {}
+    slots = slots_of(store, scenario, atoms, lines) if is_thread else {}
     wanted = []
     for atom in atoms:
         typed = atom.typed_in == scenario.id

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pyramid.scenarios.clusters import Group, distinctive, joined, parted
-from pyramid.scenarios.general_pages import INSTRUCTIONS, general_page, is_bucket
+from pyramid.scenarios.general_pages import INSTRUCTIONS, NAMED, general_page, is_bucket
 from pyramid.scenarios.gists import Floats, gists_of, talks_of
 from pyramid.scenarios.titles import phrases_for
 from pyramid.store.gists import Gists
@@ -83,11 +83,12 @@ def _standing(store: Store, homes: Mapping[str, str], vectors: Mapping[str, Floa
     for atom, home in homes.items():
         members.setdefault(home, []).append(atom)
     for id, scenario in store.documents.get(members).items():
-        is_held = "/~" in scenario.key or store.documents.ever_edited(id)
+        is_held = "/~" in scenario.key or NAMED in scenario.key or store.documents.ever_edited(id)
         if "@" in scenario.key or scenario.unreadable or (page := general_page(scenario)) == INSTRUCTIONS:
             continue
         if page:
-            yield from (Group((atom,), vectors[atom]) for atom in members[id])
+            settled = store.atoms.filed_by_llm(members[id])
+            yield from (Group((atom,), vectors[atom]) for atom in members[id] if atom not in settled)
         elif is_held or not is_bucket(scenario):
             yield Group(
                 tuple(members[id]), np.sum([vectors[atom] for atom in members[id]], 0), (id,), is_held

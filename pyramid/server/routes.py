@@ -48,6 +48,8 @@ ROUTES = (
     Route("revert", "write"),
     Route("digest", "write"),
     Route("proposals", "read"),
+    Route("next_work", "write"),
+    Route("submit_work", "write"),
     Route("offload", "write"),
     Route("compact", "write"),
     Route("canvas", "read"),

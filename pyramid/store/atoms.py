@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any
 
 from pyramid.store.database import IN_LIST, Database, Row, as_list
-from pyramid.store.rows import ELSEWHERE, Cause, Citation, StoredAtom
+from pyramid.store.rows import ELSEWHERE, FILED, SET_ASIDE, Cause, Citation, Span, StoredAtom
 from pyramid.text.names import make_id, slug
 from pyramid.text.owners import project_name
 from pyramid.text.times import from_micros, micros, now
@@ -267,6 +268,7 @@ class Atoms:
 
     def cite(self, citation: Citation) -> None:
         row = {**vars(citation), "said": citation.said.isoformat(), "recorded_us": micros(now())}
+        row["needs"] = None if citation.needs is None else json.dumps(citation.needs)
         self.db.insert("sources", row, "INSERT OR IGNORE")
 
     def uncite(self, citation: Citation) -> None:
@@ -292,8 +294,16 @@ class Atoms:
     def prompted_by(self, messages: Iterable[str]) -> list[Citation]:
         return self._citations("prompted_by", messages)
 
+    def needing(self, messages: Container[str]) -> list[Citation]:
+        """It reads all that an LLM has worded, so it is for erasure alone."""
+        worded = self._cited("needs IS NOT NULL")
+        return [each for each in worded if any(span.message in messages for span in each.needs or ())]
+
     def _citations(self, column: str, ids: Iterable[str]) -> list[Citation]:
-        rows = self.db.rows(f"SELECT * FROM sources WHERE {column} {IN_LIST} ORDER BY rowid", as_list(ids))
+        return self._cited(f"{column} {IN_LIST}", as_list(ids))
+
+    def _cited(self, condition: str, *values: object) -> list[Citation]:
+        rows = self.db.rows(f"SELECT * FROM sources WHERE {condition} ORDER BY rowid", *values)
         citations = [
             Citation(
                 row["atom"],
@@ -304,6 +314,7 @@ class Atoms:
                 row["origin"],
                 said=datetime.fromisoformat(row["said"]),
                 prompted_by=row["prompted_by"],
+                needs=tuple(map(Span._make, json.loads(row["needs"]))) if row["needs"] else None,
             )
             for row in rows
         ]
@@ -316,13 +327,24 @@ class Atoms:
         return int(self.db.value("SELECT count(DISTINCT message) FROM sources WHERE atom = ?", id))
 
     def retracted_at(self, id: str) -> datetime | None:
-        found = self.db.value("SELECT max(at_us) FROM changes WHERE atom = ? AND action = 'retracted'", id)
+        sql = "SELECT max(at_us) FROM changes WHERE atom = ? AND action IN ('retracted', ?)"
+        found = self.db.value(sql, id, SET_ASIDE)
         return from_micros(found) if found else None
 
     def retracted_by(self, id: str) -> str | None:
         sql = "SELECT by FROM changes WHERE atom = ? AND action = 'retracted' ORDER BY seq DESC"
         by: str | None = self.db.value(sql, id)
         return by
+
+    def reworded_since(self, ids: Iterable[str], moment: datetime) -> set[str]:
+        """Those that are new, in other words, or back."""
+        sql = f"""SELECT atom FROM changes WHERE atom {IN_LIST} AND at_us > ?
+            AND action NOT IN ('{FILED}', 'moved', 'repeated', 'pinned')"""
+        return set(self.db.column(sql, as_list(ids), micros(moment)))
+
+    def filed_by_llm(self, ids: Iterable[str]) -> set[str]:
+        sql = f"SELECT atom FROM changes WHERE atom {IN_LIST} AND action = ?"
+        return set(self.db.column(sql, as_list(ids), FILED))
 
     def came_from_elsewhere(self, id: str) -> bool:
         return bool(self.db.value("SELECT by FROM changes WHERE atom = ? ORDER BY seq", id) == ELSEWHERE)
@@ -345,9 +367,9 @@ class Atoms:
         return self.db.last_number("changes")
 
     def changes_after(self, seq: int, limit: int = -1) -> list[Row]:
-        """Each row has `seq`, `atom` and `document`."""
+        """Each row has `seq`, `atom`, `action` and `document`."""
         return self.db.rows(
-            "SELECT seq, atom, document FROM changes WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit
+            "SELECT seq, atom, action, document FROM changes WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit
         )
 
 

@@ -24,6 +24,9 @@ class Conflicts:
         row = {"id": _id(older, newer), "older": older, "newer": newer, "reason": reason}
         self.db.insert("conflicts", {**row, "at_us": micros(now())}, "INSERT OR IGNORE")
 
+    def withdraw(self, ids: Iterable[str]) -> None:
+        self.db.run(f"DELETE FROM conflicts WHERE id {IN_LIST}", as_list(ids))
+
     def involving(self, atoms: Iterable[str]) -> list[StoredConflict]:
         sql = f"SELECT {_COLUMNS} FROM conflicts c WHERE older {IN_LIST} OR newer {IN_LIST}"
         return [StoredConflict(*row) for row in self.db.rows(sql, *[as_list(atoms)] * 2)]

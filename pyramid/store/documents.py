@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,6 +11,7 @@ from typing import Any
 
 from pyramid.store.database import IN_LIST, Database, Row, as_list
 from pyramid.store.rows import PRODUCT, Document, Line, Stale, StoredVersion
+from pyramid.text.names import ATOM_ID
 from pyramid.text.times import from_micros, micros
 
 # Every version that a person saved is kept. Generated ones can be rebuilt from atoms, so only enough stay
@@ -104,6 +106,7 @@ class Documents:
         self.db.run("DELETE FROM documents WHERE id = ?", id)
         self.db.run("DELETE FROM versions WHERE document = ?", id)
         self.db.run("DELETE FROM lines WHERE document = ?", id)
+        self.db.run("DELETE FROM compositions WHERE document = ?", id)
 
     def next_number(self, id: str) -> int:
         return int(self.db.value("SELECT max(number) FROM versions WHERE document = ?", id) or 0) + 1
@@ -126,9 +129,12 @@ class Documents:
         self.db.run_many(
             "INSERT INTO lines (document, atom, number, role, hold, text) VALUES (?, ?, ?, ?, ?, ?)",
             [
-                (document.id, line.atom, line.number, line.role, line.hold, line.text)
+                (document.id, atom, line.number, line.role, line.hold, line.text)
                 for line in version.lines
                 if line.atom and line.role not in ("footnote", "kept")
+                for atom in (
+                    re.findall(f"#({ATOM_ID})", line.written) if line.role == "summary" else [line.atom]
+                )
             ],
         )
         self.db.run(

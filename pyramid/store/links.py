@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from pyramid.store.database import IN_LIST, as_list
+from pyramid.store.rows import SET_ASIDE
 from pyramid.store.space import Store
 
 
@@ -30,7 +31,7 @@ def atoms_by_message(store: Store, messages: Iterable[int]) -> dict[int, dict[in
     sql = f"SELECT id, seq, length(text) FROM messages WHERE seq {IN_LIST}"
     known = {row[0]: (row[1], row[2]) for row in store.messages_db.rows(sql, as_list(messages))}
     sql = f"""SELECT s.message, a.seq, max(s."end" - s.start) FROM sources s JOIN atoms a ON a.id = s.atom
-        WHERE s.message {IN_LIST} GROUP BY 1, 2"""
+        WHERE s.message {IN_LIST} AND coalesce(a.facet, '') != '{SET_ASIDE}' GROUP BY 1, 2"""
     found: dict[int, dict[int, float]] = {}
     for message, atom, quoted in store.memory_db.rows(sql, as_list(known)):
         seq, length = known[message]

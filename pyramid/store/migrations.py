@@ -333,3 +333,24 @@ def work_of_projects(db: Database) -> None:
 @home()
 def home_of_format_7(db: Database) -> None:
     db.execute("PRAGMA user_version = 7")
+
+
+@memory()
+def work_of_a_strong_model(db: Database) -> None:
+    for column in ("rank INTEGER", "lease_us INTEGER", "erasure INTEGER", "shown TEXT"):
+        db.execute(f"ALTER TABLE llm_jobs ADD COLUMN {column}")
+    db.execute("ALTER TABLE sources ADD COLUMN needs TEXT")
+    db.execute("ALTER TABLE held_back ADD COLUMN claim TEXT")
+    texts = ("document", "lines", "atoms", "made_by")
+    db.create_table("compositions", {**dict.fromkeys(texts, str), "at_us": int}, pk="document")
+    db.execute("PRAGMA user_version = 8")
+
+
+@messages()
+def messages_of_format_8(db: Database) -> None:
+    db.execute("PRAGMA user_version = 8")
+
+
+@home()
+def home_of_format_8(db: Database) -> None:
+    db.execute("PRAGMA user_version = 8")

@@ -1,11 +1,12 @@
-"""What an LLM proposed beside atoms: the summaries and titles in use, and all that was held back."""
+"""What an LLM proposed beside atoms: the lines and summaries in use, and all that is held back."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from pyramid.records import Proposal
 from pyramid.store.database import IN_LIST, Database, Row, as_list
@@ -16,16 +17,16 @@ _READ_ANY = f"EXISTS (SELECT 1 FROM json_each(read) each WHERE each.value {IN_LI
 
 @dataclass(frozen=True)
 class Synthesis:
-    """A model's words about several atoms of one page."""
+    """A model's words about several atoms of one page, or about messages of one conversation."""
 
     id: str
     document: str
-    # "summary", "inference" or "title".
+    # "summary" or "inference"; "conversation", whose `atoms` are messages; or, until format 8, "title".
     kind: str
     # Empty once erased. The row stays, so that what a person deleted is still known by its atoms.
     text: str
     atoms: tuple[str, ...]
-    # Every atom that the model was shown: any of them may have lent it words.
+    # All that may have lent it words.
     read: tuple[str, ...]
     made_by: str
     # For a title: the one that the page was given without a model.
@@ -33,17 +34,51 @@ class Synthesis:
     retired: bool = False
 
 
+class Place(NamedTuple):
+    """A line that a model has chosen: one atom, or the id of its words about several."""
+
+    slot: str
+    atoms: tuple[str, ...]
+    synthesis: str = ""
+
+
+@dataclass(frozen=True)
+class Composition:
+    """A model's plan of a page. It holds no words."""
+
+    document: str
+    lines: tuple[Place, ...]
+    # All that it chose from.
+    atoms: tuple[str, ...]
+    made_by: str
+    at: datetime
+
+
 class Proposals:
     def __init__(self, db: Database) -> None:
         self.db = db
 
-    def hold_back(self, proposal: Proposal, read: Iterable[str]) -> None:
+    def hold_back(self, proposal: Proposal, read: Iterable[str], claim: object = None) -> None:
+        """With a `claim`, only until its second look."""
         row = {**vars(proposal), "cites": as_list(proposal.cites), "read": as_list(read)}
-        row["at_us"] = micros(row.pop("at"))
+        row |= {
+            "at_us": micros(row.pop("at")),
+            "claim": None if claim is None else json.dumps(claim, ensure_ascii=False),
+        }
         self.db.insert("held_back", row, "REPLACE")
 
+    def claims(self, ids: Iterable[str]) -> dict[str, Any]:
+        sql = f"SELECT id, claim FROM held_back WHERE id {IN_LIST} AND claim IS NOT NULL ORDER BY rowid"
+        return {row[0]: json.loads(row[1]) for row in self.db.rows(sql, as_list(ids))}
+
+    def refuse(self, id: str, reason: str) -> None:
+        self.db.run("UPDATE held_back SET claim = NULL, reason = ? WHERE id = ?", reason, id)
+
+    def drop(self, id: str) -> None:
+        self.db.run("DELETE FROM held_back WHERE id = ?", id)
+
     def held_back(self, limit: int | None, offset: int) -> list[Proposal]:
-        sql = "SELECT * FROM held_back ORDER BY rowid DESC LIMIT ? OFFSET ?"
+        sql = "SELECT * FROM held_back WHERE claim IS NULL ORDER BY rowid DESC LIMIT ? OFFSET ?"
         return [
             Proposal(
                 row["id"],
@@ -59,7 +94,7 @@ class Proposals:
         ]
 
     def count_held_back(self) -> int:
-        return int(self.db.value("SELECT count(*) FROM held_back"))
+        return int(self.db.value("SELECT count(*) FROM held_back WHERE claim IS NULL"))
 
     def put(self, synthesis: Synthesis) -> None:
         lists = {"atoms": as_list(synthesis.atoms), "read": as_list(synthesis.read)}
@@ -67,6 +102,24 @@ class Proposals:
 
     def of_document(self, document: str) -> list[Synthesis]:
         return self._syntheses("document = ?", document)
+
+    def compose(self, plan: Composition) -> None:
+        row = {
+            **vars(plan),
+            "lines": json.dumps(plan.lines),
+            "atoms": as_list(plan.atoms),
+            "at_us": micros(plan.at),
+        }
+        del row["at"]
+        self.db.insert("compositions", row, "REPLACE")
+
+    def composition(self, document: str) -> Composition | None:
+        if (row := self.db.row("SELECT * FROM compositions WHERE document = ?", document)) is None:
+            return None
+        lines = tuple(Place(slot, tuple(atoms), id) for slot, atoms, id in json.loads(row["lines"]))
+        return Composition(
+            document, lines, tuple(json.loads(row["atoms"])), row["made_by"], from_micros(row["at_us"])
+        )
 
     def retire_titles(self, document: str) -> None:
         self.db.run("UPDATE syntheses SET retired = 1 WHERE document = ? AND kind = 'title'", document)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from datetime import datetime
 from enum import IntEnum
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from pyramid.frozen import frozen
 from pyramid.text.times import now
@@ -23,6 +23,10 @@ SHARED = "shared"
 ASKED, ACHIEVED, COMMITTED, CHANGED = OUTCOME = ("asked", "achieved", "committed", "changed")
 LEFT, TO_DO, FAILING = UNFINISHED = ("left", "to do", "failing")
 FOUND, CHOSEN, COMMAND = "found", "chosen", "command"
+# The facet of an atom that an LLM has retracted, and the step of its history. Its words are not withdrawn with it.
+SET_ASIDE = "set aside"
+# The step by which an LLM chose an atom's scenario.
+FILED = "filed"
 
 # Saying a thing twice should lift it past a one-off of slightly higher weight, but not past a core fact.
 _REPEAT_BONUS = 0.15
@@ -118,6 +122,17 @@ def times_of(said: datetime, since: datetime | None = None, until: datetime | No
     )
 
 
+class Span(NamedTuple):
+    message: str
+    start: int
+    end: int
+
+    def shares(self, other: Span | Citation) -> int:
+        """How many characters."""
+        both = min(self.end, other.end) - max(self.start, other.start)
+        return max(both, 0) if self.message == other.message else 0
+
+
 @frozen
 class Citation:
     """An atom's tie to a span. `wording` is what that span alone supports, should the others be erased."""
@@ -130,6 +145,14 @@ class Citation:
     origin: str
     said: datetime
     prompted_by: str | None = None
+    # For an LLM's wording, every span that it rests on. It goes with any of them.
+    needs: tuple[Span, ...] | None = None
+
+    @property
+    def messages(self) -> list[str]:
+        """All that lent it words."""
+        lenders = (self.message, self.prompted_by, *(each.message for each in self.needs or ()))
+        return list(dict.fromkeys(filter(None, lenders)))
 
 
 @frozen

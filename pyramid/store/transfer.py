@@ -34,10 +34,16 @@ TABLES = (
     "unjudged",
     "updates",
     "dropped",
+    "compositions",
 )
 _OF_DOCUMENTS = ("documents", "versions", "lines")
-# The columns of atoms that an export of an earlier format lacks.
-_LATER_COLUMNS = ("kind", "facet", "ending")
+# The columns that an export of an earlier format lacks.
+_LATER_COLUMNS = {
+    "atoms": ("kind", "facet", "ending"),
+    "sources": ("needs",),
+    "held_back": ("claim",),
+    "llm_jobs": ("rank", "lease_us", "erasure", "shown"),
+}
 _PAGE = 1_000
 
 
@@ -73,7 +79,7 @@ class RowLoader:
         self._columns = {t: set(store.memory_db.columns(t)) for t in TABLES}
 
     def load(self, table: str, row: Mapping[str, Any]) -> None:
-        row = {**dict.fromkeys(_LATER_COLUMNS), **row} if table == "atoms" else dict(row)
+        row = {**dict.fromkeys(_LATER_COLUMNS.get(table, ())), **row}
         if row.keys() != self._columns[table] - {"seq"} or not all(
             isinstance(v, str | int | float | None) for v in row.values()
         ):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from pyramid.records import Work
+from pyramid.records import Message, Work
 from pyramid.store.space import Store
 from pyramid.store.work import CALL, FAILURE, RESULT, Entry
 from pyramid.tasks.actions import RUN, Action, read_action, written_call
@@ -27,6 +27,15 @@ def entries_of(store: Store, conversation: str) -> list[Entry]:
     work = store.work.of(store.work.messages_in(conversation))
     messages = store.messages.log(conversation, None, 0) if work else []
     return [Entry(message, work[message.id]) for message in messages if message.id in work]
+
+
+def told(entries: Sequence[Entry]) -> Iterator[Message]:
+    """What an LLM reads of a log: the person's words, each turn's report, and what the agent made of a failure."""
+    for place, (message, _) in enumerate(entries):
+        is_last = all(each.message.role == "user" for each in entries[place + 1 : place + 2])
+        follows_a_failure = place > 0 and entries[place - 1].work.part == FAILURE
+        if message.role == "user" or (message.role == "assistant" and (is_last or follows_a_failure)):
+            yield message
 
 
 def logged_steps(entries: Sequence[Entry]) -> Iterator[StoredStep]:

@@ -1,4 +1,4 @@
-"""Keeping two things out of what is captured from agents: private text, and memory that we handed out."""
+"""Keeping two things out of what is captured from agents: private text, and memory or work that we handed out."""
 
 from __future__ import annotations
 
@@ -7,6 +7,9 @@ import re
 from pyramid.text.names import ATOM_ID, MESSAGE_ID
 
 MEMORY_TAG = "pyramid-memory"
+WORK_TAG = "pyramid-work"
+# Set for a program that is doing the LLM's work, whose hooks must then do nothing.
+WORK_VARIABLE = "MEMORY_PYRAMID_AT_WORK"
 # Stands where private text was, so that the words around it don't join into something that nobody said.
 PLACEHOLDER = "[private]"
 
@@ -14,6 +17,8 @@ PLACEHOLDER = "[private]"
 _PRIVATE = re.compile(r"(?!(?<=`)<private>`)<(/?)private(?:\s[^<>]{0,200})?(?<!/)>", re.IGNORECASE)
 _MEMORY_TAGS = re.compile(rf"<(?=/?{MEMORY_TAG})", re.IGNORECASE)
 _MEMORY_OPENING = re.compile(rf"(?<!`)<{MEMORY_TAG}(?:\s[^<>]{{0,500}})?>")
+# A piece of the LLM's work, which may have been cut short, or an agent's call that hands in its reply.
+_WORK = re.compile(rf"(?<!`)</?{WORK_TAG}>|\bwork submit\b[^\n]{{0,200}}\bj-\w+|^[\w-]{{0,80}}work_submit\b")
 _MEMORY_LINE = re.compile(
     rf"^ *- .* \[(?:(?:{ATOM_ID} ?)+|{MESSAGE_ID}|(?:scenarios|skills)/[^\[\]\n]{{1,300}}\.md)\]\r?$\n?",
     re.MULTILINE,
@@ -41,7 +46,15 @@ def _block(text: str, note: str) -> str:
     return f"<{MEMORY_TAG}>\n{note}\n\n{_MEMORY_TAGS.sub('&lt;', text.strip())}\n</{MEMORY_TAG}>"
 
 
+def work_block(prompt: str) -> str:
+    """People's words stand in it as JSON, where the escape reads the same and can't close the tag."""
+    escaped = prompt.replace(f"</{WORK_TAG}", rf"<\/{WORK_TAG}")
+    return f"<{WORK_TAG}>\n{escaped}\n</{WORK_TAG}>"
+
+
 def without_memory(text: str) -> str:
+    if _WORK.search(text):
+        return ""
     kept, at = [], 0
     while opening := _MEMORY_OPENING.search(text, at):
         if (end := text.find(f"</{MEMORY_TAG}>", opening.end())) < 0:

@@ -123,7 +123,7 @@ def _label(link: re.Match[str]) -> str:
 
 def _behind(store: Store, atoms: Sequence[str]) -> tuple[str, ...]:
     citations = (each for cited in store.atoms.citations(atoms).values() for each in cited)
-    return (*atoms, *(id for each in citations for id in (each.message, each.prompted_by) if id))
+    return (*atoms, *(id for each in citations for id in each.messages))
 
 
 def entries(store: Store, parcel: Parcel) -> list[Message]:

@@ -48,7 +48,7 @@ class Fleet:
 
     def run(self) -> None:
         """Until it is stopped. It then finishes the local turn that it is in."""
-        for _ in range(_LLM_THREADS if self._layout.settings.llm_model else 0):
+        for _ in range(_LLM_THREADS if self._layout.settings.calls_llm else 0):
             threading.Thread(target=self._serve, args=(LLM_WORK, self._llm_turn), daemon=True).start()
         self._serve(LOCAL_WORK, self._local_turn)
 
@@ -94,7 +94,7 @@ class Fleet:
             if later is not None:
                 waiting.postpone(later)
                 return True
-            if kinds == LOCAL_WORK and backend.layout.settings.llm_model:
+            if kinds == LOCAL_WORK and backend.layout.settings.calls_llm:
                 Waiting(waiting.db, LLM_WORK).call()
             waiting.done(marks)
             return True
@@ -110,6 +110,8 @@ class Fleet:
         pipeline.take_edits()
         while store.jobs.waiting(goal) and has_time():
             pipeline.run_job(wait=0)
+        if store.has_unread_work():
+            pipeline.follow_work(wait=0)
         pipeline.upgrade()
         with store.worker_lock.held(wait=0):
             if store.is_behind():
@@ -125,4 +127,4 @@ class Fleet:
         while pipeline.llm_queue.run_job(wait=0, eager=False):
             if time.monotonic() > deadline:
                 return 0
-        return _LLM_LATER_SECONDS if jobs.count_waiting(("atoms", "page", "steps")) else None
+        return _LLM_LATER_SECONDS if jobs.count_waiting() else None

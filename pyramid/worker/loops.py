@@ -47,7 +47,7 @@ class Worker:
         # A thread of its own, so that an edit never waits behind a batch of messages.
         watching = threading.Thread(target=self._watch, daemon=True)
         watching.start()
-        if self._store.settings.llm_model:
+        if self._store.settings.calls_llm:
             threading.Thread(target=self._consult, daemon=True).start()
         try:
             while not self._stop.is_set():

@@ -19,8 +19,9 @@ from pyramid.lazy import Lazy
 from pyramid.models.catalog import load_embedder
 from pyramid.projects.wiki import follow_records
 from pyramid.recall.indexer import drop_removed_atoms, index_vectors, index_words
-from pyramid.records import Reread
+from pyramid.records import Assignment, Reread
 from pyramid.scenarios.assignment import Filing
+from pyramid.settings import AGENT
 from pyramid.store.backend import messages_lost
 from pyramid.store.rows import Stale
 from pyramid.store.space import EMBEDDER_FAULT, Store
@@ -30,10 +31,13 @@ from pyramid.worker.recovery import recover
 
 if TYPE_CHECKING:
     from pyramid.coding import journal, travel
+    from pyramid.llm import history as llm_history
     from pyramid.llm.queue import LlmQueue
     from pyramid.models.embedder import Embedder
+    from pyramid.store.llm_jobs import StoredJob
 else:
     journal, travel = Lazy("pyramid.coding.journal"), Lazy("pyramid.coding.travel")
+    llm_history = Lazy("pyramid.llm.history")
 
 log = logging.getLogger("pyramid")
 
@@ -52,10 +56,25 @@ class Pipeline:
     def llm_queue(self) -> LlmQueue:
         from pyramid.llm.queue import LlmQueue
 
-        return LlmQueue(self.store, self.distiller, self.embedder)
+        return LlmQueue(self.store, self.embedder)
 
     def process(self, progress: Callable[[int, int | None], None] | None = None) -> None:
         """Finish everything that was stored before this call, even if more keeps arriving."""
+        store = self.store
+        total = self._finish_local_work(progress)
+        if store.settings.llm:
+            self._finish_llm_work(progress)
+        if progress:
+            progress(total, total)
+        for notice in self.distiller.notices_of_models():
+            log.warning("%s", notice)
+        if fault := store.memory_db.setting(EMBEDDER_FAULT, None):
+            log.warning("%s", fault)
+        if failed := store.jobs.failed():
+            log.warning("%d messages could not be processed. `pyramid status` says why.", len(failed))
+
+    def _finish_local_work(self, progress: Callable[[int, int | None], None] | None) -> int:
+        """Returns how many messages there were to distil."""
         store = self.store
         if store.has_lost_messages():
             raise PyramidError(f"{messages_lost(store.layout)}.")
@@ -82,35 +101,53 @@ class Pipeline:
         self.index_everything()
         restore_missing(store)
         self.draft_skills()
-        if store.settings.llm_model:
-            self._finish_llm_work(progress)
-        if progress:
-            progress(total, total)
-        for notice in self.distiller.notices_of_models():
-            log.warning("%s", notice)
-        if fault := store.memory_db.setting(EMBEDDER_FAULT, None):
-            log.warning("%s", fault)
-        if failed := store.jobs.failed():
-            log.warning("%d messages could not be processed. `pyramid status` says why.", len(failed))
+        return total
 
     def _finish_llm_work(self, progress: Callable[[int, int | None], None] | None) -> None:
         """It comes last, so that all else is done however the model behaves."""
         store, jobs = self.store, self.store.llm_jobs
         self.llm_queue.retry()
-        total, busy = jobs.count_waiting(("atoms",)), True
+        total, busy = jobs.count_waiting(("atoms",)), store.settings.calls_llm
+        if forecast := llm_history.forecast(store, self.llm_queue.llm):
+            log.warning("%s", forecast)
         while busy:
             if progress:
                 progress(max(total - jobs.count_waiting(("atoms",)), 0), total)
             with suppress(LockBusyError):
                 if not (busy := self.llm_queue.run_job(_TURN_SECONDS, eager=True)) and store.is_behind():
-                    # Pages are summed up as they stand once the new atoms are in them.
+                    # Pages are planned as they stand once the new atoms are in them.
                     self.refresh(Stale.LATER)
                     busy = self.llm_queue.run_job(_TURN_SECONDS, eager=True)
+        self.refresh(Stale.LATER)
         self.index_everything()
         if paused := jobs.paused():
             log.warning("The LLM's work waits. %s Local extraction is done.", paused[0])
         elif failed := jobs.failed():
             log.warning("%d of the LLM's jobs failed. `pyramid status` says why.", len(failed))
+
+    def hand_out(self, again: bool) -> Assignment | None:
+        """The model builds on the local work, so that is finished first."""
+        store = self.store
+        if store.settings.llm != AGENT:
+            raise PyramidError(
+                'No work waits for an agent unless llm_model is "agent". Run `pyramid llm use agent`.'
+            )
+        if again:
+            store.llm_jobs.end_leases()
+        store.llm_jobs.retry_failed()
+        store.llm_jobs.resume()
+        self._finish_local_work(None)
+        if (assignment := self.llm_queue.hand_out()) is None and store.is_behind():
+            self.refresh(Stale.LATER)
+            assignment = self.llm_queue.hand_out()
+        return assignment
+
+    def take_back(self, id: str, reply: str) -> StoredJob:
+        self.take_edits()
+        job = self.llm_queue.take_back(id, reply)
+        self.refresh()
+        self.index_everything()
+        return job
 
     def run_job(self, wait: float) -> None:
         """Distil and index the next batch of messages. Raises LockBusyError if another worker is at it."""

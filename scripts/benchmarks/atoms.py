@@ -60,7 +60,7 @@ def coverage(dialogue: dict[str, Any], memory: Memory) -> Counter[str]:
     said = {
         t["dia_id"]: t["text"] for name in parts if re.fullmatch(r"session_\d+", name) for t in parts[name]
     }
-    atoms = memory.atoms(status=None)
+    atoms = memory.atoms(status=None, not_status="retracted")
     made = [(source.external_id, atom.text) for atom in atoms for source in atom.sources]
     factual = set(re.findall(r"D\d+:\d+", json.dumps(dialogue["observation"])))
     counts = Counter(statements=len(made), on_fact=sum(id in factual for id, _ in made))

@@ -33,8 +33,7 @@ def test_model_may_say_that_memory_does_not_hold_it(known):
     [
         citing("nothing", "In Berlin."),
         citing("Berlin", "Paris."),
-        citing("Berlin", "Paris is where you live."),
-        citing("Berlin", "上海"),
+        citing("Berlin", "You live in Paris now."),
         lambda _: [],
     ],
 )
@@ -66,8 +65,36 @@ def test_with_no_llm_the_answer_is_the_best_quotes(known, tell, reopen, pyramid)
         plain.redistil()
 
 
-def test_of_many_citations_only_those_that_lend_words_stay(known, tell, provider):
-    tell("I like my flat.", "I live with my sister.", "I lived abroad once.", "I love city life.")
-    provider.answer = citing("", "You live in Berlin.")
-    assert [hit.text for hit in known.answer("Where do I live?").citations] == ["User: I live in Berlin."]
-    assert len(provider.asked("answer")[0]["items"]) > 3
+def test_model_looks_further_and_may_cite_what_it_finds(known, tell, provider, atom_with):
+    reply = known.append(
+        "Try the Blue Note, and sit near the piano.", role="assistant", at="2026-01-05T10:01Z"
+    )
+    known.retract(atom_with("peanuts").id)
+    looks = [
+        [{"tool": "list"}],
+        [{"tool": "trace", "item": "i1"}, {"tool": "recall", "query": "Blue Note"}, {"tool": "?"}],
+    ]
+
+    def looking(data):
+        return citing("Blue Note", "It was the Blue Note.")(data) | {"look": looks.pop(0) if looks else []}
+
+    provider.answer = looking
+    answer = known.answer("What do I play?", limit=1)
+    asked = provider.asked("answer")
+    assert [len(each["items"]) for each in asked[:2]] == [1, 4] and [
+        each["rounds_left"] for each in asked
+    ] == [3, 2, 1]
+    assert [hit.id for hit in answer.citations] == [reply.id] and "peanuts" not in str(asked)
+
+
+def test_looking_ends_after_the_set_rounds_and_a_fault_leaves_the_answer_so_far(known, provider, reopen):
+    provider.answer = lambda data: citing("Berlin", "In Berlin.")(data) | {"look": [{"tool": "list"}]}
+    assert reopen(llm_answer_rounds=1).answer("Where do I live?").found and len(provider.asked("answer")) == 2
+    provider.fault = lambda _, data: "nonsense" if data["looked"] else None
+    assert known.answer("Where do I live?").text.startswith("In Berlin.")
+
+
+def test_model_declines_in_the_questions_language(known, provider):
+    provider.answer = lambda _: {"cites": [], "answer": "Dazu weiß ich nichts.", "found": False}
+    answer = known.answer("Wo wohnt mein Bruder?")
+    assert (answer.text, answer.found) == ("Dazu weiß ich nichts.", False)

@@ -13,50 +13,46 @@ def moved(provider, tell):
 
 
 def test_model_sees_a_change_in_a_language_that_has_no_local_judge(memory, provider, moved, atom_with):
-    provider.verdicts["Linz"] = "replaces"
+    provider.links.append(("Graz", "Linz", "replaces"))
     moved()
     assert atom_with("Graz", "superseded").superseded_by == atom_with("Linz").id
-    assert "Graz" not in memory.context()
+    assert "Graz" not in memory.context() and provider.asked("changes")[-1]["statements"][1]["said"] == NEW
 
 
 def test_model_that_misjudges_a_control_pair_changes_nothing(memory, provider, moved):
-    provider.verdicts = {"": "replaces"}
+    provider.links = [("", "", "replaces")]
     moved()
     assert len(memory.atoms()) == 2 and memory.conflicts() == []
-    assert memory.proposals()[0].reason == "The model misjudged a control pair."
+    assert "misjudges a pair" in memory.status().failed[0]
 
 
 def test_pinned_line_is_disputed_and_never_replaced(memory, provider, moved, atom_with):
-    provider.verdicts["Linz"] = "replaces"
+    provider.links.append(("Graz", "Linz", "replaces"))
     memory.pin(atom_with("Graz").id)
     moved()
     assert len(memory.atoms()) == 2 and len(memory.conflicts()) == 1
 
 
-def test_replacement_that_the_local_judge_finds_implausible_is_held_back(memory, provider, tell):
-    provider.verdicts["German"] = "replaces"
-    tell("I speak French.", at="2026-01-05")
-    tell("I speak German.", at="2026-03-05")
-    assert provider.asked("changes") and len(memory.atoms()) == 2
+def test_model_undoes_what_the_local_judge_replaced(memory, provider, tell):
+    provider.links.append(("Berlin", "Lisbon", "both"))
+    tell("I live in Berlin.", at="2026-01-05")
+    tell("I moved to Lisbon last week.", at="2026-03-09")
+    assert provider.asked("changes")[-1]["statements"][0]["ended_by"] == "a2" and len(memory.atoms()) == 2
 
 
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [("I visited Rome last May.", "I visited Athens last June."), ("I love jazz.", "I also love blues.")],
-)
-def test_what_happened_and_what_is_added_stay(memory, provider, tell, first, second):
-    provider.verdicts[""] = "replaces"
-    tell(first, at="2026-07-05")
-    tell(second, at="2026-08-05")
+def test_what_happened_stays(memory, provider, tell):
+    provider.links.append(("Rome", "Athens", "replaces"))
+    tell("I visited Rome last May.", at="2026-07-05")
+    tell("I visited Athens last June.", at="2026-08-05")
     assert provider.asked("changes") and len(memory.atoms()) == 2 and memory.conflicts() == []
 
 
 def test_repeat_in_other_words_joins_the_atom(memory, provider, moved, tell):
     provider.atoms.append(("In Graz wohne ich gern", "User wohnt gern in Graz."))
-    provider.verdicts["gern"] = "same"
+    provider.links.append(("wohnt in Graz", "gern", "same"))
     tell("In Graz wohne ich gern.", at="2026-03-05")
-    (atom,) = memory.atoms(status=None)
-    assert len(atom.sources) == 2 and memory.check() == []
+    (atom,) = memory.atoms()
+    assert "gern" in atom.text and len(atom.sources) == 2 and memory.check() == []
 
 
 def test_redistilling_estimates_first_and_keeps_edits_pins_and_erasures(
@@ -113,3 +109,15 @@ def test_erasure_while_the_model_thinks_is_not_undone(memory, provider, reopen, 
     provider.fault = meanwhile
     memory.process()
     assert [atom.text for atom in memory.atoms()] == ["User spielt Oboe."] and files_holding("Zorblax") == []
+
+
+def test_long_history_is_read_newest_first_after_an_estimate(provider, reopen, caplog):
+    memory = reopen(llm_daily_tokens=8_000)
+    for number in (*range(60, 120), *range(60)):
+        memory.append(
+            f"Ich lese Band {number}.", conversation=str(number // 20), at=f"20{10 + number // 20}-01-01"
+        )
+    memory.process()
+    first = [line["text"] for line in provider.asked("atoms")[0]["conversations"][0]["messages"]]
+    assert first == [f"Ich lese Band {number}." for number in range(100, 120)]
+    assert "120 messages to read, newest first: about" in caplog.text and "spread that over" in caplog.text

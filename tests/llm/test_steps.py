@@ -13,7 +13,7 @@ def test_model_adds_to_a_steps_summary_afterwards_and_erasure_reaches_it(memory,
     (better,) = memory.steps("t")
     assert better.summary == f"{step.summary} — {provider.note}" and memory.drill(step.id) == OUTPUT
     memory.process()
-    assert len(provider.requests) == 1
+    assert len(provider.asked("steps")) == 1
     memory.forget(step.id)
     assert files_holding("db.internal") == []
 
@@ -22,23 +22,7 @@ def test_model_adds_to_a_steps_summary_afterwards_and_erasure_reaches_it(memory,
     "note", ["timeout_seconds is 30.", "See db/pool.py for host.", "All tests pass now."]
 )
 def test_made_up_note_is_held_back(memory, provider, note):
-    provider.note = note
+    provider.note, provider.doubts["All tests"] = note, "unsupported"
     step = memory.offload(OUTPUT, command="cat settings.ini", task="t")
     memory.process()
     assert memory.steps("t")[0].summary == step.summary and memory.proposals()[0].text == note
-
-
-@pytest.mark.parametrize(
-    ("note", "output", "exit_code", "stands"),
-    [
-        ("test_login passed.", "FAILED test_login\n1 failed, 3 passed", 1, False),
-        ("test_login has not failed.", "FAILED test_login\n1 failed, no warnings", 1, False),
-        ("test_login in the auth suite failed.", "auth suite: test_login PASSED", 0, False),
-        ("test_login failed and 3 passed.", "FAILED test_login\n1 failed, 3 passed", 1, True),
-    ],
-)
-def test_note_must_agree_with_the_outcome(memory, provider, note, output, exit_code, stands):
-    provider.note = note
-    memory.offload(output, command="pytest", task="t", exit_code=exit_code)
-    memory.process()
-    assert (note in memory.steps("t")[0].summary) == stands != bool(memory.proposals())

@@ -23,8 +23,9 @@ from question_sets import History, Question
 
 from pyramid import Answer, Memory
 from pyramid.llm.prompts import SWITCH, read_reply, record
-from pyramid.llm.support import claimed
+from pyramid.llm.terms import terms
 from pyramid.models.llm import Llm
+from pyramid.models.llm_api import ApiLlm
 from pyramid.settings import Settings
 
 _SEED = 5
@@ -84,8 +85,8 @@ def is_right(question: Question, answer: Answer, judge: Llm | None) -> bool:
             [{"role": "system", "content": _JUDGING}, {"role": "user", "content": data}], schema
         )
         return read_reply(reply.text, schema)["right"] is True
-    wanted = claimed(question.answer) or {question.answer.lower()}
-    return 2 * len(wanted & (claimed(text) | set(text.lower().split()))) > len(wanted)
+    wanted = set(terms(question.answer)) or {question.answer.lower()}
+    return 2 * len(wanted & (set(terms(text)) | set(text.lower().split()))) > len(wanted)
 
 
 def main() -> None:
@@ -101,7 +102,7 @@ def main() -> None:
     asked = Random(_SEED).sample(asked, min(options.sample or len(asked), len(asked)))
     same = options.judge == os.environ.get("PYRAMID_LLM_MODEL")
     base_url = os.environ.get("PYRAMID_LLM_BASE_URL", "") * same
-    judge = Llm(Settings(llm_model=options.judge, llm_base_url=base_url)) if options.judge else None
+    judge = ApiLlm(Settings(llm_model=options.judge, llm_base_url=base_url)) if options.judge else None
     marks: dict[str, list[bool]] = defaultdict(list)
     results = []
     for place, history in enumerate(histories):
