@@ -1,64 +1,86 @@
-"""Distil one chat with and without the LLM that PYRAMID_LLM_MODEL names, and show what the LLM changed.
+"""How many right proposals verification holds back, and how many wrong ones it lets pass.
 
-It prints every atom that the model added or reworded and every proposal that was held back, to be read.
+python scripts/benchmarks/llm/verification.py propose HOME FILE...    hands in the files' proposals as a model's
+python scripts/benchmarks/llm/verification.py count HOME FILE...      once an agent has done the second looks
 """
 
 from __future__ import annotations
 
 import argparse
-import tempfile
+import json
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
-from pyramid import Atom, Memory
+from pyramid import Memory
 
-
-def distilled(memory: Memory, chat: Path) -> dict[str, Atom]:
-    memory.import_files(chat)
-    memory.process()
-    return {atom.id: atom for atom in memory.atoms(status=None)}
+Case = dict[str, Any]
 
 
-def report(memory: Memory, before: dict[str, Atom], after: dict[str, Atom]) -> None:
-    changes: Counter[str] = Counter()
-    for id, atom in after.items():
-        old = before.get(id)
-        if old is None or (old.text, old.status) != (atom.text, atom.status):
-            change = "added" if old is None else "reworded" if old.text != atom.text else atom.status
-            changes[change] += 1
-            print(f"{change}: [{atom.type}] {atom.text}\n    {atom.sources[-1].quote!r}")
-    held = memory.proposals()
-    for proposal in reversed(held):
-        print(f"held back ({proposal.kind}): {proposal.text}\n    {proposal.quote!r}: {proposal.reason}")
-    status = memory.status()
-    assert status.llm
-    print(
-        f"\n{status.messages} messages, {len(before)} atoms with no LLM, {len(before.keys() - after.keys())} lost"
-    )
-    print(
-        f"The LLM's changes: {dict(changes)}. Conflicts: {status.conflicts}. Failed jobs: {len(status.failed)}"
-    )
-    for kind in ("atoms", "page"):
-        jobs = [job for job in status.llm.jobs if job.kind == kind]
-        proposed, rejected = sum(job.proposed for job in jobs), sum(job.held_back for job in jobs)
-        print(f"{len(jobs)} {kind} jobs: {rejected} of {proposed} proposals held back")
-    for (kind, reason), count in Counter((each.kind, each.reason) for each in held).most_common():
-        print(f"{count:4} {kind}: {reason}")
-    print(f"{status.llm.tokens_today:,} tokens, ${status.llm.cost_today:.4f}")
+def propose(memory: Memory, cases: Sequence[Case]) -> None:
+    for number, case in enumerate(cases):
+        for place, turn in enumerate(case["turns"]):
+            at = datetime.fromisoformat(case["at"]) + timedelta(minutes=place)
+            memory.append(
+                turn["text"], role=turn["role"], speaker=turn.get("speaker"), conversation=str(number), at=at
+            )
+    # All are taken before any is handed in, so that no second look comes between them.
+    pieces = list(iter(memory.next_work, None))
+    for piece in pieces:
+        shown = json.loads(piece.prompt.splitlines()[-2])["conversations"]
+        memory.submit_work(
+            piece.id, {"atoms": [atom for each in shown for atom in _atoms(each["messages"], cases)]}
+        )
+
+
+def _atoms(lines: Sequence[Case], cases: Sequence[Case]) -> Iterator[Case]:
+    aliases = {(line.get("text") or line["context"])[:200]: line["id"] for line in lines}
+    case = max(cases, key=lambda each: sum(turn["text"][:200] in aliases for turn in each["turns"]))
+    for proposal in case["proposals"]:
+        quotes = [
+            # Tool output is not shown, so a model could only pin it on another message.
+            {"message": aliases.get(case["turns"][turn]["text"][:200], lines[0]["id"]), "words": words}
+            for turn, words in proposal["quotes"]
+        ]
+        yield {**proposal, "quotes": quotes, "worth": 2}
+
+
+def count(memory: Memory, cases: Sequence[Case]) -> None:
+    stored = {
+        (source.conversation, atom.text.removesuffix(" (inferred)"))
+        for atom in memory.atoms(status=None)
+        for source in atom.sources
+    }
+    reasons = {each.text: each.reason for each in memory.proposals()}
+    counts: Counter[tuple[str, bool, bool]] = Counter()
+    for number, case in enumerate(cases):
+        for proposal in case["proposals"]:
+            is_right, passed = not proposal["fault"], (str(number), proposal["text"]) in stored
+            counts.update((each, is_right, passed) for each in (case["language"], "all"))
+            if passed != is_right:
+                print(
+                    f"{proposal['fault'] or 'right'}: {proposal['text']} {reasons.get(proposal['text'], '')}"
+                )
+    for name in sorted({name for name, _, _ in counts}):
+        right, wrong = ((counts[name, side, not side], counts[name, side, side]) for side in (True, False))
+        print(
+            f"{name}: {right[0]} of {sum(right)} right ones held back, {wrong[0]} of {sum(wrong)} wrong ones passed"
+        )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("chat", type=Path, help="any file that `pyramid import` reads")
-    parser.add_argument("--home", type=Path, help="keep the result in this new home")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("step", choices=("propose", "count"))
+    parser.add_argument("home", type=Path)
+    parser.add_argument("files", type=Path, nargs="+")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        with Memory(Path(folder, "plain"), background=False, settings={"llm_model": ""}) as plain:
-            before = distilled(plain, options.chat)
-        with Memory(options.home or Path(folder, "llm"), background=False) as memory:
-            if memory.status().llm is None:
-                parser.error("set PYRAMID_LLM_MODEL first")
-            report(memory, before, distilled(memory, options.chat))
+    cases = [json.loads(line) for file in options.files for line in file.read_bytes().splitlines()]
+    options.home.mkdir(parents=True, exist_ok=True)
+    (options.home / "config.toml").write_text('llm_model = "agent"\nllm_batch_messages = 1000\n')
+    with Memory(options.home, background=False) as memory:
+        {"propose": propose, "count": count}[options.step](memory, cases)
 
 
 if __name__ == "__main__":
