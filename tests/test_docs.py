@@ -1,6 +1,5 @@
 """The README, the manual and the example say what the product does."""
 
-import dataclasses
 import inspect
 import re
 import subprocess
@@ -12,7 +11,7 @@ import pytest
 
 from pyramid import Memory
 from pyramid.cli.parser import build_parser
-from pyramid.settings import Settings
+from pyramid.settings import NAMES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -44,9 +43,7 @@ def test_every_command_method_argument_and_setting_is_documented():
     commands = re.findall(r"(?m)^    ([a-z]+) ", build_parser().format_help())
     assert "import" in commands
     assert [name for name in commands if f"`{name}" not in read("docs/commands.md")] == []
-    assert [
-        f.name for f in dataclasses.fields(Settings) if f"`{f.name}`" not in read("docs/settings.md")
-    ] == []
+    assert [name for name in NAMES if f"`{name}`" not in read("docs/settings.md")] == []
     for name, method in inspect.getmembers(Memory, inspect.isfunction):
         if not name.startswith("_"):
             (listed, *_) = re.findall(rf"`{name}\((.*?)\)`", read("docs/python.md"))

@@ -16,7 +16,7 @@ from pyramid.editing.reconcile import read_edits
 from pyramid.home.layout import ATOM_KINDS
 from pyramid.personas.selection import persona_lines
 from pyramid.scenarios.lines import scenario_lines
-from pyramid.scenarios.syntheses import summary_lines
+from pyramid.scenarios.syntheses import with_summaries
 from pyramid.store.rows import Document, Line, Stale
 from pyramid.store.space import Store
 from pyramid.text.names import fold
@@ -31,7 +31,7 @@ def wanted_lines(store: Store, document: Document) -> list[Wanted]:
     wanted = LINES.get(document.kind, _standing)(store, document)
     if document.kind not in ATOM_KINDS:
         return _with_held(store, document, wanted)
-    return wanted and [*summary_lines(store, document), *wanted]
+    return wanted and with_summaries(store, document, wanted)
 
 
 def propose(

@@ -64,7 +64,8 @@ def answer(store: Store, query: Query, embedder: Embedder | None, asking: Asking
 def _by_model(session: Session, query: Query, hits: Sequence[Hit], lookups: Lookups) -> Answer:
     """Each reply holds the best answer so far, which stands if a later round fails."""
     room = room_in(session.llm, session.store, "answer", 0.6, _MOST_TOKENS)
-    lookups.add(hits, query.text, room)
+    lookups.add_instructions(room // 8)
+    lookups.add(hits, query.text, room * 7 // 8)
     looked: list[dict[str, object]] = []
     best = None
     for left in range(session.store.settings.llm_answer_rounds, -1, -1):

@@ -34,6 +34,7 @@ from pyramid.llm.session import Request, Session
 from pyramid.llm.stage import Aliases, Stage, fitting
 from pyramid.llm.verifier import FACETS, Proposed, UnsupportedError, View, quotes_in, verify
 from pyramid.messages.conversations import SUMMARY, summary_key
+from pyramid.models.llm import BadReplyError
 from pyramid.records import Message
 from pyramid.store.proposals import Synthesis
 from pyramid.store.rows import Cause, StoredAtom
@@ -147,6 +148,8 @@ class Reading(Stage):
         named = {alias for each in listed.values() for alias in texts_in(each, "rewrites")}
         junk = [drafts[alias] for alias in texts_in(reply, "junk") if alias in drafts and alias not in named]
         unnamed = [atom for alias, atom in drafts.items() if alias not in named and atom not in junk]
+        if unnamed and "junk" not in reply and not store.settings.calls_llm:
+            raise BadReplyError('The reply is unfinished: some drafts are neither rewritten nor in "junk".')
         for text, fields in listed.items():
             session.count()
             alias, quote = quotes_in(fields)[0]
@@ -165,6 +168,7 @@ class Reading(Stage):
                 "atom": asdict(proposed),
                 "rewrites": {each.id: mark_of(each) for each in old},
                 "by": job.made_by,
+                "read": [c.message for c in store.atoms.citing(job.inputs) if c.atom in {a.id for a in old}],
             }
             cites = (each.message for each in (*proposed.quotes, *proposed.borrowed))
             session.put_to_a_second_look("atom", proposed.text, cites, claim, quote)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from pyramid.atoms.claims import may_be_rivals
@@ -19,12 +19,13 @@ from pyramid.recall.indexer import index_vectors, index_words
 from pyramid.recall.query import Query
 from pyramid.recall.search import search
 from pyramid.store.people import People
-from pyramid.store.rows import PERSON, Cause, Stale, StoredAtom
+from pyramid.store.rows import ASKED, CHANGED, COMMAND, PERSON, Cause, Stale, StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import sources_of
 from pyramid.text.times import now
 
 _VERDICTS = ("replaces", "same", "newer", "conflict", "both")
+_LINK = record("older", "newer", "verdict", older=TEXT, newer=TEXT, verdict=one_of(_VERDICTS), keep=TEXT)
 _NEAREST, _CANDIDATES = 3, 12
 _LONGEST_ATOM, _QUOTE_CHARACTERS = 600, 140
 _CONTROL = "control"
@@ -35,7 +36,7 @@ class Comparing(Stage):
     kind = "changes"
     prompt = "compare"
     share = 0.55
-    schema = record(links=array(record(older=TEXT, newer=TEXT, verdict=one_of(_VERDICTS)), 200))
+    schema = record(links=array(_LINK, 200))
 
     def gather(self, waiting: Sequence[str], eager: bool) -> tuple[Sequence[str], Sequence[str]]:
         index_words(self.store)
@@ -84,7 +85,8 @@ class Comparing(Stage):
         sources = sources_of(self.store, (atom.id for atom in atoms))
         items = {}
         for atom in atoms:
-            quote = "".join(each.quote for each in sources[atom.id][-1:])[:_QUOTE_CHARACTERS]
+            latest = (each.quote for each in sources[atom.id] if each.at == sources[atom.id][-1].at)
+            quote = " … ".join(latest)[:_QUOTE_CHARACTERS]
             items[atom.id] = {"text": dated(atom), **({} if quote in atom.text else {"said": quote})}
         return items
 
@@ -112,6 +114,7 @@ class Comparing(Stage):
             )
             for each in records_in(reply, "links")
         }
+        kept = {job.shown.get(text_in(each, "keep"), "") for each in records_in(reply, "links")}
         for number, (_, _, replaces) in enumerate(controls("changes")):
             if (
                 links.get(frozenset(f"{_CONTROL} {number} {side}" for side in (0, 1))) == "replaces"
@@ -127,7 +130,7 @@ class Comparing(Stage):
                 )
                 if len(sides) == 2 and verdict in _VERDICTS and may_be_rivals(people, sides[0], sides[1]):
                     session.count()
-                    _rule(store, sides[0], sides[1], verdict, Cause(job.made_by))
+                    _rule(store, sides[0], sides[1], verdict, kept, Cause(job.made_by))
             self.skip(job.inputs)
 
 
@@ -136,11 +139,14 @@ def _standing(store: Store, ids: Sequence[str]) -> dict[str, StoredAtom]:
         id: atom
         for id, atom in store.atoms.get(ids).items()
         if atom.status != "retracted"
+        and atom.facet not in (CHANGED, COMMAND)
         and not (atom.prose or atom.never_held or len(atom.text) > _LONGEST_ATOM)
     }
 
 
-def _rule(store: Store, older: StoredAtom, newer: StoredAtom, verdict: str, cause: Cause) -> None:
+def _rule(
+    store: Store, older: StoredAtom, newer: StoredAtom, verdict: str, kept: Container[str], cause: Cause
+) -> None:
     if verdict != "replaces" and older.superseded_by == newer.id:
         steps = store.atoms.history(older.id)
         if (
@@ -160,20 +166,21 @@ def _rule(store: Store, older: StoredAtom, newer: StoredAtom, verdict: str, caus
         store.conflicts.open(older.id, newer.id, "A model judged that they can't both hold.")
     else:
         store.conflicts.withdraw(each.id for each in earlier)
-    if verdict == "replaces" and older.type != "event":
+    # That something happened, or was asked of an agent, stays true.
+    if verdict == "replaces" and older.type != "event" and older.facet != ASKED:
         Timeline(store).replace(older, newer, cause)
     elif verdict == "same":
-        _merge(store, older, newer, cause)
+        _merge(store, older, newer, kept, cause)
     elif verdict in ("replaces", "newer") and older.owner == newer.owner:
         store.matters.link(older.id, newer.id)
     store.documents.mark((each.document for each in store.documents.placements(pair)), Stale.NOW)
 
 
-def _merge(store: Store, older: StoredAtom, newer: StoredAtom, cause: Cause) -> None:
-    """The fuller wording stays, and gains the other's sources. One that a person wrote or handled always stays."""
+def _merge(store: Store, older: StoredAtom, newer: StoredAtom, kept: Container[str], cause: Cause) -> None:
+    """One that a person handled stays, or else the model's choice or the longer. It gains the other's sources."""
     free = untouched(store, (each for each in (older, newer) if each.origin in ("extracted", "reported")))
     going, staying = sorted(
-        (newer, older), key=lambda a: (a.id not in free, a.origin == "extracted", len(a.text))
+        (newer, older), key=lambda a: (a.id not in free, a.origin == "extracted", a.id in kept, len(a.text))
     )
     if (
         going.id not in free

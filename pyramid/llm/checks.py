@@ -28,12 +28,13 @@ from pyramid.store.space import Store
 Claim = Mapping[str, Any]
 
 STATED, INFERRED = "stated", "inferred"
+_NOT_OWN = "not own voice"
 _REASONS = {
     "unsupported": "It says more than its evidence.",
     "other person": "Its evidence is about someone else.",
     "opposite": "Its evidence says the opposite.",
     "other number": "Its evidence has another number or date.",
-    "not own voice": "Its evidence is make-believe, pasted or someone else's words.",
+    _NOT_OWN: "Its evidence is make-believe, pasted or someone else's words.",
 }
 _SCHEMA = record(verdicts=array(record(id=TEXT, verdict=one_of((STATED, INFERRED, *_REASONS))), 200))
 _RIGHT, _WRONG = "right", "wrong"
@@ -72,6 +73,8 @@ class Checking(Stage):
         with session.committing():
             for id, claim in store.proposals.claims(verdicts).items():
                 reason = _REASONS.get(verdicts[id]) or _keep(store, claim, verdicts[id] == INFERRED)
+                if verdicts[id] == _NOT_OWN and "atom" in claim:
+                    rewrites.disown(store, _proposed(claim), claim["rewrites"], str(reason), claim["by"])
                 session.count(1, bool(reason))
                 store.proposals.refuse(id, reason) if reason else store.proposals.drop(id)
 
@@ -82,7 +85,7 @@ def _keep(store: Store, claim: Claim, inferred: bool) -> str | None:
         proposed = replace(proposed, inferred=proposed.inferred or inferred)
         if proposed.inferred and proposed.type == "instruction":
             return "An instruction must be given, and is never inferred."
-        return rewrites.keep(store, proposed, claim["rewrites"], claim["by"])
+        return rewrites.keep(store, proposed, claim["rewrites"], claim["read"], claim["by"])
     if "line" in claim:
         lines.keep(store, claim["line"], inferred)
     else:

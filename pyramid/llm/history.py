@@ -20,8 +20,8 @@ from pyramid.text.prose import TYPED_CHARACTERS
 from pyramid.text.tokens import count_tokens
 
 # For all the work that follows from a message: so many tokens for each of its own, and so many more. In, and out.
-_FOR_EACH_TOKEN = (7.0, 1.6)
-_FOR_EACH_MESSAGE = (250, 30)
+_FOR_EACH_TOKEN = (5.0, 0.75)
+_FOR_EACH_MESSAGE = (150, 60)
 _FOR_THE_FIRST = 5_000
 # Fewer need no warning.
 _MANY_MESSAGES = 100

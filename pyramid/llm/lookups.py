@@ -59,6 +59,10 @@ class Lookups:
             self.items[alias] = max(self.items.pop(alias, item), item, key=lambda each: len(each.text))
         return f"{len(found)} found" + f", of which {len(shown)} are shown" * (len(shown) < len(found))
 
+    def add_instructions(self, room: int) -> None:
+        """They bear on any answer, and share no word with the question."""
+        self.add(self._listed("", "instruction"), "", room, _LISTED_CHARACTERS)
+
     def _size(self, item: Item) -> int:
         return size_of(item.text) + 25
 

@@ -114,21 +114,25 @@ class Composing(Stage):
             page: dict[str, object] = {"page": shown.add("p", document.id), "title": document.title}
             atoms = self._atoms(document)
             if document.kind == "scenario":
-                page["atoms"] = {shown.add("a", atom.id): lines.dated(atom) for atom in atoms}
+                page["atoms"] = {shown.add("a", id): text for id, text in self._noted(atoms).items()}
             else:
                 page |= self._of_a_persona(document, atoms, shown)
             pages.append(page)
         return Request(_prompt(documents[0]), {"pages": pages}, self.schema, shown) if documents else None
+
+    def _noted(self, atoms: Sequence[StoredAtom]) -> dict[str, str]:
+        remarks = self.store.conflicts.remarks(atom.id for atom in atoms)
+        return {a.id: lines.dated(a) + (f" ({remarks[a.id]})" if a.id in remarks else "") for a in atoms}
 
     def _of_a_persona(
         self, persona: Document, atoms: Sequence[StoredAtom], shown: Aliases
     ) -> dict[str, object]:
         homes = self.store.documents.get(atom.scenario for atom in atoms)
         topics: dict[str, dict[str, str]] = {}
-        for atom in atoms:
+        for atom, text in zip(atoms, self._noted(atoms).values(), strict=True):
             home = homes.get(atom.scenario or "")
             topic = home.title if home and not general_page(home) else "Other"
-            topics.setdefault(topic, {})[shown.add("a", atom.id)] = lines.dated(atom)
+            topics.setdefault(topic, {})[shown.add("a", atom.id)] = text
         fixed = fixed_on(self.store, persona)[:_MOST_LINES]
         for atom in fixed:
             shown.add("f", atom.id)

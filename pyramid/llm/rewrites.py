@@ -46,8 +46,13 @@ def mark_of(atom: StoredAtom) -> str:
     return make_id("w", atom.text)
 
 
-def keep(store: Store, proposed: Proposed, rewrites: Mapping[str, str], made_by: str) -> str | None:
-    """`rewrites` has the marks of the drafts that it stands for. Returns why it was not stored, if it wasn't."""
+def keep(
+    store: Store, proposed: Proposed, rewrites: Mapping[str, str], read: Iterable[str], made_by: str
+) -> str | None:
+    """Returns why it was not stored, if it wasn't.
+
+    `rewrites` has the marks of the drafts that it stands for, and `read` those of their messages that the model saw.
+    """
     spans = [*proposed.quotes, *proposed.borrowed]
     messages = store.messages.get(each.message for each in spans)
     new, citations = _built(store, proposed, messages, made_by)
@@ -67,7 +72,7 @@ def keep(store: Store, proposed: Proposed, rewrites: Mapping[str, str], made_by:
     cause, timeline = Cause(made_by, citations[0].message), Timeline(store)
     heir = next((each for each in old if each.id in drafts and _may_take(store, each, new, quoted)), None)
     if heir:
-        atom = _reword(store, heir, new, citations, cause)
+        atom = _reword(store, heir, new, citations, {*read, *quoted}, cause)
     else:
         atom = timeline.admit(new, citations[0], cause, {})
         for each in citations[1:]:
@@ -79,6 +84,14 @@ def keep(store: Store, proposed: Proposed, rewrites: Mapping[str, str], made_by:
             discard(store, draft, quoted, SAID_ELSEWHERE, cause)
     store.llm_jobs.add("changes", [atom.id])
     return None
+
+
+def disown(store: Store, proposed: Proposed, rewrites: Mapping[str, str], reason: str, made_by: str) -> None:
+    """If the words were not the speaker's own, the drafts that were cut from them are no better."""
+    quoted = {each.message for each in proposed.quotes}
+    for draft in drafts_of(store, quoted).values():
+        if rewrites.get(draft.id) == mark_of(draft):
+            discard(store, draft, quoted, reason, Cause(made_by))
 
 
 def _built(
@@ -158,10 +171,16 @@ def _worded_elsewhere(store: Store, draft: StoredAtom, messages: Container[str])
 
 
 def _reword(
-    store: Store, old: StoredAtom, new: StoredAtom, citations: Sequence[Citation], cause: Cause
+    store: Store,
+    old: StoredAtom,
+    new: StoredAtom,
+    citations: Sequence[Citation],
+    read: Container[str],
+    cause: Cause,
 ) -> StoredAtom:
+    """It loses the sources that the model read and did not quote, which the local judge took for repeats."""
     before = store.atoms.citations([old.id])[old.id]
-    going = [each for each in before if each.message in {cited.message for cited in citations}]
+    going = [each for each in before if each.message in read]
     _uncite(store, going)
     for each in citations:
         failure = going[0].prompted_by if old.facet == rows.FOUND else None

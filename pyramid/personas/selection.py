@@ -28,7 +28,7 @@ from pyramid.text.times import now
 from pyramid.text.unicode import is_chinese
 
 _INDEX_ROOM = 12
-_CANDIDATES = 60
+_CANDIDATES, _OF_OTHERS = 60, 20
 # A scenario whose best word is slighter than this has only its link.
 _HEADLINE = 0.38
 # What an atom gains among an LLM's candidates for being who someone is, and for being recent.
@@ -62,7 +62,10 @@ def candidates_for(store: Store, persona: Document) -> list[StoredAtom]:
         types = (type for slot in composed_slots(persona.key) for type in slot_types(persona.key)[slot])
         found = [atom for type in types for atom in store.atoms.latest_of(persona.key, type, 2 * _CANDIDATES)]
     else:
-        found = _candidates(store, persona, _owners(store, persona))
+        owners = _owners(store, persona)
+        # How their cat or their sister is doing may matter as much as anything about themselves.
+        latest_said = (a for o in owners for t in ATOM_TYPES for a in store.atoms.latest_of(o, t, _OF_OTHERS))
+        found = [*_candidates(store, persona, owners), *(atom for atom in latest_said if not atom.personal)]
     out = {*persona.hidden, *(atom.id for atom in fixed_on(store, persona))}
     out |= {
         tie.original

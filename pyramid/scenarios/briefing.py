@@ -13,6 +13,7 @@ from pyramid.scenarios.syntheses import plan_of
 from pyramid.store.messages import BLACKOUT
 from pyramid.store.rows import Document, Line, StoredAtom
 from pyramid.store.space import Store
+from pyramid.text.owners import project_name
 from pyramid.text.prose import sentences
 from pyramid.text.words import content_words
 
@@ -95,7 +96,9 @@ def _present(store: Store, current: Sequence[StoredAtom]) -> dict[str, str]:
 
 
 def advice_lines(store: Store, scenario: Document, atoms: Sequence[StoredAtom]) -> list[Wanted]:
-    """From the replies to the thread's latest messages, one for each day."""
+    """From the replies to the thread's latest messages, one for each day. A coding agent's only announce its work."""
+    if any(project_name(atom.owner) for atom in atoms):
+        return []
     days = {atom.first_said.date(): atom.id for atom in reversed(atoms) if atom.is_current}
     latest = sorted(days.items())[-_ADVICE:]
     cited = store.atoms.citations(id for _, id in latest)

@@ -20,6 +20,8 @@ class Plan:
     # The slot of each atom that has a line of its own, in order.
     slots: dict[str, str] = field(default_factory=dict)
     lines: list[tuple[str, Synthesis]] = field(default_factory=list)
+    # The keys of both kinds of line, the most important first.
+    order: list[str] = field(default_factory=list)
     # What the model has not seen, among the atoms that were asked about. The local rules place those.
     unseen: set[str] = field(default_factory=set)
 
@@ -36,8 +38,10 @@ def plan_of(store: Store, document: Document, atoms: Sequence[StoredAtom]) -> Pl
     for place in composition.lines:
         if place.synthesis in sound:
             plan.lines.append((place.slot, sound[place.synthesis]))
+            plan.order.append(place.synthesis)
         elif place.synthesis not in document.hidden:
             plan.slots |= {id: place.slot for id in place.atoms if id not in plan.slots}
+            plan.order += place.atoms
     return plan
 
 
@@ -59,11 +63,17 @@ def standing(store: Store, document: Document) -> list[Synthesis]:
     return [each for each in kept if sound.issuperset(each.atoms)]
 
 
-def summary_lines(store: Store, document: Document) -> list[Wanted]:
-    """With no plan, those that an earlier version left under "In short"."""
-    if plan := plan_of(store, document, ()):
-        return [summary_line(store, document, each, slot) for slot, each in plan.lines]
-    return [summary_line(store, document, each) for each in standing(store, document) if each.kind != "title"]
+def with_summaries(store: Store, document: Document, wanted: Sequence[Wanted]) -> list[Wanted]:
+    """In the plan's order. With no plan, they are those that an earlier version left under "In short"."""
+    if (plan := plan_of(store, document, ())) is None:
+        left = (each for each in standing(store, document) if each.kind != "title")
+        return [*(summary_line(store, document, each) for each in left), *wanted]
+    lines = [*(summary_line(store, document, each, slot) for slot, each in plan.lines), *wanted]
+    places = [
+        n for n, line in enumerate(lines) if line.key in plan.order and line.role in ("item", "summary")
+    ]
+    planned = sorted((lines[n] for n in places), key=lambda line: plan.order.index(line.key))
+    return [*planned, *(line for n, line in enumerate(lines) if n not in places)]
 
 
 def summary_line(

@@ -58,6 +58,14 @@ def test_agent_does_the_work_over_mcp(agent, provider, reopen, home):
     ]
 
 
+def test_agent_is_told_of_a_reply_that_leaves_the_drafts_out(agent, reopen):
+    (memory := reopen()).append("I live in Berlin.")
+    piece = memory.next_work()
+    with pytest.raises(PyramidError, match="unfinished"):
+        memory.submit_work(piece.id, {"atoms": []})
+    assert memory.submit_work(piece.id, {"atoms": [], "junk": []}).state == "done"
+
+
 @pytest.mark.both_stores
 def test_lease_keeps_a_piece_from_others_until_it_ends(agent, reopen, monkeypatch):
     memory, other = reopen(llm_batch_messages=1), reopen(llm_batch_messages=1)

@@ -192,7 +192,7 @@ def test_server_that_is_down_is_named_and_local_work_is_done(provider, queued, r
     assert "can't be reached" in memory.status().failed[0] and "Berlin" in memory.context()
 
 
-@pytest.mark.parametrize("cap", [{"llm_daily_tokens": 2500}, {"llm_daily_cost": 0.0005}], ids=str)
+@pytest.mark.parametrize("cap", [{"llm_daily_tokens": 2700}, {"llm_daily_cost": 0.0005}], ids=str)
 def test_at_the_cap_llm_work_waits_in_every_space_and_local_work_goes_on(provider, queued, reopen, home, cap):
     memory = reopen(llm_batch_messages=1, **cap)
     memory.process()

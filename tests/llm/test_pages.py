@@ -144,3 +144,17 @@ def test_digest_opens_with_a_summary_and_is_written_even_if_the_model_fails(memo
     assert text.index(LINE) < text.index("Learned")
     provider.fault = lambda *_: "nonsense"
     assert "User: I play the harp." in memory.digest().text and memory.status().failed == ()
+
+
+def test_persona_may_tell_of_others_in_the_persons_life(provider, play, persona, tell):
+    provider.atoms = [("Zorblax wiegt 4 kg", "Zorblax wiegt 4 kg.", {"about": "Zorblax"})]
+    provider.lines = [("people", ["Zorblax"], "")]
+    play("oboe", "cello")
+    tell("Zorblax wiegt 4 kg.")
+    assert "## People\n\n- Zorblax wiegt 4 kg." in persona.text
+
+
+def test_lines_stand_in_the_models_order(provider, play, persona):
+    provider.lines = [("facts", ["harp"], ""), ("facts", ["oboe", "cello"], LINE)]
+    play("oboe", "cello", "harp")
+    assert persona.number("harp") == persona.number(LINE) - 1

@@ -24,11 +24,24 @@ def test_draft_keeps_its_id_and_is_split_and_what_was_missed_is_added(provider, 
     assert files_holding("ferret") == [] and "Lives in Berlin." in memory.context()
 
 
+def test_draft_loses_a_repeat_that_the_model_read_and_did_not_quote(memory, provider, tell):
+    provider.atoms = [("I live in Berlin", "User lives in Berlin.", {"rewrites": ["Berlin"], "within": "Hi"})]
+    tell("Hi. I live in Berlin.", "I live in Berlin.")
+    assert [len(atom.sources) for atom in memory.atoms()] == [1]
+
+
 def test_draft_stays_if_its_rewording_is_held_back(memory, provider, tell, believed):
     provider.atoms = [("I live in Berlin", "User loves Berlin.", {"rewrites": ["Berlin"]})]
     provider.doubts["loves"] = "unsupported"
     tell("I live in Berlin.")
     assert believed() == "User: I live in Berlin."
+
+
+def test_draft_goes_if_its_words_turn_out_to_be_make_believe(memory, provider, tell):
+    provider.atoms = [("I live in Berlin", "User lives in Berlin.", {"rewrites": ["Berlin"]})]
+    provider.doubts["Berlin"] = "not own voice"
+    tell("I live in Berlin.")
+    assert memory.atoms() == [] and {each.kind for each in memory.proposals()} == {"atom", "set aside"}
 
 
 def test_junk_is_set_aside_visibly_and_reversibly_and_its_words_are_still_found(

@@ -30,9 +30,8 @@ def propose(memory: Memory, cases: Sequence[Case]) -> None:
     pieces = list(iter(memory.next_work, None))
     for piece in pieces:
         shown = json.loads(piece.prompt.splitlines()[-2])["conversations"]
-        memory.submit_work(
-            piece.id, {"atoms": [atom for each in shown for atom in _atoms(each["messages"], cases)]}
-        )
+        atoms = [atom for each in shown for atom in _atoms(each["messages"], cases)]
+        memory.submit_work(piece.id, {"atoms": atoms, "junk": []})
 
 
 def _atoms(lines: Sequence[Case], cases: Sequence[Case]) -> Iterator[Case]:
