@@ -75,7 +75,7 @@ def coverage(dialogue: dict[str, Any], memory: Memory) -> Counter[str]:
 
 
 def newer_first(corpus: Corpus, memory: Memory) -> Iterator[bool]:
-    for question in corpus.questions:
+    for question in (each for each in corpus.questions if each.outdated):
         hits = memory.recall(question.text, limit=40, layer="message")
         ids = (hit.sources[0].external_id for hit in hits)
         yield (

@@ -42,6 +42,8 @@ class Question:
     evidence: frozenset[str]
     kind: str = ""
     outdated: frozenset[str] = frozenset()
+    # What a right answer says.
+    rubric: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def locomo(path: Path) -> list[Corpus]:
 
 
 def beam(folder: Path) -> Corpus:
-    """One chat, with its questions on a value that changed. The evidence is the newer message."""
+    """One chat. Of a value that changed, the evidence is the newer message. An unanswerable question has none."""
     turns, at = [], datetime(2024, 1, 1, tzinfo=UTC)
     for batch in _read(folder / "chat.json"):
         for said in (each for exchange in batch["turns"] for each in exchange):
@@ -96,12 +98,17 @@ def beam(folder: Path) -> Corpus:
                 Turn(str(said["id"]), text, said["role"], None, f"batch {batch['batch_number']}", at)
             )
     questions = []
-    for each in _read(folder / "probing_questions.json")["knowledge_update"]:
-        older, newer = (
-            frozenset(map(str, each["source_chat_ids"][key])) for key in ("original_info", "updated_info")
-        )
-        questions.append(Question(each["question"], newer, outdated=older))
+    for kind, listed in _read(folder / "probing_questions.json").items():
+        for each in listed:
+            ids = each.get("source_chat_ids", [])
+            older = _ids(ids.pop("original_info")) if kind == "knowledge_update" else frozenset[str]()
+            questions.append(Question(each["question"], _ids(ids), kind, older, tuple(each["rubric"])))
     return Corpus(f"beam-{folder.name}", turns, questions)
+
+
+def _ids(nested: Any) -> frozenset[str]:
+    parts = nested.values() if isinstance(nested, dict) else nested
+    return frozenset([str(nested)]) if isinstance(nested, int | str) else frozenset().union(*map(_ids, parts))
 
 
 def longmemeval(folder: Path) -> list[Corpus]:
