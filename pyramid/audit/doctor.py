@@ -17,7 +17,7 @@ from pyramid.errors import PyramidError
 from pyramid.home.layout import find_layout
 from pyramid.home.troubles import recent_troubles, trouble_log
 from pyramid.models.catalog import NO_MODEL, load_embedder
-from pyramid.models.llm_choice import llm_for, offers
+from pyramid.models.llm_choice import command_fault, offers
 from pyramid.store.llm_status import llm_failures, llm_status
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SQLITE_VERSION
@@ -138,7 +138,7 @@ def _llm(store: Store) -> Iterator[Finding]:
         yield Finding("ok", "LLM", f"none is set. `pyramid llm use NAME` takes one of these at hand: {found}")
     elif settings.calls_llm and not settings.llm_command and find_spec("litellm") is None:
         yield Finding("fault", "LLM", f"{model} is set, but litellm is not installed. Install the llm extra.")
-    elif settings.llm_command and (fault := _command_fault(store)):
+    elif fault := command_fault(settings):
         yield Finding("fault", "LLM", fault)
     elif failures := llm_failures(store):
         yield Finding("fault", "LLM", f"{failures[-1]} `pyramid process` tries again.")
@@ -146,11 +146,3 @@ def _llm(store: Store) -> Iterator[Finding]:
         yield Finding("warning", "LLM", status.paused)
     else:
         yield Finding("ok", "LLM", model)
-
-
-def _command_fault(store: Store) -> str | None:
-    try:
-        llm_for(store.settings).check()
-    except PyramidError as fault:
-        return str(fault)
-    return None

@@ -54,6 +54,8 @@ def llm(options: Namespace) -> None:
     chosen = find_layout(layout.home, layout.name, {}, {}).settings.llm
     if find_layout(layout.home, layout.name, {}).settings.llm != chosen:
         warn("A PYRAMID_LLM_ variable is set, and overrides this.")
+    if fault := llm_setup.fault_of(find_layout(layout.home, layout.name, {}, {})):
+        warn(fault)
     lines = [f"LLM: {chosen or 'none'}. Restart any `watch` or `serve`.", *[_NEXT] * bool(chosen)]
     return show(options, {"model": chosen}, [*lines, *[_FOR_AN_AGENT] * (chosen == AGENT)])
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from pyramid.cli.flags import Add
 from pyramid.cli.output import show, warn
 from pyramid.errors import PyramidError
-from pyramid.home.layout import DEFAULT_SPACE, find_layout
+from pyramid.home.layout import DEFAULT_SPACE, built_in_template, find_layout
 from pyramid.memory import Memory
 from pyramid.memory.home import Home
 from pyramid.memory.llm_work import holder_of, next_among
@@ -46,13 +46,14 @@ def work(options: Namespace) -> None:
         if options.action == "submit":
             reply = _read(options.words[1])
             job = holder_of(options.words[0], memories).submit_work(options.words[0], reply)
-            held = f" {job.held_back} held back, for the user to see in `pyramid proposals`." * bool(
-                job.held_back
+            held = (
+                f" {job.held_back} held back or set aside, for the user to see in `pyramid proposals`."
+                * bool(job.held_back)
             )
             return show(options, job, f"Accepted.{held}")
         assignment, why_not = next_among(memories, options.again)
     show(options, assignment, [f"id: {assignment.id}", assignment.prompt] if assignment else [])
-    return None if assignment else warn(why_not.replace("ask `again`", "pass --again"))
+    return None if assignment else warn(why_not)
 
 
 def _memories(options: Namespace) -> Generator[Memory, None, None]:
@@ -77,7 +78,8 @@ def _read(file: str) -> str:
 
 
 def _skill(options: Namespace) -> None:
-    text = find_layout(options.home, options.space, {}).template(f"skills/{_SKILL}/SKILL.md")
+    """Never a home's own copy: a synced file must not instruct an agent that has a shell."""
+    text = built_in_template(f"skills/{_SKILL}/SKILL.md")
     if not options.words:
         return show(options, text, text.rstrip())
     path = Path(options.words[0]).expanduser() / _SKILL / "SKILL.md"

@@ -201,7 +201,9 @@ def summary(status: Status) -> str:
         f" {counted(status.conflicts, 'conflict')} to look at: pyramid conflicts" if status.conflicts else ""
     )
     llm = status.llm
-    work = " Work waits for an agent: pyramid work next" if llm and llm.waiting and llm.model == AGENT else ""
+    work = (
+        "\nWork waits for an agent: pyramid work next" if llm and llm.waiting and llm.model == AGENT else ""
+    )
     return f"{layers[0]}, {layers[1]} and {layers[2]} in {status.path}.{conflicts}{work}"
 
 

@@ -105,6 +105,12 @@ class Edit:
         if line.role == "history" and (pair.reworded or block.struck):
             self._gone.append(line)
             return self._corrected_history(pair, self._store.atoms.one(line.atom or ""))
+        if line.role == "summary" and pair.slot == PINNED and not (pair.reworded or block.struck):
+            # Its atoms are pinned, and take its place. A copy of their words would miss what becomes of them.
+            for each in self._store.atoms.get(block.atoms).values():
+                if each.is_current:
+                    acts.pin(self._store, each, True, self.document.id)
+            return replace(line, slot=PINNED)
         if line.role == "summary" and (pair.reworded or pair.moved or block.struck):
             # From here on these are a person's words, and the atoms that they drew on stay as they are.
             self._gone.append(line)

@@ -179,7 +179,9 @@ def _sweep(store: Store, outcome: Consequences, doomed: Iterable[str], cut: set[
     unsaid = {*gone, *reworded, *(former - store.atoms.get(former).keys())}
     retitled = _erase_proposals(store, [*cut, *gone, *shaken])
     summaries = {statement_in(each)[0] for each in store.proposals.texts_in_use()}
-    nameless = named_after_erased_words(store)
+    nameless = named_after_erased_words(
+        store, {a.scenario for a in (gone | store.atoms.get(shaken)).values()}
+    )
     dropped = [
         *store.documents.get(doomed).values(),
         *(each for each in nameless if not store.documents.ever_edited(each.id)),

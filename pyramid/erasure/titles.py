@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from pyramid.documents import markup
@@ -20,18 +20,23 @@ ERASURE = Cause("erasure")
 _UNNAMED = "Notes"
 
 
-def named_after_erased_words(store: Store) -> list[Document]:
-    """A title may rest on any turn around its atoms, so every scenario is looked at."""
+def named_after_erased_words(store: Store, shaken: Container[str | None]) -> list[Document]:
+    """A title may rest on any turn around its atoms, so every scenario is looked at. The `shaken` have lost words."""
     periods: dict[str, list[Document]] = {}
     for each in store.documents.every("scenario"):
         if each.base_key.count("/") == 2:
             periods.setdefault(each.base_key, []).append(each)
     return [
-        each for key, files in periods.items() if _has_lost_its_words(store, key, files) for each in files
+        each
+        for key, files in periods.items()
+        if _has_lost_its_words(store, key, files, shaken)
+        for each in files
     ]
 
 
-def _has_lost_its_words(store: Store, key: str, files: Iterable[Document]) -> bool:
+def _has_lost_its_words(
+    store: Store, key: str, files: Sequence[Document], shaken: Container[str | None]
+) -> bool:
     atoms = (atom for each in files for atom in store.atoms.in_scenario(each.id))
     owner, _, name = key.split("/")
     name, by_llm, _ = name.partition(NAMED)
@@ -39,6 +44,8 @@ def _has_lost_its_words(store: Store, key: str, files: Iterable[Document]) -> bo
         is_a_date = name.replace("-", "").isdigit()
         return not is_a_date and not any(slug(work_of(store, atom) or "") == name for atom in atoms)
     phrases = set(name.split("+"))
+    if by_llm and "" in phrases and any(each.id in shaken for each in files):
+        return True
     for atom in atoms:
         (talk,) = talks_of(store, [atom]).values()
         wording = "-".join(map(slug, f"{talk.words} {talk.whole}".split()))

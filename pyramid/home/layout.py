@@ -137,3 +137,7 @@ def space_folder(space: str) -> str:
         return space
     # File systems that ignore case or Unicode form would merge "Ana" and "ana"; the suffix keeps them apart.
     return make_id(f"{slug(space)}~", space)
+
+
+def built_in_template(name: str) -> str:
+    return next(each / name for each in _TEMPLATES if each.is_dir()).read_text(encoding="utf-8")

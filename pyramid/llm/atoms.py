@@ -142,6 +142,8 @@ class Reading(Stage):
         found = store.messages.get(job.shown.values())
         messages = {alias: found[id] for alias, id in job.shown.items() if alias[0] == "m" and id in found}
         view = View(messages, frozenset(job.inputs), frozenset(store.work.of(job.inputs)))
+        in_view = {each.id: as_read(each, self.room // 2) for each in messages.values()}
+        speakers = {speaker_name(each) for each in messages.values()}
         standing = drafts_of(store, job.inputs)
         drafts = {alias: standing[id] for alias, id in job.shown.items() if id in standing}
         listed = {line_in(each, "text"): each for each in records_in(reply, "atoms")[:_MOST_ATOMS]}
@@ -149,7 +151,11 @@ class Reading(Stage):
         junk = [drafts[alias] for alias in texts_in(reply, "junk") if alias in drafts and alias not in named]
         unnamed = [atom for alias, atom in drafts.items() if alias not in named and atom not in junk]
         if unnamed and "junk" not in reply and not store.settings.calls_llm:
-            raise BadReplyError('The reply is unfinished: some drafts are neither rewritten nor in "junk".')
+            left = ", ".join(alias for alias, atom in drafts.items() if atom in unnamed)
+            raise BadReplyError(
+                f'The reply is unfinished. Rewrite these drafts, or list them in "junk": {left}.'
+            )
+        session.count(len(junk), len(junk))
         for text, fields in listed.items():
             session.count()
             alias, quote = quotes_in(fields)[0]
@@ -171,8 +177,10 @@ class Reading(Stage):
                 "read": [c.message for c in store.atoms.citing(job.inputs) if c.atom in {a.id for a in old}],
             }
             cites = (each.message for each in (*proposed.quotes, *proposed.borrowed))
-            session.put_to_a_second_look("atom", proposed.text, cites, claim, quote)
-        summaries = list(self._summaries(session, reply, found, messages))
+            quoted = (found[each.message].text[each.start : each.end] for each in proposed.quotes)
+            lenders = details.lenders(text, [*quoted, *speakers], in_view)
+            session.put_to_a_second_look("atom", proposed.text, cites, claim, quote, lenders)
+        summaries = list(self._summaries(session, reply, found, in_view))
         with session.committing():
             standing = drafts_of(store, job.inputs)
             for draft in (standing[each.id] for each in junk if each.id in standing):
@@ -196,7 +204,7 @@ class Reading(Stage):
         ]
 
     def _summaries(
-        self, session: Session, reply: Fields, found: Mapping[str, Message], messages: Mapping[str, Message]
+        self, session: Session, reply: Fields, found: Mapping[str, Message], in_view: Mapping[str, str]
     ) -> Iterable[Synthesis]:
         job = session.job
         for fields in records_in(reply, "summaries"):
@@ -205,10 +213,10 @@ class Reading(Stage):
                 line_in(fields, "text"),
             )
             if first and text:
-                turns = [each for each in messages.values() if each.conversation == first.conversation]
+                turns = [found[id] for id in in_view if found[id].conversation == first.conversation]
                 ids, said = (
                     tuple(each.id for each in turns),
-                    (f"{speaker_name(each)} {each.text}" for each in turns),
+                    [f"{speaker_name(each)} {each.text}" for each in turns],
                 )
                 reason = details.misshapen(text, _LONGEST_SUMMARY)
                 session.count()
@@ -222,6 +230,6 @@ class Reading(Stage):
                     SUMMARY,
                     text,
                     read,
-                    ids,
+                    (*ids, *details.lenders(text, said, in_view)),
                     job.made_by,
                 )

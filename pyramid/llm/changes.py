@@ -147,20 +147,17 @@ def _standing(store: Store, ids: Sequence[str]) -> dict[str, StoredAtom]:
 def _rule(
     store: Store, older: StoredAtom, newer: StoredAtom, verdict: str, kept: Container[str], cause: Cause
 ) -> None:
+    pair = {older.id, newer.id}
+    earlier = [each for each in store.conflicts.involving([newer.id]) if {each.older, each.newer} == pair]
+    if any(each.resolution or each.reason != DISAGREE for each in earlier):
+        return
     if verdict != "replaces" and older.superseded_by == newer.id:
         steps = store.atoms.history(older.id)
-        if (
-            any(step["by"] == PERSON and step["action"] != "superseded" for step in steps)
-            or newer.origin == "typed"
-        ):
+        if newer.origin == "typed" or any(s["by"] == PERSON and s["action"] != "superseded" for s in steps):
             return
         revive(store, older, cause)
         older = store.atoms.get([older.id])[older.id]
     if not (older.is_current and newer.is_current):
-        return
-    pair = {older.id, newer.id}
-    earlier = [each for each in store.conflicts.involving([newer.id]) if {each.older, each.newer} == pair]
-    if any(each.resolution or each.reason != DISAGREE for each in earlier):
         return
     if verdict == "conflict":
         store.conflicts.open(older.id, newer.id, "A model judged that they can't both hold.")

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pyramid.atoms.languages import language_of
 from pyramid.models.catalog import ENGLISH
 from pyramid.text.names import ATOM_ID, fold
 from pyramid.text.secrets import mask_secrets
 from pyramid.text.unicode import has_cjk
-from pyramid.text.words import stop_words
+from pyramid.text.words import content_words, stop_words
 
 UNKNOWN_NAME = "It has a name that its evidence doesn't."
 CHANGED_NUMBER = "It has another number than its evidence."
@@ -85,3 +85,13 @@ def _numbers(text: str) -> set[str]:
 def unsupported_name(statement: str, evidence: Iterable[str]) -> bool:
     whole = " ".join(evidence)
     return not all(find_word(name, whole) for name in names_in(statement, whole))
+
+
+def lenders(statement: str, evidence: Iterable[str], shown: Mapping[str, str]) -> list[str]:
+    """The ids of the texts in view that have a word of it which its evidence lacks. It is erased with them too."""
+    own = _beginnings(statement).difference(*map(_beginnings, evidence))
+    return [id for id, text in shown.items() if own and own & _beginnings(text)]
+
+
+def _beginnings(text: str) -> set[str]:
+    return {word[: _SAME_BEGINNING + 1] for word in content_words(text)}

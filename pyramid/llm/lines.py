@@ -10,7 +10,6 @@ from pyramid.store.proposals import Synthesis
 from pyramid.store.rows import Document, Stale, StoredAtom
 from pyramid.store.space import Store
 from pyramid.text.names import make_id
-from pyramid.text.words import content_words
 
 MOST_CITED = 5
 _LONGEST = 400
@@ -39,8 +38,7 @@ def drafted(
 ) -> Synthesis:
     """It is erased with the atoms that it cites, and with any other in view that may have lent it a word."""
     ids = tuple(atom.id for atom in sorted(cited, key=lambda atom: -atom.strength))
-    own = set(content_words(text)).difference(*(content_words(atom.text) for atom in cited))
-    lenders = (atom.id for atom in shown if own.intersection(content_words(atom.text)))
+    lenders = details.lenders(text, (atom.text for atom in cited), {atom.id: atom.text for atom in shown})
     id = make_id("summary", document.id, sorted(ids))
     return Synthesis(id, document.id, "summary", text, ids, (*ids, *lenders), made_by)
 

@@ -13,7 +13,15 @@ from pyramid.errors import PyramidError
 from pyramid.llm.prompts import read_reply
 from pyramid.llm.schedule import Claimed, Schedule
 from pyramid.llm.session import OutdatedError, Session
-from pyramid.models.llm import LlmError, NotNowError, OverfullError, ServiceError, SetupError, as_one_prompt
+from pyramid.models.llm import (
+    BadReplyError,
+    LlmError,
+    NotNowError,
+    OverfullError,
+    ServiceError,
+    SetupError,
+    as_one_prompt,
+)
 from pyramid.models.llm_choice import llm_for
 from pyramid.records import Assignment
 from pyramid.store.llm_jobs import StoredJob
@@ -31,6 +39,8 @@ log = logging.getLogger("pyramid")
 _ATTEMPTS = 2
 # One that takes its worker down with it gets more: the cause is usually a closed program.
 _CRASHES = 25
+# Each hand-out to an agent counts, and each reply that can't be used.
+_AGENTS_ATTEMPTS = 5
 # After this many faults in a row it is not one job that is at fault, and the queue rests. Bad replies get
 # more, as halving a batch of twenty down to single messages takes several rounds.
 _SERVICE_FAULTS = 3
@@ -91,7 +101,11 @@ class LlmQueue:
         """No other agent gets it until its lease ends."""
         store = self._store
         with store.llm_lock.held():
-            if (claimed := self._claim(eager=True)) is None:
+            while (claimed := self._claim(eager=True)) and claimed[0].attempts > _AGENTS_ATTEMPTS:
+                self._failed(
+                    claimed[0], LlmError("Agents took it again and again, and gave no usable reply.")
+                )
+            if claimed is None:
                 return None
             session, request = Session(store, self.llm, claimed[0]), claimed[1]
             try:
@@ -114,6 +128,14 @@ class LlmQueue:
         try:
             session.charge(0, count_tokens(reply))
             stage.apply(session, read_reply(reply, stage.schema))
+        except BadReplyError as fault:
+            if job.attempts >= _AGENTS_ATTEMPTS:
+                self._failed(session.job, fault)
+                raise BadReplyError(f"{fault} That was its last try. Take the next piece.") from None
+            with store.transaction():
+                if store.llm_jobs.stands(job):
+                    store.llm_jobs.update(replace(session.job, attempts=job.attempts + 1))
+            raise
         except OutdatedError:
             self._put_back(session.job)
             raise PyramidError(
@@ -148,7 +170,7 @@ class LlmQueue:
                 or self._service_faults >= _SERVICE_FAULTS
                 or self._faults >= _FAULTS
             )
-            job, half = replace(job, error=str(fault), shown={}), len(job.inputs) // 2
+            job, half = replace(job, error=str(fault), shown={}, lease_us=0), len(job.inputs) // 2
             if half and not rests:
                 jobs.update(replace(job, state="split"))
                 for part in (job.inputs[:half], job.inputs[half:]):

@@ -80,6 +80,9 @@ class Schedule:
                 # Under a new id, so that a late reply to an earlier request can't be taken for one to this.
                 claimed = replace(claimed, id=make_id("j")) if job.shown else claimed
                 with store.transaction():
+                    # Its last holder may have handed it in meanwhile.
+                    if not jobs.stands(job):
+                        continue
                     jobs.remove([job])
                     jobs.record(claimed)
                 return claimed, request

@@ -9,7 +9,7 @@ from datetime import datetime, time, timedelta
 
 from pyramid.editing.reconcile import read_edits
 from pyramid.llm.prompts import Fields, load_prompt, read_reply
-from pyramid.models.llm import BadReplyError, Llm, Messages, NotNowError, Schema
+from pyramid.models.llm import BadReplyError, Llm, Messages, NotNowError, Schema, TimedOutError
 from pyramid.records import Proposal
 from pyramid.store.costs import Spending
 from pyramid.store.llm_jobs import StoredJob
@@ -45,11 +45,16 @@ class Session:
         self.store, self.llm = store, llm
         self.job = replace(job, proposed=0, held_back=0)
         self._held: list[Proposal] = []
-        self._claims: list[tuple[Proposal, object]] = []
+        self._claims: list[tuple[Proposal, object, list[str]]] = []
 
     def ask(self, request: Request) -> Fields:
         self.llm.check()
-        reply = self.llm.complete(self.begin(request), request.schema)
+        messages = self.begin(request)
+        try:
+            reply = self.llm.complete(messages, request.schema)
+        except TimedOutError:
+            self.charge(sum(count_tokens(message["content"]) for message in messages), 0)
+            raise
         self.charge(reply.input_tokens, reply.output_tokens)
         if reply.truncated:
             raise BadReplyError("The model's reply was cut off.")
@@ -89,11 +94,19 @@ class Session:
         self.count(0, 1)
 
     def put_to_a_second_look(
-        self, kind: str, text: str, cites: Iterable[str], claim: object, quote: str = ""
+        self,
+        kind: str,
+        text: str,
+        cites: Iterable[str],
+        claim: object,
+        quote: str = "",
+        lenders: Iterable[str] = (),
     ) -> None:
-        """It is erased with any of `cites`."""
+        """It is erased with any of `cites` and `lenders`."""
         proposal = self._proposal(kind, text, "", cites, quote)
-        self._claims.append((replace(proposal, id=make_id("p", proposal.id, claim)), claim))
+        self._claims.append(
+            (replace(proposal, id=make_id("p", proposal.id, claim)), claim, [*proposal.cites, *lenders])
+        )
 
     def _proposal(self, kind: str, text: str, reason: str, cites: Iterable[str], quote: str) -> Proposal:
         text, quote = (mask_secrets(each[:STATEMENT_CHARACTERS]) for each in (text, quote))
@@ -114,9 +127,9 @@ class Session:
                 yield
                 for proposal in self._held:
                     store.proposals.hold_back(proposal, self.job.shown.values())
-                for proposal, claim in self._claims:
-                    store.proposals.hold_back(proposal, proposal.cites, claim)
-                store.llm_jobs.add("check", dict.fromkeys(proposal.id for proposal, _ in self._claims))
+                for proposal, claim, read in self._claims:
+                    store.proposals.hold_back(proposal, read, claim)
+                store.llm_jobs.add("check", dict.fromkeys(proposal.id for proposal, *_ in self._claims))
                 self.job = store.llm_jobs.update(replace(self.job, state="done", error="", shown={}))
 
 

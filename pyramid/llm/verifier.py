@@ -179,7 +179,7 @@ def _borrowed(
     known = " ".join([quoted, *{speaker_name(each) for each in turns}])
     every_name = [*details.names_in(text, chief.text), *(word for name in names for word in name.split())]
     for word in dict.fromkeys(
-        [*every_name, *(each for each in content_words(text) if len(each) > 3 - 2 * has_cjk(each))]
+        [*every_name, *(each for each in content_words(text) if len(each) > 1 or not has_cjk(each))]
     ):
         if not details.find_word(word, known):
             lenders = [*cited, *(before + after if word in every_name else before[:NEAR_TURNS])]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import tomlkit
 
-from pyramid.approvals import approve
+from pyramid.approvals import approve, is_relative
 from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import Layout, find_layout
@@ -22,16 +23,21 @@ def offers() -> list[llm_choice.Offer]:
 
 def use(layout: Layout, name: str | None, command: Sequence[str] = ()) -> None:
     """A preset's name, a model's, or with no name a command. To choose a command here is to approve it."""
-    command = [name] if name in llm_presets.PRESETS else command
-    found = (
-        next((each for each in offers() if each.name == name and each.base_url), None)
-        if "ollama" in (name or "")
-        else None
+    presets = {word: key for key, each in llm_presets.PRESETS.items() for word in (key, each.program)}
+    command = [presets[name]] if name in presets else command
+    if command and is_relative(command[0]):
+        command = [str(Path(command[0]).absolute()), *command[1:]]
+    servers = (
+        [each.base_url for each in offers() if each.base_url] if (name or "").startswith("ollama") else []
     )
     chosen = {"command": [*command]} if command else {} if name == NONE else {"model": name}
-    _write(layout, {**chosen, **({"base_url": found.base_url} if found else {})})
+    _write(layout, {**chosen, **({"base_url": servers[0]} if servers else {})})
     if command:
         approve(layout.home, command)
+
+
+def fault_of(layout: Layout) -> str | None:
+    return llm_choice.command_fault(layout.settings)
 
 
 def command_in_file(layout: Layout) -> tuple[str, ...]:
@@ -41,13 +47,14 @@ def command_in_file(layout: Layout) -> tuple[str, ...]:
 
 
 def _write(layout: Layout, values: dict[str, object]) -> None:
-    """All else in the file stays as it is. A server's address stays only with a model that could be on it."""
+    """All else in the file stays as it is. An address stays only with its provider, or it would get another's key."""
     path = layout.home / "config.toml"
     old = files.read(path) if path.is_file() else None
     config = tomlkit.parse(old.text.replace("\r\n", "\n").replace("\r", "\n") if old else "")
     table = config.get("llm", {})
-    was_ollama = str(config.get("llm_model", table.get("model", ""))).startswith("ollama")
-    for name in {"model", "command", *values, *["base_url"] * was_ollama}:
+    models = (config.get("llm_model", table.get("model", "")), values.get("model", ""))
+    before, after = (str(each).partition("/")[0] for each in models)
+    for name in {"model", "command", *values, *["base_url"] * (before not in ("", after))}:
         for holder, key in ((config, f"llm_{name}"), (config, f"llm.{name}"), (table, name)):
             if key in holder:
                 del holder[key]

@@ -19,7 +19,7 @@ def next_among(memories: Iterable[Memory], again: bool) -> tuple[Assignment | No
             notes.append(status.paused)
         elif status and status.leased:
             notes.append(
-                "What is left waits for pieces that agents have taken. If they won't finish, ask `again`."
+                "What is left waits for pieces that agents have taken. If they won't finish, use the option `again`."
             )
     return None, next(iter(notes), "No work is left.")
 

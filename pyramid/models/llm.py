@@ -39,6 +39,10 @@ class ServiceError(LlmError):
     """The service is down or slow, or this request breaks it."""
 
 
+class TimedOutError(ServiceError):
+    """The model may have done the work all the same."""
+
+
 class OverfullError(LlmError):
     """The request does not fit the model's context window."""
 

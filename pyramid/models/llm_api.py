@@ -27,6 +27,7 @@ from pyramid.models.llm import (
     Schema,
     ServiceError,
     SetupError,
+    TimedOutError,
     fault_detail,
 )
 from pyramid.models.llm_listing import listing
@@ -158,7 +159,7 @@ class ApiLlm(Llm):
 
     def _sorted(self, error: Exception) -> LlmError:
         status, said = getattr(error, "status_code", None), str(error)
-        if status == 402 or NO_BALANCE.search(said):
+        if status == 402 or NO_BALANCE.search(f"{said} {getattr(error, 'body', '')}"):
             return SetupError(
                 f"The account for {self.name} has no balance left. Add to it, or set another model."
             )
@@ -172,9 +173,13 @@ class ApiLlm(Llm):
                 f'litellm knows no model "{self.name}". Name its provider, as in ollama/llama3.'
             )
         if status == 408:
-            return ServiceError(f"{self.name} timed out (llm_timeout_seconds is {self._timeout}).")
+            return TimedOutError(f"{self.name} timed out (llm_timeout_seconds is {self._timeout}).")
         if status != 429 and (status == 413 or OVERFULL.search(said)):
-            return OverfullError(f"The request does not fit the context window of {self.name}.")
+            # A server may count the room for the reply too, so a smaller batch alone would not help.
+            self.window = min(self.window, max(self.window // 2, _OLLAMAS_WINDOW))
+            return OverfullError(
+                f"The request does not fit the context window of {self.name} (llm_context_tokens)."
+            )
         plain = re.sub(r"^(?:litellm\.)?(?:\w*(?:Error|Exception)(?::| -) )+", "", said.partition("\n")[0])
         detail = fault_detail(plain, re.split(r"[/:@?&=]", self._base_url or ""))
         if status in (404, 405):

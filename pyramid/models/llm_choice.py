@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
-from pyramid.models.llm import Llm
+from pyramid.models.llm import Llm, SetupError
 from pyramid.models.llm_api import ApiLlm
 from pyramid.models.llm_command import CommandLlm
 from pyramid.models.llm_presets import PRESETS
@@ -31,6 +31,15 @@ class Offer:
 
 def llm_for(settings: Settings) -> Llm:
     return (CommandLlm if settings.llm_command else ApiLlm if settings.calls_llm else Llm)(settings)
+
+
+def command_fault(settings: Settings) -> str | None:
+    try:
+        if settings.llm_command:
+            CommandLlm(settings).check()
+    except SetupError as fault:
+        return str(fault)
+    return None
 
 
 def offers() -> Iterator[Offer]:

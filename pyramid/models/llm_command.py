@@ -24,6 +24,7 @@ from pyramid.models.llm import (
     Schema,
     ServiceError,
     SetupError,
+    TimedOutError,
     as_one_prompt,
     fault_detail,
 )
@@ -51,7 +52,7 @@ class CommandLlm(Llm):
     def _program(self) -> Path:
         if not self._settings.may_run_command:
             raise SetupError(UNAPPROVED)
-        if not (found := shutil.which(Path(self._preset.program).expanduser())):
+        if not (found := shutil.which(os.path.expanduser(self._preset.program))):  # noqa: PTH111 (Path drops "./")
             raise SetupError(f'The program "{self._preset.program}" of llm_command was not found.')
         return Path(found).absolute()
 
@@ -95,7 +96,7 @@ class CommandLlm(Llm):
             try:
                 printed, complaint = child.communicate(prompt, self._settings.llm_timeout_seconds or None)
             except subprocess.TimeoutExpired as late:
-                raise ServiceError(
+                raise TimedOutError(
                     f"{self.name} timed out (llm_timeout_seconds is {late.timeout:.0f})."
                 ) from None
             finally:

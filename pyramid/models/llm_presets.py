@@ -16,7 +16,10 @@ class Preset:
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
-_CODEX_FEATURES = ("hooks", "shell_tool", "apps", "plugins", "multi_agent", "view_image", "image_generation")
+_CODEX_FEATURES = (
+    *("hooks", "shell_tool", "apps", "plugins", "multi_agent", "multi_agent_v2"),
+    *("view_image", "image_generation", "sleep_tool", "goals"),
+)
 
 PRESETS = {
     # Not --bare, which would skip a subscription's login too.
@@ -36,6 +39,7 @@ PRESETS = {
             *("--sandbox", "read-only", "--color", "never"),
             *(word for name in _CODEX_FEATURES for word in ("--config", f"features.{name}=false")),
             *("--config", 'web_search="disabled"', "--config", "project_doc_max_bytes=0"),
+            *("--config", "agents.enabled=false"),
         ),
     ),
     # Only a trusted folder's settings switch tools and hooks off. An empty list of servers would allow them all.

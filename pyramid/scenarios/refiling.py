@@ -75,7 +75,7 @@ class Refiling(Filing):
 
 
 def _key(person: str, title: str, atoms: Sequence[StoredAtom]) -> str:
-    """It has the title's words that the atoms have too. When any of those is erased, so is the name."""
+    """It has the title's words, and loses its name with them. A blank is a word that any atom may have suggested."""
     said = {word for atom in atoms for word in content_words(atom.text)}
-    words = dict.fromkeys(slug(word) for word in content_words(title) if word in said)
+    words = dict.fromkeys(slug(word) if word in said else "" for word in content_words(title))
     return f"{person}/{THREAD}/{'+'.join(words)}{NAMED}{make_id('t', slug(title))}"

@@ -121,7 +121,7 @@ class Pipeline:
         self.refresh(Stale.LATER)
         self.index_everything()
         if paused := jobs.paused():
-            log.warning("The LLM's work waits. %s Local extraction is done.", paused[0])
+            log.warning("Local extraction is done. The LLM's work waits. %s", paused[0])
         elif failed := jobs.failed():
             log.warning("%d of the LLM's jobs failed. `pyramid status` says why.", len(failed))
 
@@ -134,7 +134,7 @@ class Pipeline:
             )
         if again:
             store.llm_jobs.end_leases()
-        store.llm_jobs.retry_failed()
+            store.llm_jobs.retry_failed()
         store.llm_jobs.resume()
         self._finish_local_work(None)
         if (assignment := self.llm_queue.hand_out()) is None and store.is_behind():

@@ -126,3 +126,13 @@ def test_work_is_not_captured_from_the_agents_own_log(agent, reopen):
     ]
     assert [Screen().clean(each) for each in (*calls, "mcp__pyramid__work_submit\nreply: Berlin")] == [""] * 4
     assert Screen().clean("Does `<pyramid-work>` work? I submit it.")
+
+
+def test_piece_that_no_agent_can_answer_fails_visibly(agent, reopen):
+    (memory := reopen()).append("Ich spiele Oboe.")
+    piece = memory.next_work()
+    for last in [False] * 4 + [True]:
+        with pytest.raises(PyramidError, match="last try" if last else "asks.$"):
+            memory.submit_work(piece.id, "I can't help with that.")
+    assert memory.next_work() is None and len(memory.status().failed) == 1
+    assert memory.next_work(again=True)

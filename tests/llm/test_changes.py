@@ -121,3 +121,14 @@ def test_long_history_is_read_newest_first_after_an_estimate(provider, reopen, c
     first = [line["text"] for line in provider.asked("atoms")[0]["conversations"][0]["messages"]]
     assert first == [f"Ich lese Band {number}." for number in range(100, 120)]
     assert "120 messages to read, newest first: about" in caplog.text and "spread that over" in caplog.text
+
+
+def test_persons_resolution_outlasts_the_models_next_look(memory, provider, tell):
+    provider.atoms = [("I drink tea every day", "User drinks tea every day.", {"rewrites": ["tea"]})]
+    provider.links.append(("drinks tea", "hot drinks", "conflict"))
+    tell("I drink tea every day.", at="2026-01-01")
+    kept = memory.remember("I never touch hot drinks.")
+    memory.process()
+    memory.resolve(memory.conflicts()[0].id, how="supersede")
+    memory.redistil(), memory.process()
+    assert [atom.id for atom in memory.atoms()] == [kept.id]

@@ -154,3 +154,14 @@ def test_missing_program_and_open_quote_are_named(reopen):
     assert '"nowhere" of llm_command was not found' in memory.status().failed[0]
     with pytest.raises(PyramidError, match="every quote closed"):
         reopen(llm_command='own "x')
+
+
+def test_relative_program_is_never_approved_and_no_address_outlives_its_provider(home, pyramid):
+    home.mkdir(parents=True)
+    (config := home / "config.toml").write_text('[llm]\ncommand = "bin/own"\n')
+    assert "full path" in pyramid("llm", "approve", "--yes", status=1).stderr
+    pyramid("llm", "use", "--command", "./own")
+    assert '"./own"' not in config.read_text() and '/own"' in config.read_text()
+    config.write_text('[llm]\nmodel = "openai/qwen3"\nbase_url = "http://127.0.0.1:1"\n')
+    pyramid("llm", "use", "anthropic/other")
+    assert "base_url" not in config.read_text()

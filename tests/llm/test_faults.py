@@ -60,7 +60,11 @@ def test_lasting_fault_ends_in_a_failed_job_that_can_be_retried(memory, provider
 
 @pytest.mark.parametrize(
     "fault",
-    [error(402), error(429, "insufficient_quota"), error(400, "Your credit balance is too low.")],
+    [
+        error(402),
+        (429, {"error": {"message": "Over quota", "code": "insufficient_quota"}}, {}),
+        error(400, "Your credit balance is too low."),
+    ],
     ids=str,
 )
 def test_empty_balance_is_a_set_up_fault_and_is_not_retried(memory, provider, queued, fault):

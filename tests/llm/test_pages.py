@@ -158,3 +158,19 @@ def test_lines_stand_in_the_models_order(provider, play, persona):
     provider.lines = [("facts", ["harp"], ""), ("facts", ["oboe", "cello"], LINE)]
     play("oboe", "cello", "harp")
     assert persona.number("harp") == persona.number(LINE) - 1
+
+
+def test_title_in_the_models_own_words_goes_with_any_of_its_atoms(memory, provider, music, home):
+    provider.scenarios = {}
+    memory.forget(next(atom.id for atom in memory.atoms() if "oboe" in atom.text))
+    assert [each for each in home.rglob("*.md") if "music" in f"{each.name}{each.read_text()}"] == []
+
+
+def test_pinning_a_joined_line_pins_its_atoms(memory, music, persona):
+    line = persona.text.splitlines()[persona.number(LINE) - 1]
+    persona.path.write_text(
+        persona.text.replace(f"{line}\n", "").replace("## Pinned\n", f"## Pinned\n\n{line}\n")
+    )
+    memory.process()
+    assert [atom.pinned for atom in memory.atoms()] == [True, True, False]
+    assert LINE not in persona.text and "oboe" in persona.text.split("## ")[1] and memory.check() == []

@@ -99,3 +99,18 @@ def test_agents_report_gives_the_project_a_lesson_but_no_order(memory, provider,
     lesson = atom_with("hang while")
     assert (lesson.origin, lesson.sources[0].role) == ("reported", "assistant") and memory.check() == []
     assert "is set. (reported by assistant)" in memory.context() and memory.atoms(types=["instruction"]) == []
+
+
+def test_erased_words_go_from_all_that_they_were_lent_to(memory, provider, files_holding):
+    secret = memory.append("I am gay.", conversation="a")
+    memory.append("I finally told my parents that.", conversation="a")
+    memory.append("I need a new flat.", conversation="b")
+    provider.atoms = [
+        ("I finally told my parents that", "User told their parents that they are gay."),
+        ("I need a new flat", "User needs a flat as they are gay."),
+    ]
+    provider.doubts["as they are"], provider.summary = "unsupported", "They said that they are gay."
+    memory.process()
+    assert files_holding("are gay")
+    memory.forget(secret.id)
+    assert files_holding("are gay") == [] and "gay" not in str([memory.proposals(), memory.conversations()])
