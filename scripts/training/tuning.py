@@ -1,4 +1,4 @@
-"""What training the reader and the judge share: the encoder, the loop, and the file that the product loads."""
+"""What training the tuned models shares: the encoder, the loop, and the file that the product loads."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from transformers import BertConfig, BertModel
 
 from pyramid.models import bert
-from pyramid.models.catalog import BASES, ENGLISH, WEIGHTS
+from pyramid.models.catalog import BASES, ENGLISH, WEIGHTS, Published
 from pyramid.models.tuned import HEADS, STEP, Vocabulary, merged
 
 Example = TypeVar("Example")
@@ -71,9 +71,11 @@ def is_held_out(history: History) -> bool:
 
 
 class Tunable(nn.Module):
-    def __init__(self, language: str, heads: dict[str, nn.Module], start: Path | None) -> None:
+    def __init__(
+        self, language: str, heads: dict[str, nn.Module], start: Path | None, base: Published | None = None
+    ) -> None:
         super().__init__()
-        base = BASES[language]
+        base = base or BASES[language]
         self.vocabulary = Vocabulary(base.file("tokenizer.json"), base.file(base.weights))
         self.base = bert.read_weights(base.file(base.weights))
         settings = json.loads(base.file("config.json").read_text(encoding="utf-8"))
