@@ -15,3 +15,7 @@ class UnavailableError(PyramidError):
 
 class LockBusyError(PyramidError):
     """Another process has held a lock for too long."""
+
+
+class EmbedderDownError(PyramidError):
+    """The server that makes embeddings takes no text at all just now."""

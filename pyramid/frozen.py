@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar, dataclass_transform
 
 Class = TypeVar("Class", bound=type)
+Record = TypeVar("Record")
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
@@ -17,6 +18,13 @@ def frozen(cls: Class) -> Class:
     for name, method in (("__eq__", _equal), ("__hash__", _hash), ("__repr__", _shown)):
         setattr(cls, name, method)
     return dataclass(frozen=True, eq=False, repr=False)(cls)  # type: ignore[return-value]
+
+
+def changed(record: Record, **fields: object) -> Record:
+    """As `dataclasses.replace`, in a tenth of the time."""
+    copy = object.__new__(type(record))
+    vars(copy).update(vars(record), **fields)
+    return copy
 
 
 def _equal(one: object, other: object) -> bool:

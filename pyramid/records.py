@@ -12,6 +12,7 @@ ROLES = ("user", "assistant", "tool", "system")
 RESOLUTIONS = ("supersede", "retain", "annotate")
 REPORT_FORMATS = ("html", "csv")
 CANVAS_TOKENS = 500
+SURE = 0.5
 LAYERS = ("message", "atom", "scenario", "persona", "skill")
 STATUSES = ("current", "superseded", "retracted")
 ATOM_TYPES = (
@@ -192,6 +193,7 @@ class Hit:
     status: str
     sources: tuple[Source, ...]
     layer: str
+    # From 0 to 1. If the first hit's is below SURE, probably nothing fits.
     score: float
     subject: str | None = None
     # Such as "personas/user.md:12", for a hit that is a line of a file.
@@ -205,6 +207,11 @@ class Hit:
     lifecycle: str | None = None
     # That of its latest source's conversation.
     conversation_title: str | None = None
+
+    @property
+    def passage(self) -> str:
+        """Of a long message, the part that matched. Of any other hit, its text."""
+        return self.sources[0].quote if self.layer == "message" and self.sources else self.text
 
 
 @frozen

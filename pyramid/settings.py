@@ -37,6 +37,7 @@ class Settings:
     mask_secrets: bool = True
     seal_key_file: str = ""
     embedding_model: str = "all-MiniLM-L6-v2"
+    embedding_base_url: str = ""
     fetch_multilingual: bool = True
     owner_names: tuple[str, ...] = ()
     refresh_messages: int = 5

@@ -131,6 +131,8 @@ class Tools:
         as_of: AsOf = None,
         known_at: KnownAt = None,
         budget: Annotated[Count | None, Field(description="Stop at this many tokens of text.")] = None,
+        since: Annotated[str | None, Field(description="ISO 8601 date: said then or later.")] = None,
+        until: Annotated[str | None, Field(description="ISO 8601 date: said then or earlier.")] = None,
         deep: Annotated[bool, Field(description="Slower, and ranks better.")] = False,
         space: Space = None,
         spaces: Annotated[
@@ -141,7 +143,8 @@ class Tools:
     ) -> Hits:
         """Search earlier conversations and known facts, by words and meaning. Use it before asking the user
         for something they may have said already. Hits come best first, with the words they rest on; a status
-        other than "current" means that one no longer holds, and a lifecycle of "proposed" that it is not decided."""
+        other than "current" means that one no longer holds, and a lifecycle of "proposed" that it is not decided.
+        A first score under 0.5 means that probably nothing fits. A long message's quote is the part that matched."""
         found = [
             memory.recall(
                 query,
@@ -154,6 +157,8 @@ class Tools:
                 known_at=known_at,
                 budget=budget,
                 deep=deep,
+                since=since,
+                until=until,
             )
             for memory in self._open(ctx, spaces or space, "read")
         ]

@@ -16,7 +16,7 @@ from pyramid.documents.state import changed_paths, problems
 from pyramid.errors import PyramidError
 from pyramid.home.layout import find_layout
 from pyramid.home.troubles import recent_troubles, trouble_log
-from pyramid.models.catalog import NO_MODEL, load_embedder
+from pyramid.models.catalog import NO_MODEL, embedder_for
 from pyramid.models.llm_choice import command_fault, offers
 from pyramid.store.llm_status import llm_failures, llm_status
 from pyramid.store.space import Store
@@ -116,17 +116,17 @@ def _search(store: Store) -> Iterator[Finding]:
     name = store.settings.embedding_model
     if damage := store.index.db.faults():
         yield Finding("fault", "index", f"{damage[0]} Run `pyramid reindex`.")
-    elif not store.index.holds_vectors:
-        yield Finding("warning", "index", "This SQLite can't load sqlite-vec, so recall uses keywords only.")
     else:
-        yield Finding("ok", "index", "GIN and pgvector" if store.backend.is_shared else "FTS5 and sqlite-vec")
-    if embedder := load_embedder(name):
+        yield Finding("ok", "index", "GIN and pgvector" if store.backend.is_shared else "FTS5")
+    if embedder := embedder_for(store.settings):
         yield Finding("ok", "embedding model", f"{embedder.name}, {embedder.dimensions} dimensions")
     elif name == NO_MODEL:
         yield Finding("ok", "embedding model", "switched off; recall uses keywords only")
     else:
         yield Finding(
-            "warning", "embedding model", f"{name} could not be downloaded; recall uses keywords only."
+            "warning",
+            "embedding model",
+            f"{name} could not be downloaded or reached; recall uses keywords only.",
         )
 
 

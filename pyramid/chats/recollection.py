@@ -8,13 +8,14 @@ from contextlib import suppress
 from functools import cache
 
 from pyramid.errors import PyramidError
-from pyramid.models.catalog import load_embedder
+from pyramid.models.catalog import embedder_for
 from pyramid.models.embedder import Embedder
 from pyramid.personas.context import fitted, relevant_entry, startup_context
 from pyramid.recall.indexer import index_few_vectors, index_words
 from pyramid.recall.query import Query
 from pyramid.recall.search import search
 from pyramid.records import Hit
+from pyramid.settings import Settings
 from pyramid.store.space import Store
 from pyramid.text.screens import PLACEHOLDER, without_memory, without_private
 from pyramid.text.times import now
@@ -45,7 +46,7 @@ class Recollection:
         """Index the few messages that were just stored, which the next search would otherwise wait for."""
         if self._is_warm:
             index_words(self._store)
-            index_few_vectors(self._store, load_embedder(self._store.settings.embedding_model))
+            index_few_vectors(self._store, embedder_for(self._store.settings))
 
     def persona(self, budget: int) -> str:
         """The startup context, kept until an atom or a file changes. The proxy needs it before every first token."""
@@ -68,8 +69,8 @@ class Recollection:
         return [hit for hit in hits if hit.layer != "message" or hit.sources[0].role in ("user", "assistant")]
 
     def embedder(self, is_wanted: bool) -> Embedder | None:
-        model = self._store.settings.embedding_model
-        return load_embedder(model) if is_wanted and _model_loaded(model).wait(_MODEL_SECONDS) else None
+        settings = self._store.settings
+        return embedder_for(settings) if is_wanted and _model_loaded(settings).wait(_MODEL_SECONDS) else None
 
     def lines(self, hits: Sequence[Hit], budget: int) -> list[str]:
         """The hits that fit, worded as `context` words them."""
@@ -77,13 +78,13 @@ class Recollection:
 
 
 @cache
-def _model_loaded(name: str) -> threading.Event:
+def _model_loaded(settings: Settings) -> threading.Event:
     loaded = threading.Event()
 
     def load() -> None:
         # Whoever asks for the model next gets the same error, and can report it.
         with suppress(PyramidError):
-            load_embedder(name)
+            embedder_for(settings)
         loaded.set()
 
     threading.Thread(target=load, daemon=True).start()

@@ -24,6 +24,7 @@ from pyramid.memory import Memory
 from pyramid.records import (
     LAYERS,
     STATUSES,
+    SURE,
     Atom,
     Conversation,
     Hit,
@@ -31,6 +32,8 @@ from pyramid.records import (
     Source,
     Trace,
 )
+
+_PASSAGE_CHARACTERS = 800
 
 
 def declare(add: Add) -> None:
@@ -44,6 +47,8 @@ def declare(add: Add) -> None:
         metavar="NAME",
         help="only from this conversation: its id or title, or the start of either",
     )
+    command.add_argument("--since", metavar="TIME", help="only what was said then or later")
+    command.add_argument("--until", metavar="TIME", help="only what was said then or earlier")
     command.add_argument("--budget", type=whole_number, metavar="TOKENS", help="stop at this much text")
     command.add_argument("--deep", action="store_true", help="rerank with a cross-encoder; slower")
     command.add_argument(
@@ -104,18 +109,25 @@ def recall(memory: Memory, options: Namespace) -> None:
         deep=options.deep,
         explain=options.explain,
         spaces=options.spaces,
+        since=options.since,
+        until=options.until,
     )
     show(options, hits, (line for hit in hits for line in _hit_lines(hit, bool(options.spaces))))
     if not hits and not options.json:
         unknown = options.conversation and not memory.log(conversation=options.conversation, limit=1)
         warn(f'There is no conversation "{options.conversation}".' if unknown else "Nothing found that fits.")
+    elif hits and hits[0].score < SURE and not options.json:
+        warn("Nothing fits well. These are the nearest.")
 
 
 def _hit_lines(hit: Hit, with_space: bool) -> Iterator[str]:
     state = state_of(hit)
     status = "" if state == "current" else f"  ({state})"
     space = f"[{hit.space}]  " * with_space
-    yield f"{space}{hit.id}  {hit.location or hit.type or hit.layer}  {brief(hit.text)}{status}"
+    text = brief(hit.text) if hit.layer != "message" else brief(hit.passage, _PASSAGE_CHARACTERS)
+    if hit.layer == "message" and hit.passage != hit.text:
+        text = "…" * bool(hit.sources[0].start) + text + "…" * (not hit.text.rstrip().endswith(hit.passage))
+    yield f"{space}{hit.id}  {hit.location or hit.type or hit.layer}  {text}{status}"
     for source in hit.sources[-2:]:
         where = f"{source.speaker}, {source.at.date()}, in {hit.conversation_title}"
         yield f"    {where if hit.layer == 'message' else source_line(source)}"

@@ -25,6 +25,8 @@ from pyramid.llm.session import Asking, Request, Session
 from pyramid.llm.stage import room_in
 from pyramid.models.embedder import Embedder
 from pyramid.models.llm import BadReplyError, LlmError
+from pyramid.recall.cues import read_cues
+from pyramid.recall.indexer import current_view
 from pyramid.recall.query import Query
 from pyramid.recall.search import search
 from pyramid.records import Answer, Hit
@@ -51,14 +53,14 @@ _IDS = re.compile(rf"\s*[\[(]?\b(?:{ATOM_ID}|{MESSAGE_ID})\b[\])]?|\s*[\[(]i\d+(
 
 
 def answer(store: Store, query: Query, embedder: Embedder | None, asking: Asking) -> Answer:
-    def held(only_relevant: bool) -> list[Hit]:
-        hits = search(store, replace(query, only_relevant=only_relevant, skills=False), embedder)
-        return with_what_they_replaced(store, query.text, [hit for hit in hits if hit.status != "retracted"])
-
-    if store.settings.calls_llm and (hits := held(only_relevant=False)):
+    found = search(store, replace(query, skills=False), embedder)
+    hits = with_what_they_replaced(
+        store, query.text, [hit for hit in found if hit.sources and hit.status != "retracted"]
+    )
+    if store.settings.calls_llm and hits:
         with asking("answer", "Giving quotes instead.") as session:
             return _by_model(session, query, hits, Lookups(store, query, embedder))
-    return by_quotes(query.text, held(only_relevant=True))
+    return by_quotes(store, query.text, read_cues(store, current_view(store), query), hits)
 
 
 def _by_model(session: Session, query: Query, hits: Sequence[Hit], lookups: Lookups) -> Answer:

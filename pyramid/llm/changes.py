@@ -190,9 +190,7 @@ def _merge(store: Store, older: StoredAtom, newer: StoredAtom, kept: Container[s
     for earlier in store.atoms.replaced_by([going.id]):
         if earlier.id != staying.id:
             store.atoms.save(replace(earlier, superseded_by=staying.id), "superseded", cause)
-    times = min(older.first_said, newer.first_said), newer.last_said
-    staying = replace(
-        staying, first_said=times[0], last_said=times[1], weight=max(older.weight, newer.weight)
-    )
+    # It keeps its own first day, since it may say more than the other did.
+    staying = replace(staying, last_said=newer.last_said, weight=max(older.weight, newer.weight))
     store.atoms.save(replace(staying, mentions=store.atoms.mentions(staying.id)), "repeated", cause)
     set_aside(store, going, SAID_ELSEWHERE, cause)

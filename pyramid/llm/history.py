@@ -19,9 +19,10 @@ from pyramid.tasks.logged import entries_of, told
 from pyramid.text.prose import TYPED_CHARACTERS
 from pyramid.text.tokens import count_tokens
 
-# For all the work that follows from a message: so many tokens for each of its own, and so many more. In, and out.
-_FOR_EACH_TOKEN = (5.0, 0.75)
-_FOR_EACH_MESSAGE = (150, 60)
+# For all the work that follows from a message: so many tokens for each of its own, and for each of the local
+# reader's atoms. In, and out.
+_FOR_EACH_TOKEN = (2.7, 0.2)
+_FOR_EACH_ATOM = (550, 145)
 _FOR_THE_FIRST = 5_000
 # Fewer need no warning.
 _MANY_MESSAGES = 100
@@ -69,9 +70,11 @@ def _readable(store: Store, ids: Sequence[str]) -> Iterator[list[Message]]:
 
 def _estimate(store: Store, llm: Llm, ids: Sequence[str]) -> Estimate:
     sizes = [count_tokens(each.text[:TYPED_CHARACTERS]) for part in _readable(store, ids) for each in part]
+    # Where the reader can't read the language, there is still something in about one message of five.
+    atoms = max(len(store.atoms.citing(ids)), len(sizes) / 5)
     tokens_in, tokens_out = (
-        int(sum(sizes) * share) + len(sizes) * more
-        for share, more in zip(_FOR_EACH_TOKEN, _FOR_EACH_MESSAGE, strict=True)
+        int(sum(sizes) * share + atoms * more)
+        for share, more in zip(_FOR_EACH_TOKEN, _FOR_EACH_ATOM, strict=True)
     )
     tokens_in += _FOR_THE_FIRST * bool(sizes)
     return Estimate(len(sizes), tokens_in, tokens_out, llm.price(tokens_in, tokens_out))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from pyramid.errors import PyramidError
 from pyramid.llm.prompts import Fields, size_of, text_in
 from pyramid.llm.quotes import excerpt
 from pyramid.llm.stage import fitting
@@ -21,6 +23,7 @@ from pyramid.store.people import People
 from pyramid.store.rows import SET_ASIDE
 from pyramid.store.space import Store
 from pyramid.store.views import source_of, with_sources
+from pyramid.text import arguments
 
 if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
@@ -49,7 +52,7 @@ class Lookups:
         """Returns a note on what was found."""
         as_of = self._query.as_of
         found = [
-            Item(hit, excerpt(hit.text, about, length))
+            Item(hit, excerpt(hit.text if len(hit.text) <= length else hit.passage, about, length))
             for hit in hits
             if hit.sources and hit.status != "retracted" and not (as_of and hit.sources[0].at > as_of)
         ]
@@ -101,17 +104,20 @@ class Lookups:
 
     def look(self, asked: Fields, room: int) -> str:
         tool, about = text_in(asked, "tool"), text_in(asked, "query")[:500]
-        since, until = text_in(asked, "since")[:10], text_in(asked, "until")[:10] or "9"
+        since, until = text_in(asked, "since")[:10], text_in(asked, "until")[:10]
 
         def in_period(hits: Iterable[Hit]) -> list[Hit]:
-            return [hit for hit in hits if any(since <= str(each.at.date()) <= until for each in hit.sources)]
+            return [
+                hit
+                for hit in hits
+                if any(since <= str(each.at.date()) <= (until or "9") for each in hit.sources)
+            ]
 
         if tool == "recall":
-            hits = in_period(self.recall(about, _LISTED if since or until != "9" else _RECALLED, "message"))
-            return self.add(hits[:_RECALLED], about, room)
+            return self.add(self.recall(about, _RECALLED, "message", since, until), about, room)
         if tool == "list":
             hits = (
-                self.recall(about, _LISTED, "atom")
+                self.recall(about, _LISTED, "atom", since, until)
                 if about
                 else self._listed(text_in(asked, "name"), text_in(asked, "type"))
             )
@@ -122,8 +128,11 @@ class Lookups:
             return self.add(in_period(self._conversations()), about, room)
         return "There is no such tool or item."
 
-    def recall(self, about: str, limit: int, layer: str | None = None) -> list[Hit]:
-        return search(self._store, replace(self._query, text=about, limit=limit, layer=layer), self._embedder)
+    def recall(self, about: str, limit: int, layer: str, since: str, until: str) -> list[Hit]:
+        query = replace(self._query, text=about, limit=limit, layer=layer)
+        with suppress(PyramidError):
+            query = replace(query, **arguments.period(since or None, until or None))
+        return search(self._store, query, self._embedder)
 
     def _listed(self, name: str, type: str) -> list[Hit]:
         subject = self._query.subject

@@ -206,6 +206,7 @@ def discard(store: Store, draft: StoredAtom, read: Container[str], reason: str, 
     if _worded_elsewhere(store, draft, read):
         cited = store.atoms.citations([draft.id])[draft.id]
         _uncite(store, (each for each in cited if each.message in read and not each.needs))
+        store.atoms.save(draft, "lost a source", cause)
     else:
         set_aside(store, draft, reason, cause)
 

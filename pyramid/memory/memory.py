@@ -296,6 +296,8 @@ class Memory:
         deep: bool = False,
         explain: bool = False,
         spaces: Iterable[str] | None = None,
+        since: Time = None,
+        until: Time = None,
     ) -> list[Hit]:
         """The most relevant items, best first, each with its sources. `explain` fills in why each ranked.
 
@@ -315,6 +317,7 @@ class Memory:
             budget=arguments.optional_number(budget, "budget"),
             deep=bool(deep),
             explain=bool(explain),
+            **arguments.period(since, until),
         )
         self._judge_queued()
         if spaces is None:
@@ -777,7 +780,7 @@ class Memory:
         return reminders.Reminders(self._store)
 
     def _embedder(self) -> Embedder | None:
-        return catalog.load_embedder(self._store.settings.embedding_model)
+        return catalog.embedder_for(self._store.settings)
 
     def _asking(self, kind: str, instead: str) -> AbstractContextManager[Session]:
         return self._pipeline.llm_queue.asking(kind, instead)
@@ -785,9 +788,9 @@ class Memory:
     def _search(self, store: Store, asked: queries.Query) -> list[Hit]:
         if store.erasure_owed():
             pipeline.Pipeline(store).take_edits()
-        asked = replace(asked, conversation=_conversation(store, asked.conversation))
-        hits = conversations.with_titles(store, search.search(store, asked, self._embedder()))
-        return [replace(hit, space=store.layout.name) for hit in hits]
+        if asked.conversation:
+            asked = replace(asked, conversation=_conversation(store, asked.conversation))
+        return conversations.with_places(store, search.search(store, asked, self._embedder()))
 
     def _erase(
         self, plan: Callable[[], plans.Plan], dry_run: bool, shown: str | None, related: bool | None = None

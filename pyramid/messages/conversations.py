@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from functools import lru_cache
 
 from pyramid.documents.line_text import own_words
 from pyramid.errors import PyramidError
+from pyramid.frozen import changed
 from pyramid.records import Conversation, Hit, Message
 from pyramid.store.conversations import Conversations
 from pyramid.store.messages import BLACKOUT
@@ -56,10 +57,15 @@ def titles_of(store: Store, ids: Iterable[str]) -> dict[str, str]:
     return {id: given.get(id) or (id if id == _DEFAULT else _made_title(stored, id)) for id in wanted}
 
 
-def with_titles(store: Store, hits: Sequence[Hit]) -> list[Hit]:
+def with_places(store: Store, hits: Sequence[Hit]) -> list[Hit]:
+    """With their space, and the title of their conversation."""
     titles = titles_of(store, (hit.sources[-1].conversation for hit in hits if hit.sources))
     return [
-        replace(hit, conversation_title=titles[hit.sources[-1].conversation]) if hit.sources else hit
+        changed(
+            hit,
+            space=store.layout.name,
+            conversation_title=titles[hit.sources[-1].conversation] if hit.sources else None,
+        )
         for hit in hits
     ]
 
@@ -123,13 +129,23 @@ def summary_of(store: Store, id: str) -> str:
 
 def _made_title(stored: Conversations, id: str) -> str:
     opening = stored.said(id, "user", _OPENING).values()
-    clauses = [each for sentence in _sentences(opening) for each in _CLAUSE_END.split(sentence)]
-    clause = max(clauses, key=lambda each: min(len(content_words(each)), _TELLING + 1), default="")
+    return _title_from(tuple(text[:_OPENING_CHARACTERS] for text in opening)) or id
+
+
+@lru_cache(maxsize=512)
+def _title_from(opening: tuple[str, ...]) -> str:
+    """The first clause that says enough, or else the one that says most."""
+    clause, most = "", -1
+    for each in (each for sentence in _sentences(opening) for each in _CLAUSE_END.split(sentence)):
+        if (count := len(content_words(each))) > most:
+            clause, most = each, count
+        if most > _TELLING:
+            break
     words = clause.rstrip(".!。！").split()
     while clause[-1:] != "?" and len(words) > _TELLING and _is_small(words[0]):
         del words[0]
     title = _cut(" ".join(words), _TITLE_CHARACTERS)
-    return title[:1].upper() + title[1:] or id
+    return title[:1].upper() + title[1:]
 
 
 def _is_small(word: str) -> bool:

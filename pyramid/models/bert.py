@@ -14,8 +14,6 @@ from pyramid.models.protobuf import CONTRIB, FLOAT, Graph
 
 Weights = dict[str, NDArray[np.float32]]
 
-# Part of the converted file's name: change it with anything that changes the graph.
-VERSION = 1
 WORDS = "embeddings.word_embeddings.weight"
 # Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
 _MATRIX_RANGE = 64

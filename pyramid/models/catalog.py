@@ -6,13 +6,15 @@ import hashlib
 import logging
 import os
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyramid.errors import PyramidError
+from pyramid.errors import EmbedderDownError, PyramidError
+from pyramid.settings import Settings
 
 if TYPE_CHECKING:
     from pyramid.models.embedder import Embedder
@@ -24,7 +26,10 @@ DEFAULT_MODEL = "all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
 RERANKER = "ms-marco-MiniLM-L6-v2"
 NO_MODEL = "none"
-_PROBE_SECONDS = 5
+# Part of a converted file's name: raise it with any change to the graph that `bert.py` makes.
+_GRAPH_VERSION = 1
+_SERVED = ("ollama/", "openai/")
+_PROBE_SECONDS, _RETRY_SECONDS = 5, 20
 _SMALL = ("config.json", "tokenizer.json")
 
 
@@ -32,7 +37,7 @@ _SMALL = ("config.json", "tokenizer.json")
 class Published:
     repository: str
     revision: str
-    # Safetensors are converted on first use.
+    # They are converted on first use.
     weights: str = "model.safetensors"
     english_only: bool = True
 
@@ -49,7 +54,7 @@ class Published:
 
 MODELS = {
     DEFAULT_MODEL: Published(
-        f"Xenova/{DEFAULT_MODEL}", "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx"
+        f"sentence-transformers/{DEFAULT_MODEL}", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     ),
     MULTILINGUAL_MODEL: Published(
         f"sentence-transformers/{MULTILINGUAL_MODEL}",
@@ -61,15 +66,22 @@ MODELS = {
 # What the reader and the judge of each language are tuned from.
 ENGLISH, MULTILINGUAL = "english", "multilingual"
 BASES = {
-    ENGLISH: Published(f"sentence-transformers/{DEFAULT_MODEL}", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
+    ENGLISH: MODELS[DEFAULT_MODEL],
     MULTILINGUAL: MODELS[MULTILINGUAL_MODEL],
 }
 WEIGHTS = Path(__file__).with_name("weights")
 
 _loaded: dict[str, Embedder | None] = {}
+_next_try: dict[str, float] = {}
 _loading = threading.Lock()
-# Its own lock, so that its download holds up no other query.
-_loading_reranker = threading.Lock()
+# Locks of their own, so that a download or a slow server holds up no other query.
+_loading_reranker, _asking_a_server = threading.Lock(), threading.Lock()
+
+
+def embedder_for(settings: Settings) -> Embedder | None:
+    name = settings.embedding_model
+    is_served = name.startswith(_SERVED) and not Path(name).is_dir()
+    return _served(name, settings.embedding_base_url) if is_served else load_embedder(name)
 
 
 def load_embedder(name: str = DEFAULT_MODEL) -> Embedder | None:
@@ -81,6 +93,21 @@ def load_embedder(name: str = DEFAULT_MODEL) -> Embedder | None:
         if name not in _loaded:
             _loaded[name] = _load(name)
         return _loaded[name]
+
+
+def _served(name: str, base_url: str) -> Embedder | None:
+    """None while its server does not answer. That is tried again now and then."""
+    from pyramid.models.served_embedder import ServedEmbedder
+
+    with _asking_a_server:
+        if (key := f"{name} at {base_url}") not in _loaded and time.monotonic() >= _next_try.get(key, 0):
+            try:
+                _loaded[key] = ServedEmbedder(name, base_url)
+            except EmbedderDownError as fault:
+                if key not in _next_try:
+                    log.warning("%s Working with keywords until it answers.", fault)
+                _next_try[key] = time.monotonic() + _RETRY_SECONDS
+        return _loaded.get(key)
 
 
 def _load(name: str) -> Embedder | None:
@@ -95,7 +122,8 @@ def _load(name: str) -> Embedder | None:
         except Exception as error:
             raise PyramidError(
                 f'The embedding model "{name}" is not "{DEFAULT_MODEL}", "{MULTILINGUAL_MODEL}", "{NO_MODEL}" '
-                f"or a folder with a usable model.onnx and tokenizer.json: {error}"
+                f"or a name that begins with ollama/ or openai/, "
+                f"nor a folder with a usable model.onnx and tokenizer.json: {error}"
             ) from error
     try:
         return OnnxEmbedder(name, as_onnx(MODELS[name]), MODELS[name].file("tokenizer.json"))
@@ -138,15 +166,13 @@ def reads(model: str, text: str) -> bool:
 def as_onnx(model: Published, tuning: Path | None = None) -> Path | bytes:
     """The converted model is kept beside the download or, where that is read-only, made anew each time."""
     weights = model.file(model.weights)
-    if weights.suffix == ".onnx":
-        return weights
+    digest = f"-{hashlib.sha256(tuning.read_bytes()).hexdigest()[:16]}" if tuning else ""
+    kept = weights.with_name(f"memory-pyramid-{_GRAPH_VERSION}{digest}.onnx")
+    if kept.exists():
+        return kept
     from pyramid.models import bert
     from pyramid.models.tuned import merged
 
-    digest = f"-{hashlib.sha256(tuning.read_bytes()).hexdigest()[:16]}" if tuning else ""
-    kept = weights.with_name(f"memory-pyramid-{bert.VERSION}{digest}.onnx")
-    if kept.exists():
-        return kept
     tensors = bert.read_weights(weights, with_words=not tuning)
     converted = bert.convert(merged(tensors, tuning) if tuning else tensors, model.file("config.json"))
     draft = kept.with_suffix(f".{os.getpid()}")

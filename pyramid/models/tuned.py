@@ -30,7 +30,8 @@ class Vocabulary:
         self._tokenizer.no_truncation()
         self.first, self.last = self._tokenizer.encode("").ids
         # Mapped, so that only the words in use take memory: the multilingual table has 380 MB.
-        self._words = safe_open(weights, "numpy").get_slice(bert.WORDS)  # type: ignore[no-untyped-call]
+        stored = safe_open(weights, "numpy")
+        self._words = stored.get_slice(next(each for each in stored.keys() if each.endswith(bert.WORDS)))  # type: ignore[no-untyped-call]  # noqa: SIM118
 
     def vectors(self, ids: Sequence[int]) -> Floats:
         return np.concatenate([self._words[id : id + 1] for id in ids])
@@ -75,11 +76,13 @@ class Tuned:
 
 
 def merged(base: Mapping[str, Floats], tuning: Path) -> bert.Weights:
+    """Without the base model's own classifier, whose place the heads take."""
     with np.load(tuning) as stored:
         changes = {
             key: stored[key].astype(np.float32) * stored.get(key + STEP, 1) for key in stored if key in base
         }
-    return {key: each + changes[key] if key in changes else each for key, each in base.items()}
+    kept = (key for key in base if not key.startswith("classifier."))
+    return {key: base[key] + changes[key] if key in changes else base[key] for key in kept}
 
 
 def softmax(scores: Floats) -> Floats:

@@ -220,10 +220,12 @@ def _strength(atom: StoredAtom) -> tuple[bool, bool, float, float]:
 def relevant_entry(hit: Hit, place: int) -> Entry:
     if hit.layer == "skill":
         return Entry("# Relevant to the query", "", f"Skill: {one_line(hit.subject or '')}", hit.id, -1.25)
-    text = one_line(hit.text[: _LINE_CHARACTERS * 2])
+    text = one_line(hit.passage[: _LINE_CHARACTERS * 2])
     source = hit.sources[-1] if hit.sources else None
     if source and hit.layer == "message":
-        text = f'{one_line(source.speaker)} said on {source.at.date()}: "{_cut(text, _MESSAGE_CHARACTERS)}"'
+        # What matched may be anywhere in a passage.
+        text = _cut(text, _MESSAGE_CHARACTERS * (1 if hit.passage == hit.text else 2))
+        text = f'{one_line(source.speaker)} said on {source.at.date()}: "{text}"'
     elif source:
         about = (
             ""

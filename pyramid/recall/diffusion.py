@@ -5,11 +5,12 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from pyramid.recall.entities import Node, Resolver
 from pyramid.recall.hits import cost_of, with_lifecycles
 from pyramid.recall.query import Query
-from pyramid.records import Hit
+from pyramid.records import Hit, Source
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.mentions import StoredMention
 from pyramid.store.people import People
@@ -51,6 +52,8 @@ def _joined(store: Store, query: Query, hits: list[Hit]) -> list[Hit]:
     if query.layer in ("scenario", "persona") or not hits or query.limit < 2:
         return hits
     steps = list(_Walk(store, query).steps(hits))
+    if all(len(step.path) == 1 for step in steps):
+        return hits
     reached = _as_hits(store, query, hits, steps)
     paths = {step.atom.id: step.path for step in steps if len(step.path) > 1}
     hits = [replace(hit, path=paths[hit.id]) if hit.id in paths else hit for hit in hits]
@@ -75,9 +78,15 @@ def _joined(store: Store, query: Query, hits: list[Hit]) -> list[Hit]:
 class _Walk:
     def __init__(self, store: Store, query: Query) -> None:
         self._store, self._query = store, query
-        self._resolver = Resolver(store)
-        self._words = _stems(query.text)
         self._past = bool(query.as_of or query.known_at)
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return Resolver(self._store)
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return _stems(self._query.text)
 
     def steps(self, hits: Sequence[Hit]) -> Iterator[_Step]:
         """The strongest first, each atom once, by its best path."""
@@ -100,12 +109,17 @@ class _Walk:
         for start, end in names_in(text):
             name = text[start:end]
             for key in dict.fromkeys(name_key(each) for each in (name, name.partition(" of ")[2] or name)):
+                if self._store.mentions.is_hub(key, _HUB):
+                    break
                 if found := self._store.mentions.named(key, True, 1, not self._past):
                     node = self._resolver.node(found[0])
                     yield from self._through(node, 1.0, (), self._words - _stems(name), frozenset())
                     break
 
     def _from_hits(self, hits: Sequence[Hit]) -> Iterator[_Step]:
+        first = [hit.id for hit in hits[: len(_SEEDS)]]
+        if not self._store.mentions.may_lead_on(first, first, _HUB):
+            return
         for hit, strength in zip(hits, _SEEDS, strict=False):
             ids = (
                 [each.atom for each in self._store.atoms.citing([hit.id])]
@@ -133,7 +147,7 @@ class _Walk:
         for is_subject in (True, False) if path else (True,):
             mentions = self._resolver.mentions_of(node, is_subject, _HUB + 1, not self._past)
             if len(mentions) > _HUB:
-                continue
+                return
             atoms = [atom for atom in self._standing([each.atom for each in mentions]) if atom.id not in path]
             answers = {atom.id: words & _stems(atom.text) - _named(mentions, atom) for atom in atoms}
             best = max(map(len, answers.values()), default=0)
@@ -177,7 +191,7 @@ def _as_hits(store: Store, query: Query, hits: Sequence[Hit], steps: Sequence[_S
     for step in steps:
         atom, found = (
             step.atom,
-            [s for s in sources[step.atom.id] if query.conversation in (None, s.conversation)],
+            [s for s in sources[step.atom.id] if _is_within(query, s)],
         )
         if not found or shown & {atom.id, *(source.message for source in found)}:
             continue
@@ -197,3 +211,8 @@ def _passes(store: Store, query: Query, atom: StoredAtom) -> bool:
     if query.subject is not None and (people := People(store)).key(atom.subject) != people.key(query.subject):
         return False
     return query.types is None or atom.type in query.types
+
+
+def _is_within(query: Query, source: Source) -> bool:
+    is_then = (query.since or source.at) <= source.at <= (query.until or source.at)
+    return is_then and query.conversation in (None, source.conversation)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from pyramid.recall.candidates import Candidate
+from pyramid.recall.passages import passage_of
 from pyramid.recall.query import Query
 from pyramid.recall.truth import Standings
 from pyramid.records import RECORD_TYPES, Hit
@@ -13,10 +14,20 @@ from pyramid.store.space import Store
 from pyramid.store.steps import OUTPUT
 from pyramid.store.views import source_of, sources_of, with_sources
 from pyramid.text.tokens import count_tokens
+from pyramid.text.words import content_words
+
+_ECHO_CHARACTERS, _COMPARED_CHARACTERS = 30, 5_000
 
 
 def atom_hits(store: Store, query: Query, standings: Standings, chosen: Mapping[int, Candidate]) -> list[Hit]:
-    atoms = [(standings.stored[seq], candidate) for seq, candidate in chosen.items()]
+    if not chosen:
+        return []
+    standings.read(chosen)
+    atoms = [
+        (standings.stored[seq], each)
+        for seq, each in chosen.items()
+        if seq in standings.holding or standings.is_rejected(seq)
+    ]
     sources = sources_of(store, (atom.id for atom, _ in atoms), query.known_at)
     hits = {
         a.id: Hit(
@@ -58,11 +69,14 @@ def message_hits(
     store: Store, query: Query, standings: Standings, chosen: Mapping[int, Candidate]
 ) -> list[Hit]:
     hits = []
-    for seq, message in store.messages.by_seq(chosen).items():
+    for seq, message in store.messages.by_seq(chosen).items() if chosen else ():
         # The L0 entry of a typed or remembered line only repeats its atom, and must not outlive it.
         if message.kind not in ("said", OUTPUT) and query.layer is None:
             continue
-        sources, score = (source_of(message, 0, len(message.text)),), chosen[seq].score
+        sources, score = (
+            (source_of(message, *passage_of(message.text, chosen[seq].passage)),),
+            chosen[seq].score,
+        )
         hit = Hit(
             message.id, message.text, None, standings.status(seq), sources, "message", score, message.speaker
         )
@@ -79,8 +93,11 @@ def cost_of(hit: Hit, budget: int | None) -> int:
     return 0 if budget is None else count_tokens(hit.text[: budget * 4 + 4])
 
 
-def pack(hits: Iterable[Hit], query: Query) -> list[Hit]:
-    """The best hits within the limit and budget. An atom and a message that it came from count as a repeat."""
+def pack(hits: Iterable[Hit], query: Query, without_echoes: bool) -> list[Hit]:
+    """The best hits within the limit and budget. An atom and a message that it came from count as a repeat.
+
+    An echo says what a better hit does in nearly the same words, on the same day.
+    """
     packed: list[Hit] = []
     as_messages: set[str] = set()
     as_atoms: set[str] = set()
@@ -90,13 +107,34 @@ def pack(hits: Iterable[Hit], query: Query) -> list[Hit]:
             break
         messages = {source.message for source in hit.sources}
         shown, other = (as_messages, as_atoms) if hit.layer == "message" else (as_atoms, as_messages)
+        if (
+            query.budget is not None
+            and hit.layer == "message"
+            and tokens + cost_of(hit, query.budget) > query.budget
+        ):
+            hit = replace(hit, text=hit.sources[0].quote)
         cost = cost_of(hit, query.budget)
         if messages & other or (query.budget is not None and tokens + cost > query.budget):
+            continue
+        if without_echoes and any(_echoes(hit, each) for each in packed):
             continue
         shown |= messages
         tokens += cost
         packed.append(hit)
     return packed
+
+
+def _echoes(hit: Hit, better: Hit) -> bool:
+    """On another day it may be another time that it happened."""
+    ours, theirs = hit.sources[-1], better.sources[-1]
+    is_near = ours.at.date() == theirs.at.date() and ours.speaker == theirs.speaker
+    return (
+        is_near and abs(len(hit.text) - len(better.text)) < _ECHO_CHARACTERS and _said(hit) == _said(better)
+    )
+
+
+def _said(hit: Hit) -> set[str]:
+    return set(content_words(hit.text[:_COMPARED_CHARACTERS]))
 
 
 def _order(hit: Hit) -> tuple[float, float, str]:

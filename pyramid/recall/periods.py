@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 _FLAGS = re.IGNORECASE | re.ASCII
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
@@ -54,6 +54,9 @@ _CHINESE_UNITS = {"天": "day", "周": "week", "个月": "month", "年": "year"}
 _WEEKDAYS = ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")
 _LAST_WEEKDAY = re.compile(rf"\blast ({'|'.join(_WEEKDAYS)})day\b", _FLAGS)
 _BETWEEN = re.compile(rf"\b(?:between|from) {_MONTH}(?:,? {_YEAR})? (?:and|to|until) ", _FLAGS)
+_JUST_BEFORE = re.compile(r"(?:\b(\w*day|week|weekend) )?before $", _FLAGS)
+# Every date has one of these, which few queries do.
+_ANY_DATE = re.compile(rf"\d|{'|'.join(MONTHS)}|day|ago|last|this|night|[^\x00-\x7f]", _FLAGS)
 # How many years back a date with no year is looked for.
 _YEARS_BACK = 12
 
@@ -67,6 +70,8 @@ class Period:
 
 def named_periods(text: str, today: date) -> list[Period]:
     """One period or, for a date given without its year, that date in each recent year."""
+    if not _ANY_DATE.search(text):
+        return []
     text = _CHINESE_NUMBER.sub(_in_digits, unicodedata.normalize("NFKC", text))
     if start := _BETWEEN.search(text):
         ends = named_periods(f"in {text[start.end() :]}", today)
@@ -80,8 +85,10 @@ def named_periods(text: str, today: date) -> list[Period]:
             return spans
     for pattern in _DATES:
         if (match := pattern.search(text)) and (periods := _dated(match.groupdict(), today)):
+            if (ahead := _JUST_BEFORE.search(text[: match.start()])) and ahead[1]:
+                return [Period(each.first - timedelta(7), each.first + timedelta(1)) for each in periods]
             # What came before a date is anything but that date.
-            return [] if text[: match.start()].lower().endswith("before ") else periods
+            return [] if ahead else periods
     if match := _CHINESE_AGO.search(text):
         return [_before(today, _CHINESE_UNITS[match[2]], int(match[1]))]
     if match := _LAST_WEEKDAY.search(text):
@@ -106,7 +113,7 @@ def _dated(parts: dict[str, str | None], today: date) -> list[Period]:
             if month is None:
                 periods.append(_months(each, 1, 12))
                 continue
-            number = int(month) if month.isdecimal() else _MONTHS.index(month[:3].lower()) + 1
+            number = int(month) if month.isdecimal() else MONTHS.index(month[:3].lower()) + 1
             first = date(each, number, int(day or 1))
             periods.append(Period(first, first + timedelta(1)) if day else _months(each, number, 1))
         except ValueError:

@@ -1,146 +1,110 @@
-"""The few hundred messages that are worth scoring for a query, with all that the stages need to know of them."""
+"""The few hundred messages that are worth scoring for a query, with their texts and atoms."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import date
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyramid.recall.cues import Cues
-from pyramid.recall.matches import Mask, Match, Matcher, Scores, postings
-from pyramid.recall.periods import Period
-from pyramid.store.entries import DAY, speaker_code
-from pyramid.store.reader import Layer, Seqs, lowest
+from pyramid.recall import traits
+from pyramid.recall.matches import Matcher, strength_of
+from pyramid.recall.scope import Scope, marked
+from pyramid.store.entries import DAY, IN_ITS_BURST
+from pyramid.store.postings import Mask, Scores, Seqs, distinct
 
-# About the least at which evidence recall on LoCoMo holds. Reading their vectors is the largest cost of a query.
-BY_WORDS = 100
-BY_MEANING = 160
-WITH_NEIGHBOURS = 40
-# People tell of a thing in the days after it. The chance falls to a third in this many.
-TELLING_DAYS = 7
-_EPOCH = date(1970, 1, 1)
+# So many turns on either side of a promising message come with it.
+_REACH = 4
+# In seconds. One speaker's messages are a burst while they come this close, a conversation is cut into sittings at
+# pauses of the second length, and after the third a turn is no reply.
+_BURST, _SITTING, _REPLY = 300, 3 * 3_600, DAY // 2
 
 
-@dataclass(frozen=True)
-class Key:
-    """A message that a matching atom leads to, and whether the atom is of the time and person asked about."""
-
-    message: int
-    dated: bool
-    owned: bool
-
-
-@dataclass(frozen=True)
 class Pool:
-    """Arrays in the order of `seqs`. Place 0 holds no message, and is where a missing neighbour points."""
+    """The arrays run through one conversation after another, in the order in which their turns came."""
 
-    cues: Cues
-    seqs: Seqs
-    entries: NDArray[Any]
-    match: Match
-    weights: Scores
-    # Whether the filters allow it. Others are here only as the sources of atoms, and lend nothing.
-    allowed: Mask
-    # Whether its neighbour on that side is somebody else's turn.
-    answers: Mask
-    answered: Mask
-    opens: Mask
-    # Whether it speaks of the person asked about, and not to them, or was typed into their persona.
-    mentions: Mask
-    # Whether one of its atoms matches the query, and whether one is dated to the period asked about.
-    atom_matches: Mask
-    atom_in_period: Mask
+    def __init__(self, matcher: Matcher, scope: Scope, central: Seqs, others: Sequence[Seqs]) -> None:
+        """`central` messages come with the turns around them."""
+        view, self.matcher, self.cues = matcher.view, matcher, matcher.cues
+        found = [central, *others]
+        for links in (view.turns["before"], view.turns["after"]):
+            found.append(links[central])
+            for _ in range(_REACH - 1):
+                found.append(links[found[-1]])
+        seqs = distinct(np.concatenate(found))
+        seqs = seqs[view.turns["texts"][seqs] > 0]
+        self.seqs = seqs = seqs[view.turns["conversation"][seqs].argsort(kind="stable")]
+        self.turns = view.turns.take(seqs)
+        # Any that the filters leave out are here only as the sources of atoms, and lend nothing.
+        self.allowed = np.ones(len(seqs), bool) if scope.messages is None else scope.messages[seqs]
+        if len(seqs):
+            self._link()
+            self._match(scope)
 
-    def place(self, seqs: NDArray[Any]) -> Seqs:
-        places = np.searchsorted(self.seqs, seqs).clip(max=len(self.seqs) - 1)
-        return np.where(self.seqs[places] == seqs, places, 0)
+    def _link(self) -> None:
+        turns = self.turns
+        gap, speakers = np.abs(turns["at"][1:] - turns["at"][:-1]), turns["speaker"]
+        # A run of one speaker's messages may be a list of unrelated notes, so outside a dialogue each stands alone.
+        talks = turns["in_dialogue"][1:] > 0
+        follows = (turns["before"][1:] == self.seqs[:-1]) & talks & (gap < _REPLY)
+        self.in_dialogue = _led(turns["in_dialogue"][0] > 0, talks)
+        self.in_dialogue[:-1] |= follows
+        # Each of these three tells of a message and the one before it in the arrays.
+        self.follows = _led(False, follows & self.allowed[1:] & self.allowed[:-1])
+        starts_burst = _led(True, ~(self.follows[1:] & (speakers[1:] == speakers[:-1]) & (gap < _BURST)))
+        same = turns["conversation"][1:] == turns["conversation"][:-1]
+        starts_sitting = _led(True, ~(same & talks & (gap < _SITTING)))
+        self.bursts, self.burst = starts_burst.nonzero()[0], starts_burst.cumsum() - 1
+        self.sittings, self.sitting = starts_sitting.nonzero()[0], starts_sitting.cumsum() - 1
 
-    def has(self, trait: int) -> Mask:
-        return np.asarray(self.entries["traits"] & trait > 0)
+    def _match(self, scope: Scope) -> None:
+        view, counts = self.matcher.view, self.turns["texts"]
+        ends = counts.cumsum()
+        # Where each message's texts begin among the slots. Those of the atoms come after them all.
+        self.firsts = ends - counts
+        slots = np.arange(ends[-1]) + (self.turns["first"] - self.firsts).repeat(counts)
+        places = np.empty(len(view.turns), np.int32)
+        places[self.seqs] = np.arange(len(self.seqs))
+        self.links = view.links.take(marked(self.seqs, view.turns).take(view.links["message"]).nonzero()[0])
+        # For each link, the place of its message, its atom's row, and whether that atom may be a hit.
+        self.cited, self.atoms = places[self.links["message"]], view.atoms.take(self.links["atom"])
+        self.counts = self.atoms["traits"] & (traits.RETRACTED | traits.REJECTED) != traits.RETRACTED
+        self.eligible = self.counts if scope.atoms is None else scope.atoms[self.links["atom"]]
+        self.slots = np.concatenate([slots, self.atoms["first"]])
+        self.match = match = self.matcher.match(self.slots)
+        own, self.of_atoms = slice(len(slots)), slice(len(slots), None)
+        is_passage = view.texts["part"][slots] != IN_ITS_BURST
+        self.strengths = strength_of(match.words, match.meaning)
+        self.strengths[own] *= is_passage
+        rows = np.concatenate([match.terms[:, own], [match.words[own], match.meaning[own] * is_passage]])
+        # Of each message's best passage.
+        best = np.maximum.reduceat(rows, self.firsts, axis=1)
+        self.terms, self.words, self.meaning = best[:-2], best[-2], best[-1]
+        self.in_burst = np.where(is_passage[ends - 1], self.meaning, match.meaning[ends - 1])
 
-    @property
-    def in_dialogue(self) -> Mask:
-        """A run of one speaker's messages may be a list of unrelated notes, so each stands alone."""
-        return self.answers | self.answered
-
-    @cached_property
-    def around(self) -> dict[int, Seqs]:
-        """The places of the turns up to two before (negative) and after each message."""
-        found = {}
-        for step, side, linked in ((-1, "before", self.answers), (1, "after", self.answered)):
-            beside = self.place(self.entries[side])
-            beside = np.where(self.allowed[beside], beside, 0)
-            found[step] = np.where(linked, beside, 0)
-            found[2 * step] = beside[found[step]]
+    def by_atoms(self, values: NDArray[Any]) -> Scores:
+        """For each message, the highest that any of its atoms has. `values` has one for each link."""
+        found = np.zeros(len(self.seqs), np.float32)
+        np.maximum.at(found, self.cited, (values * self.counts).astype(np.float32))
         return found
 
 
-def candidates(matcher: Matcher, cues: Cues, allowed: Mask | None, scale: float) -> Seqs:
-    """The best by words and by meaning: overall, and again among those of the person and time asked about."""
-    by_words, by_meaning = int(BY_WORDS * scale), int(BY_MEANING * scale)
-    found = [matcher.by_words(by_words, allowed), matcher.by_meaning(by_meaning, allowed)]
-    if (focus := _focus(matcher.layer, cues)) is not None:
-        focus = focus if allowed is None else focus & allowed
-        found += [matcher.by_words(by_words // 2, focus), matcher.by_meaning(by_meaning // 3, focus)]
-        found.append(np.flatnonzero(focus)[-by_words // 5 :])
-    return np.unique(np.concatenate(found))
+def _led(first: bool, rest: Mask) -> Mask:
+    return np.concatenate(([first], rest))
 
 
-def _focus(layer: Layer, cues: Cues) -> Mask | None:
-    focus = spoken_by(layer.entries, cues.speakers) if cues.speakers else None
-    if cues.periods:
-        then = during(layer.entries, cues.periods, TELLING_DAYS) & (layer.entries["length"] > 0)
-        focus = then if focus is None or not (focus & then).any() else focus & then
-    return focus
+def widened(rows: NDArray[Any], follows: Mask, steps: int) -> NDArray[Any]:
+    """Each column becomes the highest within so many steps of it."""
+    for _ in range(steps):
+        earlier, later, rows = rows[..., :-1] * follows[1:], rows[..., 1:] * follows[1:], rows.copy()
+        np.maximum(rows[..., 1:], earlier, out=rows[..., 1:])
+        np.maximum(rows[..., :-1], later, out=rows[..., :-1])
+    return rows
 
 
-def spoken_by(entries: NDArray[Any], speakers: Iterable[str]) -> Mask:
-    found = np.zeros(len(entries), bool)
-    for name in speakers:
-        found |= entries["speaker"] == speaker_code(name)
+def before(rows: Scores, follows: Mask) -> Scores:
+    """Each column becomes the one that it follows."""
+    found = np.zeros_like(rows)
+    found[..., 1:] = rows[..., :-1] * follows[1:]
     return found
-
-
-def during(entries: NDArray[Any], periods: Sequence[Period], days_after: int = 0) -> Mask:
-    at, found = np.ascontiguousarray(entries["at"]), np.zeros(len(entries), bool)
-    for period in periods:
-        found |= (at >= midnight(period.first)) & (at < midnight(period.end) + days_after * DAY)
-    return found
-
-
-def midnight(day: date) -> int:
-    return (day - _EPOCH).days * DAY
-
-
-def gather(matcher: Matcher, cues: Cues, allowed: Mask | None, scale: float, keys: Sequence[Key]) -> Pool:
-    entries = matcher.layer.entries
-    keyed = np.array([key.message for key in keys if key.message < len(entries)], np.int64)
-    found = np.union1d(candidates(matcher, cues, allowed, scale), keyed)
-    best = found[lowest(-matcher.match(found).strength, int(WITH_NEIGHBOURS * scale))]
-    near = [entries[side][best] for side in ("before", "after")]
-    far = [entries[side][seqs] for side, seqs in zip(("before", "after"), near, strict=True)]
-    seqs = np.unique(np.concatenate([[0], found, *near, *far])).astype(np.int64)
-
-    own = entries[seqs]
-    before, after = entries[own["before"]], entries[own["after"]]
-    present = spoken_by(before, cues.speakers) | spoken_by(after, cues.speakers)
-    speaks_of = (postings(matcher.layer, cues.mentions).of(seqs) > 0) & ~present
-    return Pool(
-        cues,
-        seqs,
-        own,
-        matcher.match(seqs),
-        matcher.weights,
-        allowed=(own["length"] > 0) & (True if allowed is None else allowed[seqs]),
-        answers=(own["before"] > 0) & (before["speaker"] != own["speaker"]),
-        answered=(own["after"] > 0) & (after["speaker"] != own["speaker"]),
-        opens=before["sitting"] != own["sitting"],
-        mentions=speaks_of | np.isin(seqs, [key.message for key in keys if key.owned]),
-        atom_matches=np.isin(seqs, keyed),
-        atom_in_period=np.isin(seqs, [key.message for key in keys if key.dated]),
-    )

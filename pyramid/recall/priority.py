@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from datetime import datetime
 
 from pyramid.store.rows import StoredAtom
@@ -32,13 +33,18 @@ _FLOOR = 0.4
 _ORIGIN_BONUS = {"typed": 2.0, "remembered": 0.5}
 
 
-def priority(atom: StoredAtom, now: datetime) -> float:
-    """From 0 to 1."""
+def fading_of(atom: StoredAtom) -> tuple[float, float]:
     base, half_life = _TYPES[atom.type]
-    if half_life is None or atom.pinned or atom.origin == "typed":
-        return base
-    days = max((now - atom.last_said).total_seconds() / 86_400, 0.0)
-    return float(base * (_FLOOR + (1 - _FLOOR) * 0.5 ** (days / half_life)))
+    return base, math.inf if half_life is None or atom.pinned or atom.origin == "typed" else half_life
+
+
+def faded(base: float, half_life: float, days: float) -> float:
+    """From 0 to 1."""
+    return float(base * (_FLOOR + (1 - _FLOOR) * 0.5 ** (max(days, 0.0) / half_life)))
+
+
+def priority(atom: StoredAtom, now: datetime) -> float:
+    return faded(*fading_of(atom), (now - atom.last_said).total_seconds() / 86_400)
 
 
 def importance(atom: StoredAtom, now: datetime) -> float:

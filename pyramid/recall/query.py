@@ -17,6 +17,9 @@ class Query:
     conversation: str | None = None
     as_of: datetime | None = None
     known_at: datetime | None = None
+    # When it was said. Both ends count.
+    since: datetime | None = None
+    until: datetime | None = None
     budget: int | None = None
     deep: bool = False
     explain: bool = False
@@ -24,3 +27,16 @@ class Query:
     only_relevant: bool = False
     skills: bool = True
     diffuses: bool = True
+
+    @property
+    def is_filtered(self) -> bool:
+        filters = (
+            self.types,
+            self.subject,
+            self.conversation,
+            self.as_of,
+            self.known_at,
+            self.since,
+            self.until,
+        )
+        return any(each is not None for each in filters)

@@ -2,63 +2,99 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pyramid.recall import traits
 from pyramid.recall.query import Query
-from pyramid.store.atoms import AtomFilter
-from pyramid.store.links import cited_messages, citing_atoms
+from pyramid.store.entries import code
 from pyramid.store.people import People
+from pyramid.store.postings import Mask
+from pyramid.store.reader import View
 from pyramid.store.space import Store
-from pyramid.text.names import slug
+from pyramid.text.times import micros
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Sequence numbers, or None where everything is allowed: an unfiltered query lists nothing."""
+    """By sequence number, or None where everything is allowed."""
 
-    messages: set[int] | None
-    atoms: set[int] | None
+    messages: Mask | None
+    atoms: Mask | None
 
-
-def scope_of(store: Store, query: Query) -> Scope:
-    filters = (query.types, query.subject, query.conversation, query.as_of, query.known_at)
-    filtered = any(each is not None for each in filters)
-    atoms = allowed_atoms(store, query) if filtered else None
-    if query.layer in ("scenario", "persona"):
-        shown = set(store.documents.atom_seqs(query.layer))
-        atoms = shown if atoms is None else atoms & shown
-    return Scope(allowed_messages(store, query) if filtered else None, atoms)
-
-
-def atom_filter(store: Store, query: Query, seqs: Sequence[int] | None = None) -> AtomFilter:
-    subjects = None if query.subject is None else People(store).keys(query.subject)
-    return AtomFilter(query.types, subjects, "current", query.as_of, query.known_at, seqs=seqs)
-
-
-def allowed_atoms(store: Store, query: Query) -> set[int]:
-    among = None
-    if query.conversation is not None:
-        among = citing_atoms(store, store.messages.matching(query.conversation).values())
-    return set(store.atoms.select_seqs(atom_filter(store, query, among)))
-
-
-def allowed_messages(store: Store, query: Query) -> set[int]:
-    """A message has the types and subjects of the atoms that rest on it."""
-    passing: list[set[int]] = []
-    if any(each is not None for each in (query.conversation, query.as_of, query.known_at)):
-        passing.append(set(store.messages.matching(query.conversation, query.as_of, query.known_at)))
-    if query.types is not None:
-        passing.append(_cited_by(store, AtomFilter(types=query.types)))
-    if query.subject is not None:
-        keys = People(store).keys(query.subject)
-        known = store.index.reader.speakers().values()
-        speakers = [name for names in known for name in names if slug(name) in keys]
-        passing.append(
-            {*store.messages.matching(speakers=speakers), *_cited_by(store, AtomFilter(subjects=keys))}
+    def texts(self, view: View) -> Mask | None:
+        """By slot."""
+        if self.atoms is None:
+            return None
+        allowed = (
+            np.ones(len(view.texts), bool)
+            if self.messages is None
+            else self.messages.take(view.texts["message"])
         )
-    return set.intersection(*passing) if passing else set(store.messages.matching())
+        allowed[view.atoms["first"]] = self.atoms
+        return allowed
 
 
-def _cited_by(store: Store, wanted: AtomFilter) -> set[int]:
-    return {seq for cited in cited_messages(store, store.atoms.select_seqs(wanted)).values() for seq in cited}
+def scope_of(store: Store, view: View, query: Query) -> Scope:
+    messages, atoms = _filtered(store, view, query) if query.is_filtered else (None, None)
+    if query.layer in ("scenario", "persona"):
+        shown = marked(
+            [seq for seq in store.documents.atom_seqs(query.layer) if seq < len(view.atoms)], view.atoms
+        )
+        atoms = shown if atoms is None else atoms & shown
+    return Scope(messages, atoms)
+
+
+def _filtered(store: Store, view: View, query: Query) -> tuple[Mask, Mask]:
+    """A message has the types and subjects of its atoms, and an atom the conversations and times of its messages."""
+    turns, claims, links = view.turns, view.atoms, view.links
+    said = [turns["conversation"] == code(query.conversation)] if query.conversation is not None else []
+    said += [turns["said"] >= micros(query.since)] if query.since else []
+    said += [turns["said"] <= micros(query.until)] if query.until else []
+    messages, atoms = [*said], [_holding(claims, query)]
+    if said:
+        cited = reduce(np.logical_and, said).take(links["message"]) & (links["message"] > 0)
+        atoms.append(marked(links["atom"][cited], claims))
+    if query.as_of:
+        messages.append(turns["said"] <= micros(query.as_of))
+    if query.known_at:
+        messages.append(turns["recorded"] <= micros(query.known_at))
+    if query.types is not None:
+        atoms.append(among(claims["type"], map(code, query.types)))
+        messages.append(marked(links["message"][atoms[-1].take(links["atom"])], turns))
+    if query.subject is not None:
+        codes = [*map(code, People(store).keys(query.subject))]
+        atoms.append(among(claims["subject"], codes))
+        about = marked(links["message"][atoms[-1].take(links["atom"])], turns)
+        messages.append(about | among(turns["speaker"], codes))
+    return reduce(np.logical_and, messages), reduce(np.logical_and, atoms)
+
+
+def _holding(claims: NDArray[Any], query: Query) -> Mask:
+    """What was known at some time is told by history alone, so this allows all that had been recorded by then."""
+    if query.known_at:
+        return np.asarray(claims["recorded"] <= micros(query.known_at))
+    if query.as_of is None:
+        return np.asarray(claims["traits"] & traits.CURRENT > 0)
+    then = micros(query.as_of)
+    return np.asarray(
+        (claims["since"] <= then) & (claims["until"] > then) & (claims["traits"] & traits.RETRACTED == 0)
+    )
+
+
+def marked(places: Any, rows: NDArray[Any]) -> Mask:
+    mask = np.zeros(len(rows), bool)
+    mask[places] = True
+    return mask
+
+
+def among(codes: NDArray[Any], wanted: Iterable[int]) -> Mask:
+    found = np.zeros(len(codes), bool)
+    for each in wanted:
+        found |= codes == each
+    return found

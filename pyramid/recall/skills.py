@@ -28,12 +28,13 @@ _LEADING = 0.6
 
 def with_skills(store: Store, query: Query, hits: list[Hit], embedder: Embedder | None) -> list[Hit]:
     """A skill has no type, subject or period, so a query that filters by those finds none."""
-    filters = (query.types, query.subject, query.conversation, query.as_of, query.known_at)
-    if query.layer not in (None, "skill") or any(each is not None for each in filters):
+    if query.layer not in (None, "skill") or query.is_filtered:
         return hits
-    best = max((hit.score for hit in hits), default=1.0)
+    best = max((hit.score for hit in hits), default=_LEADING)
     skills = [
-        replace(hit, score=best * hit.score / _LEADING)
+        replace(
+            hit, score=best * hit.score / _LEADING if hit.score < _LEADING else max(hit.score, (best + 1) / 2)
+        )
         for hit in _matches(store, query, embedder)
         if hit.score >= _RELATED or (query.layer and hit.score >= _RELATED / 2)
     ]

@@ -13,7 +13,11 @@ TELLS_TIME = 4
 NAMES_SOMETHING = 8
 BY_PERSON = 16
 BY_ASSISTANT = 32
-RETRACTED = 64
+OF_ONESELF = 64
+OF_THE_LISTENER = 128
+HAS_A_FIGURE = 256
+# Of atoms.
+RETRACTED, CURRENT, REJECTED = 1, 2, 4
 
 _READ_CHARACTERS = 2_000
 _ROLES = {"user": BY_PERSON, "assistant": BY_ASSISTANT}
@@ -28,6 +32,9 @@ _TIME = re.compile(
 )
 # A capital or a quotation in the middle of a sentence, but not a name that is called out: "Thanks, Ana!"
 _NAME = re.compile(r"\b[a-z]+ (?:[A-Z][A-Za-z]{2}|[\"“]\w)|《")
+_ONESELF = re.compile(r"\b(?:i|im|ive|my|me|we|our)\b|我", re.IGNORECASE)
+_LISTENER = re.compile(r"\b(?:you|your|youre|u|ur)\b|你", re.IGNORECASE)
+_FIGURE = re.compile(r"\d")
 
 
 def message_traits(message: Message) -> int:
@@ -39,8 +46,11 @@ def message_traits(message: Message) -> int:
         | ENDS_ASKING * bool(last_stop and _QUESTION.match(last_stop[1]))
         | TELLS_TIME * bool(_TIME.search(text))
         | NAMES_SOMETHING * bool(_NAME.search(text))
+        | OF_ONESELF * bool(_ONESELF.search(text))
+        | OF_THE_LISTENER * bool(_LISTENER.search(text))
+        | HAS_A_FIGURE * bool(_FIGURE.search(text))
     )
 
 
 def atom_traits(atom: StoredAtom) -> int:
-    return RETRACTED * (atom.status == "retracted" and not atom.is_rejected)
+    return RETRACTED * (atom.status == "retracted") | CURRENT * atom.is_current | REJECTED * atom.is_rejected

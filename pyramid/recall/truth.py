@@ -9,7 +9,6 @@ from itertools import count
 
 from pyramid.recall.candidates import Candidate, Evidence, Ranking
 from pyramid.recall.cues import Cues
-from pyramid.recall.priority import priority
 from pyramid.recall.query import Query
 from pyramid.store.atoms import AtomFilter
 from pyramid.store.links import atoms_by_message, cited_messages
@@ -49,15 +48,18 @@ class Standings:
         self.messages = ranking.messages
         self.atoms: dict[int, Candidate] = {}
         self.atoms_of = ranking.atoms_of
+        self._priorities = ranking.priorities
+        # That an atom is current is known from the index, so most are never read.
         self.stored: dict[int, StoredAtom] = {}
-        self.holding: set[int] = set()
+        self.holding = set(ranking.current) if query.as_of is None and query.known_at is None else set()
         # Superseded atoms whose time the query asks about.
         self.asked_for: set[int] = set()
         # For each atom, the messages that were found for its words.
         self._found_in: dict[int, list[int]] = {}
-        self._read(atom for atoms in ranking.atoms_of.values() for atom in atoms)
-        for seq in self.messages:
-            self._score_atoms(seq, {atom: ranking.atoms[atom] for atom in self._atoms_in(seq)})
+        self.read(ranking.atoms.keys() - self.holding)
+        for seq in ranking.atoms_of:
+            if atoms := self._atoms_in(seq):
+                self._score_atoms(seq, {atom: ranking.atoms[atom] for atom in atoms})
 
     def status(self, message: int) -> str:
         """Of a message: "superseded" or "retracted" if none of its statements holds."""
@@ -65,6 +67,9 @@ class Standings:
         return (
             "current" if not atoms or self.holding & {*atoms} else max(self.stored[a].status for a in atoms)
         )
+
+    def is_rejected(self, atom: int) -> bool:
+        return atom in self.stored and self.stored[atom].is_rejected
 
     def has_outdated_words(self, message: int) -> bool:
         return not (self.holding | self.asked_for).issuperset(self._atoms_in(message))
@@ -77,6 +82,7 @@ class Standings:
     def outdated_names(self) -> set[str]:
         """The names and numbers that only statements which no longer hold have."""
         names: dict[bool, set[str]] = {True: set(), False: set()}
+        self.read(self.holding if self.stored.keys() - self.holding else ())
         for seq, atom in self.stored.items():
             names[seq in self.holding | self.asked_for].update(_names(atom))
         return names[False] - names[True]
@@ -85,17 +91,21 @@ class Standings:
         """Make the status of further messages known."""
         found = atoms_by_message(self._store, {*seqs} - self.messages.keys())
         self.atoms_of |= found
-        self._read(atom for atoms in found.values() for atom in atoms)
+        self.read(atom for atoms in found.values() for atom in atoms)
 
     def _atoms_in(self, message: int) -> list[int]:
-        return [atom for atom in self.atoms_of.get(message, ()) if atom in self.stored]
+        return [
+            atom for atom in self.atoms_of.get(message, ()) if atom in self.holding or atom in self.stored
+        ]
 
-    def _read(self, seqs: Iterable[int]) -> None:
-        wanted = AtomFilter(known_at=self._query.known_at, seqs=list({*seqs} - self.stored.keys()))
+    def read(self, seqs: Iterable[int]) -> None:
+        if not (unread := {*seqs} - self.stored.keys()):
+            return
+        wanted = AtomFilter(known_at=self._query.known_at, seqs=list(unread))
         read = {atom.seq or 0: atom for atom in self._store.atoms.select(wanted)}
         self.stored |= read
         if self._query.as_of is None:
-            self.holding |= {seq for seq, atom in read.items() if atom.is_current}
+            self.holding = self.holding - unread | {seq for seq, atom in read.items() if atom.is_current}
         else:
             then = replace(wanted, as_of=self._query.as_of, status="current")
             self.holding |= set(self._store.atoms.select_seqs(then))
@@ -110,9 +120,9 @@ class Standings:
             lead = evidence.strength - source.evidence.strength
             adjusted = {
                 "atom's own match": CONCISE + lead * (STRONGER if lead > 0 else WEAKER),
-                "priority": PRIORITY * (priority(self.stored[seq], self._query.now) - 1),
+                "priority": PRIORITY * (self._priorities[seq] - 1),
             }
-            scored = Candidate(evidence, source.parts | adjusted)
+            scored = Candidate(evidence, source.score + sum(adjusted.values()), source.parts | adjusted)
             aimed = evidence.strength >= AIMED_SHARE * best
             if aimed and best:
                 self._found_in.setdefault(seq, []).append(message)
@@ -122,7 +132,8 @@ class Standings:
                 self.atoms[seq] = scored
 
     def follow_replacements(self, cues: Cues) -> None:
-        outdated = [seq for seq in self.atoms if seq not in self.holding]
+        if not (outdated := [seq for seq in self.atoms if seq in self.stored and seq not in self.holding]):
+            return
         successors = self._successors(outdated)
         self.asked_for = {seq for seq in successors if self._asks_about_its_time(seq, cues)}
         quoted = {
@@ -148,7 +159,7 @@ class Standings:
                 ends = self._store.atoms.last_successors(ids.values())
                 ids = {old: ends.get(id) for old, id in ids.items()}
             seqs = {id: atom.seq or 0 for id, atom in self._store.atoms.get(ids.values()).items()}
-            self._read(seqs.values())
+            self.read(seqs.values())
             steps = {
                 (old, seqs[id]) for old, id in ids.items() if id in seqs and seqs[id] in self.stored
             } - seen
@@ -181,10 +192,15 @@ class Standings:
         if cues.periods or cues.asks_past:
             return
         best = sorted(self.atoms.keys() & self.holding, key=lambda seq: -self.atoms[seq].score)[:_UPDATED]
-        links = self._store.matters.newer_than(self.stored[seq].id for seq in best)
-        links += self._store.matters.newer_than({newer for _, newer in links} - {older for older, _ in links})
-        sides = {self.stored[seq].id: self.stored[seq] for seq in self.holding & self.atoms.keys()}
-        pairs = [(sides[newer], sides[older]) for older, newer in links if {older, newer} <= sides.keys()]
+        if not (best and (links := self._store.matters.newer_seqs(best))):
+            return
+        links += self._store.matters.newer_seqs({newer for _, newer in links} - {older for older, _ in links})
+        sides = self.holding & self.atoms.keys()
+        self.read(seq for link in links if sides.issuperset(link) for seq in link)
+        sides &= self.stored.keys()
+        pairs = [
+            (self.stored[newer], self.stored[older]) for older, newer in links if {older, newer} <= sides
+        ]
         # Oldest first, so that one which has just moved up takes its own betters along.
         pairs.sort(key=lambda pair: (pair[1].last_said, pair[1].seq))
         seqs = [(new.seq or 0, old.seq or 0) for new, old in pairs if new.last_said >= old.last_said]
@@ -195,9 +211,11 @@ class Standings:
 
     def settle_conflicts(self) -> None:
         """The newer side goes first, unless it is an agent's report against the person's own words."""
-        conflicts = self._store.conflicts.unresolved(self.stored[seq].id for seq in self.atoms)
+        if not (disputed := self._store.conflicts.ever_disputed(self.atoms)):
+            return
+        conflicts = self._store.conflicts.unresolved(disputed)
         sides = self._store.atoms.get(side for each in conflicts for side in (each.older, each.newer))
-        self._read(atom.seq or 0 for atom in sides.values())
+        self.read(atom.seq or 0 for atom in sides.values())
         pairs = []
         for each in conflicts:
             if each.newer in sides and each.older in sides:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any
 
+from pyramid.frozen import changed
 from pyramid.store.database import IN_LIST, Database, Row, as_list
 from pyramid.store.rows import ELSEWHERE, FILED, SET_ASIDE, Cause, Citation, Span, StoredAtom
 from pyramid.text.names import make_id, slug
@@ -18,6 +19,7 @@ _FIELDS = tuple(field.name for field in fields(StoredAtom))
 _TIMES = ("first_said", "last_said", "valid_from", "recorded_at", "changed_at", "valid_until", "stated_until")
 _UNFILED = "scenario IS NULL AND prose = 0 AND status != 'retracted'"
 _SWITCHES = ("personal", "pinned")
+_BLANK = object.__new__(StoredAtom)
 
 
 @dataclass(frozen=True)
@@ -413,4 +415,4 @@ def _atom(row: Row, **instead: str) -> StoredAtom:
         values[name] = values[name] and datetime.fromisoformat(values[name])
     for name in _SWITCHES:
         values[name] = bool(values[name])
-    return StoredAtom(**values)
+    return changed(_BLANK, **values)

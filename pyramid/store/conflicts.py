@@ -49,6 +49,12 @@ class Conflicts:
             StoredConflict(*row) for row in self.db.rows(f"SELECT {_COLUMNS} FROM conflicts c ORDER BY rowid")
         ]
 
+    def ever_disputed(self, seqs: Iterable[int]) -> list[str]:
+        """The ids of those atoms that are in some conflict, open or not."""
+        sql = f"""SELECT id FROM atoms a WHERE EXISTS (SELECT 1 FROM conflicts) AND seq {IN_LIST} AND (EXISTS
+            (SELECT 1 FROM conflicts WHERE older = a.id) OR EXISTS (SELECT 1 FROM conflicts WHERE newer = a.id))"""
+        return self.db.column(sql, as_list(seqs))
+
     def unresolved(self, among: Iterable[str] | None = None) -> list[StoredConflict]:
         if among is None:
             rows = self.db.rows(f"SELECT {_COLUMNS} {_OPEN} ORDER BY c.rowid")

@@ -52,6 +52,12 @@ class Matters:
     def older_than(self, atom: str) -> list[str]:
         return self.db.column("SELECT older FROM updates WHERE newer = ? ORDER BY rowid", atom)
 
+    def newer_seqs(self, seqs: Iterable[int]) -> list[tuple[int, int]]:
+        """As `newer_than`, by sequence number."""
+        sql = f"""SELECT a.seq, b.seq FROM atoms a CROSS JOIN updates u ON u.older = a.id
+            CROSS JOIN atoms b ON b.id = u.newer WHERE a.seq {IN_LIST} ORDER BY u.rowid"""
+        return [(row[0], row[1]) for row in self.db.rows(sql, as_list(seqs))]
+
     def newer_than(self, atoms: Iterable[str]) -> list[tuple[str, str]]:
         """Pairs of one of these atoms and a newer one on the same matter."""
         sql = f"SELECT older, newer FROM updates WHERE older {IN_LIST} ORDER BY rowid"

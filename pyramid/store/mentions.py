@@ -9,6 +9,8 @@ from pyramid.store.database import IN_LIST, Database, as_list
 from pyramid.text.mentions import Mention, loose_key
 
 _COLUMNS = "m.atom, m.key, m.kind, m.name, m.is_subject"
+_ABOUT = """SELECT 1 FROM mentions s CROSS JOIN atoms a ON a.id = s.atom
+    WHERE s.key = {} AND s.is_subject = 1 AND a.status = 'current'"""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,19 @@ class Mentions:
         sql = """CROSS JOIN atoms a ON a.id = m.atom
             WHERE m.key = ? AND m.is_subject = ? AND (a.status = 'current' OR ? = 1)"""
         return self._select(f"{sql} ORDER BY m.rowid DESC LIMIT ?", key, is_subject, not current_only, limit)
+
+    def may_lead_on(self, atoms: Iterable[str], messages: Iterable[str], hub: int) -> bool:
+        """False if they, and the atoms of the messages, share no name with another atom, or only those of hubs."""
+        sql = f"""SELECT 1 FROM rulings UNION ALL SELECT 1 FROM mentions m WHERE m.atom IN (
+                SELECT id FROM atoms WHERE id {IN_LIST} UNION ALL SELECT atom FROM sources WHERE message {IN_LIST})
+            AND (EXISTS (SELECT 1 FROM mentions o WHERE o.loose = m.loose AND o.atom != m.atom)
+                OR m.kind = 'person' AND EXISTS (SELECT 1 FROM mentions o WHERE o.head = m.head AND o.atom != m.atom))
+            AND NOT EXISTS ({_ABOUT.format("m.key")} LIMIT 1 OFFSET {hub}) LIMIT 1"""
+        return bool(self.db.value(sql, as_list(atoms), as_list(messages)))
+
+    def is_hub(self, key: str, hub: int) -> bool:
+        """Whether more current atoms than that are about it."""
+        return bool(self.db.value(f"{_ABOUT.format('?')} LIMIT 1 OFFSET {hub}", key))
 
     def kinds(self, key: str, candidates: Sequence[str]) -> list[str]:
         sql = "SELECT 1 FROM mentions WHERE loose = ? AND key = ? AND kind = ? LIMIT 1"

@@ -148,6 +148,16 @@ class Messages:
         rows = self.db.rows(f"SELECT * FROM messages WHERE seq {IN_LIST}", as_list(seqs))
         return {row["seq"]: _message(row) for row in rows}
 
+    def containing(self, letters: str, seqs: Iterable[int]) -> dict[int, str]:
+        """The texts of those that have them, in whatever case the database can ignore."""
+        sql = f"SELECT seq, text FROM messages WHERE seq {IN_LIST} AND instr(lower(text), lower(?)) > 0"
+        return {row[0]: row[1] for row in self.db.rows(sql, as_list(seqs), letters)}
+
+    def recorded(self, seqs: Iterable[int]) -> dict[int, int]:
+        """When each was stored, in microseconds."""
+        rows = self.db.rows(f"SELECT seq, recorded_us FROM messages WHERE seq {IN_LIST}", as_list(seqs))
+        return {row[0]: row[1] for row in rows}
+
     def seqs(self, ids: Iterable[str]) -> dict[str, int]:
         return {
             r[0]: r[1] for r in self.db.rows(f"SELECT id, seq FROM messages WHERE id {IN_LIST}", as_list(ids))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from numpy.typing import NDArray
 
 from pyramid.store.database import Database
 
-# One more message rewrites about 10 KB, and a million load in 4,000 reads.
+# One more message rewrites about 35 KB, and a million load in 4,000 reads.
 PAGE_ROWS = 256
 SCHEMA = (
     "CREATE TABLE pages (stamp INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, number INTEGER, data BLOB, "
@@ -26,7 +24,8 @@ class Draft:
 
     def __init__(self, db: Database, name: str, row: np.dtype[Any]) -> None:
         self._db, self._name, self._row = db, name, row
-        self.pages: dict[int, NDArray[Any]] = {}
+        self._pages: dict[int, NDArray[Any]] = {}
+        self._stored: dict[int, bytes] = {}
 
     def __getitem__(self, seq: int) -> Any:
         """A view of the row: assigning to its fields changes the page."""
@@ -36,20 +35,18 @@ class Draft:
         self._page(seq)[seq % PAGE_ROWS] = value
 
     def _page(self, seq: int) -> NDArray[Any]:
-        if (number := seq // PAGE_ROWS) not in self.pages:
+        if (number := seq // PAGE_ROWS) not in self._pages:
             data = self._db.value("SELECT data FROM pages WHERE name = ? AND number = ?", self._name, number)
-            self.pages[number] = np.frombuffer(bytearray(data or PAGE_ROWS * self._row.itemsize), self._row)
-        return self.pages[number]
+            self._stored[number] = bytes(data or PAGE_ROWS * self._row.itemsize)
+            self._pages[number] = np.frombuffer(bytearray(self._stored[number]), self._row)
+        return self._pages[number]
 
-
-@contextmanager
-def editing(db: Database, name: str, row: np.dtype[Any]) -> Iterator[Draft]:
-    draft = Draft(db, name, row)
-    yield draft
-    pages = ((name, number, page.tobytes()) for number, page in draft.pages.items())
-    # A new row has a new stamp, which is how other processes learn of it.
-    db.run_many("DELETE FROM pages WHERE name = ? AND number = ?", ((name, each) for each in draft.pages))
-    db.run_many("INSERT INTO pages (name, number, data) VALUES (?, ?, ?)", pages)
+    def save(self) -> None:
+        now = ((number, page.tobytes()) for number, page in self._pages.items())
+        changed = [(self._name, number, data) for number, data in now if data != self._stored[number]]
+        # A new row has a new stamp, which is how other processes learn of it.
+        self._db.run_many("DELETE FROM pages WHERE name = ? AND number = ?", (each[:2] for each in changed))
+        self._db.run_many("INSERT INTO pages (name, number, data) VALUES (?, ?, ?)", changed)
 
 
 class Copy:
@@ -60,8 +57,9 @@ class Copy:
         self._array = np.zeros(PAGE_ROWS, row, order="F")
         self._stamp = 0
 
-    def current(self, db: Database, length: int) -> NDArray[Any]:
-        """The first `length` rows, which must be whole pages and cover all that are stored."""
+    def current(self, db: Database, length: int | None = None) -> NDArray[Any]:
+        """A `length` must be whole pages, and cover all that are stored."""
+        length = length or stored_length(db, self._name)
         if length > len(self._array):
             # Room to spare, so that a growing memory isn't copied for each new page.
             grown = np.zeros(length + length // 8, self._row, order="F")
@@ -72,6 +70,8 @@ class Copy:
             for _, number, data in pages:
                 self._array[number * PAGE_ROWS : (number + 1) * PAGE_ROWS] = np.frombuffer(data, self._row)
             self._stamp = pages[-1]["stamp"]
+            if len(pages) < _PAGES_PER_READ:
+                break
         return self._array[:length]
 
 

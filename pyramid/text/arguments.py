@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
 from pathlib import Path
+from typing import Any
 
 from pyramid.errors import PyramidError
 from pyramid.records import ALL_TYPES, TYPE_ALIASES
@@ -90,6 +91,16 @@ def line_range(value: object) -> tuple[int, int | None]:
 
 def optional_time(value: datetime | str | None, what: str) -> datetime | None:
     return None if value is None else parse_time(value, what)
+
+
+def period(since: datetime | str | None, until: datetime | str | None) -> dict[str, Any]:
+    """Both ends count, so as `until` a bare date means the end of that day."""
+    first, last = optional_time(since, "since"), optional_time(until, "until")
+    if isinstance(until, str) and last and not re.search("[T :]", until.strip().upper()):
+        last = parse_time(datetime.combine(last.date(), time.max), "until")
+    if first and last and first > last:
+        raise PyramidError(f'"since" ({since}) is after "until" ({until}).')
+    return {"since": first, "until": last}
 
 
 def spaces(names: Iterable[str]) -> list[str]:

@@ -118,7 +118,7 @@ class Fleet:
                 pipeline.refresh()
             pipeline.draft_skills()
             index_words(store)
-            while (more := bool(store.index.unembedded(1)) and pipeline.embed_batch()) and has_time():
+            while (more := bool(store.index.count_unembedded()) and pipeline.embed_batch()) and has_time():
                 pass
         return 0 if more or store.jobs.waiting(goal) else None
 

@@ -104,7 +104,7 @@ class Worker:
                     self._upgraded = (last, time.monotonic())
                     self._pipeline.upgrade()
                 index_words(store)
-                if store.index.unembedded(1):
+                if store.index.count_unembedded():
                     with store.worker_lock.held(wait=0):
                         busy = self._pipeline.embed_batch()
         except LockBusyError:

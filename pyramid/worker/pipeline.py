@@ -16,7 +16,7 @@ from pyramid.editing.refresh import finish_saves, refresh
 from pyramid.erasure.sweep import finish_erasure
 from pyramid.errors import LockBusyError, PyramidError
 from pyramid.lazy import Lazy
-from pyramid.models.catalog import load_embedder
+from pyramid.models.catalog import embedder_for
 from pyramid.projects.wiki import follow_records
 from pyramid.recall.indexer import drop_removed_atoms, index_vectors, index_words
 from pyramid.records import Assignment, Reread
@@ -50,7 +50,7 @@ class Pipeline:
         self.distiller = Distiller(store)
 
     def embedder(self) -> Embedder | None:
-        return load_embedder(self.store.settings.embedding_model)
+        return embedder_for(self.store.settings)
 
     @cached_property
     def llm_queue(self) -> LlmQueue:
@@ -235,7 +235,7 @@ class Pipeline:
     def index_everything(self) -> None:
         index_words(self.store)
         # A space that has never held anything needs no model.
-        if self.store.index.model or self.store.index.unembedded(1):
+        if self.store.index.model or self.store.index.count_unembedded():
             while self.embed_batch():
                 pass
 

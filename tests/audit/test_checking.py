@@ -28,7 +28,7 @@ def tamper(file, sql):
         ("memory.db", "UPDATE sources SET end = 999", "not in message"),
         ("memory.db", "DELETE FROM sources", "has no source"),
         ("memory.db", "DELETE FROM atoms WHERE seq = 1", "is missing"),
-        ("index.db", "DELETE FROM message_words WHERE rowid = 1", "pyramid reindex"),
+        ("index.db", "DELETE FROM words WHERE rowid = 1", "pyramid reindex"),
     ],
 )
 @pytest.mark.sqlite_only

@@ -127,6 +127,13 @@ def test_chinese_question_finds_the_answer_to_the_assistants_question(memory):
     assert texts(memory, "我最喜欢哪种菜系？")[0] == "川菜和粤菜。"
 
 
+def test_answer_comes_before_the_assistants_question_that_has_the_querys_words(memory):
+    memory.append("Nice weather today.")
+    memory.append("Which cuisine do you like best?", role="assistant")
+    memory.append("Sichuan, and Cantonese.")
+    assert texts(memory, "Which cuisine do I like best?")[0] == "Sichuan, and Cantonese."
+
+
 def test_heading_helps_to_find_a_typed_line(known, page):
     page("scenarios/house.md").write(
         "# House\n\n## Boiler\n- Serviced by Kemp.\n\n## Roof\n- Serviced by Ode.\n"

@@ -70,7 +70,7 @@ def test_recall_works_while_another_models_vectors_are_being_made(home, memory, 
         assert "oboe" in changed.recall("oboe")[0].text
         assert changed._store.index.unembedded(300)[200:]
         with Memory(home, settings=settings):
-            eventually(lambda: not changed._store.index.unembedded(1))
+            eventually(lambda: not changed._store.index.count_unembedded())
         assert "Katze" in changed.recall("猫在睡觉")[0].text
     memory.process()
     assert ranked(memory) == before

@@ -91,7 +91,8 @@ def test_pgvector_in_a_schema_of_its_own_serves_a_filtered_search_in_full(tmp_pa
         memory.process()
         assert "Taxes" in memory.recall("paying the government")[0].text
         monkeypatch.setattr("pyramid.store.postgres.index.EXACT_VECTORS", 0)
-        monkeypatch.setattr("pyramid.store.postgres.index.PostgresLayer._exact", None)
-        layer = memory._store.index.reader._layer("message", True)
-        found = layer.nearest_to(memory._embedder().embed(["Cats purr"])[0])(5, np.arange(121) > 100)
+        monkeypatch.setattr("pyramid.store.postgres.index._PostgresCloseness._exact", None)
+        reader = memory._store.index.reader
+        near = reader.closeness(reader.current(), memory._embedder().embed(["Cats purr"])[0])
+        found = near.nearest(5, np.arange(121) > 100)
         assert len(found) == 5 and min(found) > 100

@@ -74,7 +74,7 @@ class Pyramid(MemoryProvider):
         except (OSError, ValueError) as error:
             return json.dumps({"error": f"Memory did not take this: {error}"})
         found = [
-            {"id": h["id"], "status": h["status"], "text": h["text"][:_RECALLED_CHARACTERS]} for h in hits
+            {"id": h["id"], "status": h["status"], "text": _passage(h)[:_RECALLED_CHARACTERS]} for h in hits
         ]
         return json.dumps(found, ensure_ascii=False)
 
@@ -104,3 +104,7 @@ def _block(text):
 
 def register(ctx):
     ctx.register_memory_provider(Pyramid())
+
+
+def _passage(hit: dict) -> str:
+    return str(hit["sources"][0]["quote"] if hit["layer"] == "message" else hit["text"])

@@ -5,6 +5,7 @@ import { address, capital, clipped, counted, endOf, h, link, ownDay, toItem } fr
 import { get } from "../server.js";
 
 const HITS = 20;
+const SURE = 0.5;
 const HIT_CHARACTERS = 420;
 // A smaller part of a score would be shown as 0.00.
 const LEAST_PART = 0.005;
@@ -14,6 +15,13 @@ const TYPES = ["fact", "preference", "decision", "commitment", "goal", "event", 
 const STAGES = {
   words: "Shares words with the query",
   meaning: "Close in meaning",
+  burst: "The messages sent with it match",
+  atoms: "Its atoms match, or matter",
+  scenario: "Its scenario matches",
+  entity: "Names what the query names",
+  spread: "Better hits are from the same sitting",
+  exact: "Has the very letters",
+  sureness: "How sure the search is that anything fits",
   passage: "The turns around it match",
   reply: "Answers a turn that matches",
   conversation: "Its conversation matches",
@@ -32,13 +40,13 @@ export const search = {
   title: (_, at) => (at.q ? `Search: ${at.q}` : "Search"),
   load: async (at) => (at.q?.trim() ? get("v1/recall", {
     query: at.q, layer: at.layer, types: at.type, subject: at.subject, conversation: at.conversation,
-    as_of: endOf(at.as_of), known_at: endOf(at.known_at), deep: at.deep, limit: at.limit ?? HITS, explain: true,
+    since: at.since, until: at.until, as_of: endOf(at.as_of), known_at: endOf(at.known_at), deep: at.deep, limit: at.limit ?? HITS, explain: true,
   }) : null),
   draw: (hits, at) => sheet("Search", null, form(at), results(hits, at)),
 };
 
 function form(at) {
-  const isNarrowed = at.conversation || at.as_of || at.known_at || at.deep;
+  const isNarrowed = at.conversation || at.since || at.until || at.as_of || at.known_at || at.deep;
   return filters({ view: "search" }, null,
     h("div.query", {}, input("q", at.q, { type: "search", "aria-label": "Query", placeholder: "Words, or a question" }),
       h("button.primary", {}, "Search")),
@@ -47,6 +55,8 @@ function form(at) {
     field("Subject", input("subject", at.subject, { placeholder: "Anyone" })),
     h("details.more", { open: Boolean(isNarrowed) }, h("summary", {}, "More filters"), h("div.filters", {},
       field("Conversation", input("conversation", at.conversation)),
+      field("Said from", input("since", at.since, { type: "date" })),
+      field("Said until", input("until", at.until, { type: "date" })),
       field("Held as of", input("as_of", at.as_of, { type: "date" })),
       field("Recorded by", input("known_at", at.known_at, { type: "date" })),
       h("label.check", {}, input("deep", "true", { type: "checkbox", checked: Boolean(at.deep) }), "Deep (slower)"))));
@@ -57,6 +67,7 @@ function results(hits, at) {
   if (!hits.length) return empty("Nothing matches. Try other words, or fewer filters.");
   const limit = Number(at.limit ?? HITS);
   return [
+    hits[0].score < SURE && empty("Nothing fits well. These are the nearest."),
     h("h2.label", {}, counted(hits.length, "result")),
     h("ol.list", { "aria-label": "Results" }, hits.map((hit) => hitView(hit, at.q))),
     hits.length >= limit && h("div.actions", {},
@@ -69,7 +80,7 @@ function hitView(hit, query) {
   const file = hit.location?.replace(/:\d+$/, "");
   const to = /^[am]-\d/.test(hit.id) ? { file, ...toItem(hit.id) } : { file: file ?? hit.id };
   return h("li", {},
-    h("a.statement", { href: address(to), "data-step": true }, emphasised(hit.text, query)),
+    h("a.statement", { href: address(to), "data-step": true }, emphasised(hit.layer === "message" ? source.quote : hit.text, query)),
     meta([tag(hit.layer, "good")], hit.type, statusTag(["proposed", "rejected"].includes(hit.lifecycle) ? hit.lifecycle : hit.status), source?.speaker,
       source && ownDay(source.at), hit.location,
       source && link({ view: "conversation", name: source.conversation, turn: source.message }, hit.conversation_title)),
