@@ -65,7 +65,7 @@ class Replay:
         self._hook(event, log)
         for space in self.home.glob("spaces/*"):
             with Memory(self.home, space=space.name, background=False) as memory:
-                while has_work(memory._store) or memory._store.index.unembedded(1):
+                while has_work(memory._store) or memory._store.index.count_unembedded():
                     time.sleep(0.05)
 
     def _hook(self, event: str, log: Path, **fields: str) -> str:

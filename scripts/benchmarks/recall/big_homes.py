@@ -44,8 +44,10 @@ class MeanOfLines:
         self._known = dict(zip(sentences, model.embed(sentences), strict=True))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        lines = (text.split(": ", 1)[-1].split("\n") for text in texts)
-        sums = np.array([sum(self._known[line] for line in each) for each in lines], np.float32)
+        # A short message is also read in its burst, where the lines run together. Such a one gets any vector.
+        lines = (text.split(": ", 1)[-1].strip().split("\n") for text in texts)
+        other = next(iter(self._known.values()))
+        sums = np.array([sum(self._known.get(line, other) for line in each) for each in lines], np.float32)
         return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
 

@@ -1,6 +1,6 @@
 """Each system of the side-by-side run behind the same two calls. `peers.py` runs this file, one process a system.
 
-python contenders.py SYSTEM FOLDER MODEL_FOLDER (--start | LOCOMO NUMBER...)
+python contenders.py SYSTEM FOLDER MODEL_FOLDER (--start | DATA NAME...)
 
 The peers run in another environment, so nothing here imports a system before it is chosen.
 """
@@ -17,7 +17,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
-from corpora import Results, Turn, append, found, locomo, searching
+from corpora import Results, Turn, append, beam, found, locomo, searching
 
 # Set before any of them is imported.
 NO_TELEMETRY = {
@@ -140,10 +140,12 @@ SYSTEMS: dict[str, Callable[[Path], System]] = {
 }
 
 
-def measure(name: str, folder: Path, data: Path, numbers: list[int]) -> dict[str, list[float]]:
+def measure(name: str, folder: Path, data: Path, names: list[str]) -> dict[str, list[float]]:
     figures: dict[str, list[float]] = {"recall": [], "write": [], "search": [], "ready": []}
-    for number in numbers:
-        corpus, home = locomo(data)[number], folder / str(number)
+    for each in names:
+        kind, _, number = each.partition("-")
+        corpus = beam(data / kind / number) if kind == "beam" else locomo(data / kind)[int(number)]
+        home = folder / each
         home.mkdir(parents=True)
         system = SYSTEMS[name](home)
         began = time.perf_counter()
@@ -154,7 +156,7 @@ def measure(name: str, folder: Path, data: Path, numbers: list[int]) -> dict[str
         if isinstance(system, Pyramid):
             system.memory.process()
         figures["ready"] += [(time.perf_counter() - began) / len(corpus.turns)] * len(corpus.turns)
-        for question in corpus.questions:
+        for question in (each for each in corpus.questions if each.evidence):
             start = time.perf_counter()
             results = system.search(question.text, LIMIT)
             figures["search"].append(time.perf_counter() - start)
@@ -164,11 +166,11 @@ def measure(name: str, folder: Path, data: Path, numbers: list[int]) -> dict[str
 
 def main() -> None:
     os.environ.update(NO_TELEMETRY)
-    name, folder, _, action, *numbers = sys.argv[1:]
+    name, folder, _, action, *names = sys.argv[1:]
     if action == "--start":
         SYSTEMS[name](Path(folder)).search("What did they do on holiday?", LIMIT)
     else:
-        print(json.dumps(measure(name, Path(folder), Path(action), [int(each) for each in numbers])))
+        print(json.dumps(measure(name, Path(folder), Path(action), names)))
 
 
 if __name__ == "__main__":

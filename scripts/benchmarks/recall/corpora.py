@@ -7,12 +7,11 @@ import os
 import re
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from statistics import mean
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -191,14 +190,6 @@ def found(question: Question, results: Results, cuts: Sequence[int]) -> list[flo
     """The share of the evidence within each number of results."""
     within = ({id for ids in results[:cut] for id in ids} for cut in cuts)
     return [len(question.evidence & ids) / len(question.evidence) for ids in within]
-
-
-def score(corpus: Corpus, search: Search, cuts: Sequence[int]) -> list[list[float]]:
-    return [found(each, search(each.text, max(cuts)), cuts) for each in corpus.questions]
-
-
-def means(scores: Iterable[Sequence[float]]) -> list[str]:
-    return [f"{mean(column):.3f}" for column in zip(*scores, strict=True)]
 
 
 def row(*cells: object) -> None:

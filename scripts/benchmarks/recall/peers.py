@@ -1,7 +1,8 @@
 """Memory Pyramid beside mempalace, mem0 and a bare FTS5 table: the same dialogues, the same embedding model.
 
 python -m venv PEERS && PEERS/bin/pip install mempalace==3.11.0 mem0ai==2.2.1 "tokenizers<1"
-python scripts/benchmarks/recall/peers.py LOCOMO PEERS/bin/python [--dialogues 0 1] [--chart docs/recall-latency.svg]
+python scripts/benchmarks/recall/peers.py DATA PEERS/bin/python locomo-3 locomo-4 [--chart docs/recall-latency.svg]
+python scripts/benchmarks/recall/peers.py DATA PEERS/bin/python beam-3 beam-9 beam-15 beam-19
 """
 
 from __future__ import annotations
@@ -21,16 +22,20 @@ from chart import Point, draw
 from contenders import LIMIT, NO_TELEMETRY, SYSTEMS
 from corpora import heading, row
 
-from pyramid.models.catalog import DEFAULT_MODEL, MODELS
+from pyramid.models.catalog import DEFAULT_MODEL, Published
 
 STARTS = 3
+# The same model at the same eight bits, with the inputs that Chroma gives it.
+_PEERS_MODEL = Published(
+    f"Xenova/{DEFAULT_MODEL}", "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx"
+)
 _PEERS = ("mempalace", "mem0")
 # Chroma downloads its own copy of the model unless all of these exist, though it never reads them.
 _UNREAD = ("config.json", "special_tokens_map.json", "tokenizer_config.json", "vocab.txt")
 
 
 def share_model(folder: Path) -> None:
-    model = MODELS[DEFAULT_MODEL]
+    model = _PEERS_MODEL
     (folder / "onnx").mkdir(parents=True)
     shutil.copy(model.file(model.weights), folder / "onnx/model.onnx")
     shutil.copy(model.file("tokenizer.json"), folder / "onnx/tokenizer.json")
@@ -51,9 +56,9 @@ def run(python: str, *arguments: object, home: Path | None = None) -> tuple[str,
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="locomo.json, or its folder")
+    parser.add_argument("data", type=Path)
     parser.add_argument("python", help="the interpreter that has mempalace and mem0")
-    parser.add_argument("--dialogues", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("histories", nargs="+", metavar="NAME")
     parser.add_argument("--chart", type=Path, help="write recall against search time here, as SVG")
     options = parser.parse_args()
     runner, points = Path(__file__).with_name("contenders.py"), []
@@ -71,9 +76,9 @@ def main() -> None:
         for name in SYSTEMS:
             python, home = (options.python, scratch) if name in _PEERS else (sys.executable, None)
             folder = scratch / name
-            output, _ = run(python, runner, name, folder, model, options.data, *options.dialogues, home=home)
+            output, _ = run(python, runner, name, folder, model, options.data, *options.histories, home=home)
             figures = json.loads(output.splitlines()[-1])
-            filled = folder / str(options.dialogues[0])
+            filled = folder / str(options.histories[0])
             starts = [
                 run(python, runner, name, filled, model, "--start", home=home)[1] for _ in range(STARTS)
             ]
@@ -85,7 +90,7 @@ def main() -> None:
                 *(f"{each * 1000:.2f}" for each in times),
                 round(median(starts) * 1000),
             )
-        plain = ("-m", "pyramid", "--home", scratch / points[0].name / str(options.dialogues[0]), "context")
+        plain = ("-m", "pyramid", "--home", scratch / points[0].name / str(options.histories[0]), "context")
         seconds = median(run(sys.executable, *plain)[1] for _ in range(STARTS))
         print(
             f"\n`pyramid context`, which an agent runs at startup and which loads no model: {seconds * 1000:.0f} ms"
