@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyramid.llm.batches import turns_before
 from pyramid.llm.terms import terms
 from pyramid.models.catalog import NO_MODEL, RERANKER, reads
-from pyramid.recall.cues import ONE, SET, Cues
+from pyramid.recall.cues import ONE, ORDER, SET, Cues
+from pyramid.recall.periods import MONTHS
 from pyramid.recall.picker import Picker, load_picker
 from pyramid.records import OWNER, SURE, Answer, Hit, Message, Source
 from pyramid.store.rows import SET_ASIDE
@@ -27,10 +29,9 @@ _QUOTE_CHARACTERS = 400
 _SEARCHED_CHARACTERS = 50_000
 # An atom's message is read whole, if it is no longer than this.
 _READ_WHOLE = 800
-# What the picker's chance must be for the first hit, how much more for each later one, and at most. Search has put
-# the best match ahead, and what holds and is newer, so a later hit must also do better to be preferred.
-_ANSWERS, _FOR_EACH_PLACE, _AT_MOST = 0.35, 0.13, 0.93
-_BETTER_BY = 0.06
+# In log odds: what the picker must give the first hit, and how much more for each later place and for each factor
+# of e by which a hit's score is lower. Search has put the best match ahead, and what holds and is newer.
+_ANSWERS, _FOR_EACH_PLACE, _FOR_A_LOWER_SCORE = -1.5, 0.6, 4
 # A further item of a set.
 _ANSWERS_TOO = 0.7
 # A search's score below which not even the picker is asked.
@@ -39,6 +40,14 @@ _EARLIER = re.compile(
     r"(?i)\b(?:before|previous(?:ly)?|former(?:ly)?|used? to|originally|earlier|old)\b(?! (?:is|am|are)\b)"
     "|以前|之前|原来"
 )
+# What dates a question. The words that are sought were said in the present tense.
+_THEN = re.compile(
+    rf"(?i)\bbefore\b[^?]*|{_EARLIER.pattern[4:]}"
+    rf"|\b(?:in|during|on|as of)(?:,? (?:(?:{'|'.join(MONTHS)})[a-z]*|\d\w*))+(?=\?|$)"
+)
+# A question, a heading or a lead-in tells nothing.
+_NO_STATEMENT = re.compile(r"\s*#|(?s:.*)[?？:：]\**\s*$")
+_FOR_A_QUESTION = re.compile(r"(?i)\b(?:ask|question|wonder|talk|discuss|want)|问|聊")
 _OF_ANOTHER = re.compile(r"(?i)s?he\b|[他她]|(?:my |our |我的?)(\w+(?: \w+)?)")
 _ONESELF = re.compile(r"(?i)\b(?:i|im|me|we|us)\b")
 _FOR_A_PERSON = re.compile(r"(?i)\bwho|谁")
@@ -75,6 +84,9 @@ def by_quotes(store: Store, question: str, cues: Cues, hits: Sequence[Hit]) -> A
     if cues.is_only_a_time:
         then = [h for h in hits if any(p.first <= h.sources[-1].at.date() < p.end for p in cues.periods)]
         hits, picker = [hit for hit in then if hit.sources[-1].role == "user"] or then, None
+    if cues.kind == ORDER:
+        # A thing has its place where it was first told.
+        hits = [replace(hit, sources=hit.sources[:1]) for hit in hits]
     found = (_quote(store, question, hit, picker) for hit in hits if sure >= _HOPELESS)
     quotes = [each for each in found if each and _is_of_whom_asked(question, cues, each)]
     if cues.is_only_a_time or cues.kind not in (ONE, SET):
@@ -91,11 +103,8 @@ def by_quotes(store: Store, question: str, cues: Cues, hits: Sequence[Hit]) -> A
 
 
 def _answering(quotes: Sequence[_Quote], wants_all: bool) -> list[_Quote]:
-    fitting = [
-        (each.chance - _BETTER_BY * place, -place, each)
-        for place, each in enumerate(quotes)
-        if each.chance >= (min(_ANSWERS + _FOR_EACH_PLACE * place, _AT_MOST) if each.is_picked else SURE)
-    ]
+    merits = ((_merit(each, place, quotes[0]), -place, each) for place, each in enumerate(quotes))
+    fitting = [each for each in merits if each[0] >= 0]
     if not fitting:
         return []
     best = max(fitting)[2]
@@ -107,6 +116,15 @@ def _answering(quotes: Sequence[_Quote], wants_all: bool) -> list[_Quote]:
         best,
         *(each for *_, each in fitting if wants_all and each is not best and each.chance >= _ANSWERS_TOO),
     ]
+
+
+def _merit(quote: _Quote, place: int, first: _Quote) -> float:
+    """Below zero if it is no answer."""
+    if not quote.is_picked:
+        return quote.chance - SURE
+    odds = max(quote.chance, 1e-3) / max(1 - quote.chance, 1e-2)
+    share = min(max(quote.hit.score, 1e-9) / max(first.hit.score, 1e-9), 1)
+    return math.log(odds) + _FOR_A_LOWER_SCORE * math.log(share) - _FOR_EACH_PLACE * place - _ANSWERS
 
 
 def _quote(store: Store, question: str, hit: Hit, picker: Picker | None) -> _Quote | None:
@@ -125,13 +143,15 @@ def _quote(store: Store, question: str, hit: Hit, picker: Picker | None) -> _Quo
     for at, each in parts:
         own = [atoms[c.atom] for c in cited if c.start < start + at + len(each) and start + at < c.end]
         statuses = {atom.status for atom in own if atom.facet != SET_ASIDE}
-        if "retracted" not in statuses:
+        # A question may give a fact on its way, and then has an atom.
+        tells = own or _FOR_A_QUESTION.search(question) or not _NO_STATEMENT.match(each)
+        if tells and "retracted" not in statuses:
             sentences.append((each, statuses == {"superseded"}))
     if not sentences:
         return None
     if picker:
         # When it was said, it was not "before".
-        question = _EARLIER.sub("", question) if hit.status == "superseded" else question
+        question = _THEN.sub("", question) if hit.status == "superseded" else question
         place, chance = picker.pick(
             question, _lead(store, hit, source, message), [each for each, _ in sentences]
         )

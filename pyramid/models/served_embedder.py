@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import time
 from collections.abc import Sequence
@@ -67,7 +68,15 @@ class ServedEmbedder:
         self.dimensions = len(self._centre)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return _unit(self._vectors(texts) - self._centre)
+        was_up = not self._down[1]
+        try:
+            vectors = self._vectors(texts)
+        except EmbedderDownError as fault:
+            if was_up:
+                logging.getLogger("pyramid").warning("%s Working with keywords until it answers.", fault)
+            raise
+        self._down = 0.0, ""
+        return _unit(vectors - self._centre)
 
     def _vectors(self, texts: Sequence[str]) -> Vectors:
         """A batch that is refused is halved. If its halves pass, later ones are no bigger."""

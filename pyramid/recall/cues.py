@@ -75,6 +75,12 @@ _OF_TIME_OR_ASKING = re.compile(
 _FORMERLY = re.compile(
     r"\b(?:before|previous(?:ly)?|used? to|former(?:ly)?)\b|以前|之前|原来|曾经", re.IGNORECASE
 )
+_FILLER = re.compile(
+    r"(?:\W|\b(?:ok(?:ay)?|k|yes|yeah|yep|no|nope|sure|right|fine|good|great|nice|cool|perfect|thanks?|thx|you|please"
+    r"|continue|proceed|go|carry|keep|going|ahead|on|do|it|that|again|try|done|next|hi|hey|hello|bye|lol|haha|hmm"
+    r"|sounds|looks|got|so|much|a|lot)\b|[好的谢继续嗯行对是吧请你了])+",
+    re.IGNORECASE,
+)
 _PAST_TENSE = re.compile(r"\b(?:did|was|were|used|my (?:previous|former))\b|[^\x00-\x7f]", re.IGNORECASE)
 
 
@@ -102,6 +108,10 @@ class Cues:
     asks_assistant: bool
     # False if the terms are only stop words, for want of others.
     has_content: bool
+    # It asks for what a newer statement has replaced.
+    asks_former: bool
+    # It only keeps a conversation going.
+    is_filler: bool
 
 
 def read_cues(store: Store, view: View, query: Query) -> Cues:
@@ -136,7 +146,14 @@ def read_cues(store: Store, view: View, query: Query) -> Cues:
         asks_past=bool(_PAST_TENSE.search(text) and (_FORMERLY.search(text) or _WHEN.search(text))),
         asks_assistant=asks_assistant,
         has_content=bool(content),
+        asks_former=bool(_PAST_TENSE.search(text) and _FORMERLY.search(text)),
+        is_filler=bool(_FILLER.fullmatch(text)),
     )
+
+
+def is_code(text: str) -> bool:
+    found = _LITERAL.fullmatch(text[:_READ_CHARACTERS])
+    return bool(found and found[2])
 
 
 def _literals(text: str, content: Sequence[str], asks_for_words: bool) -> tuple[str, ...]:

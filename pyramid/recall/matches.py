@@ -26,7 +26,9 @@ GUESSED_MEANING = 0.25
 # People tell of a thing in the days after it. The chance falls to a third in this many.
 TELLING_DAYS = 7
 # In a large memory, so many texts are looked at for each that is wanted.
-_BY_WORDS, BY_MEANING = 0.7, 1.5
+_BY_WORDS, _BY_MEANING = 0.7, 1.5
+# Beyond so many texts, more are looked at by meaning.
+_MANY_TEXTS = 125_000
 # What it is worth, in choosing those, to be by the person and of the time that are asked about.
 _SPEAKER, _PERIOD = 0.8, 1.5
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -44,6 +46,11 @@ class Match:
 def strength_of(words: Scores, meaning: Scores) -> Scores:
     """Zero for a text that has nothing to do with the query."""
     return np.asarray(words + MEANING_TO_WORDS * np.maximum(meaning - MIN_SIMILARITY, 0))
+
+
+def looked_at(count: int, texts: int) -> int:
+    """How many must be shortlisted by meaning, so that the closest are nearly always among them."""
+    return int(count * _BY_MEANING * max(texts / _MANY_TEXTS, 1) ** 0.5)
 
 
 def days_after(days: NDArray[Any], cues: Cues) -> NDArray[Any]:
@@ -109,13 +116,14 @@ class Matcher:
 
         def best(count: int, mask: Mask | None) -> list[Seqs]:
             own = having if mask is None else having[mask[having]]
-            near = [self.closeness.nearest(int(count * BY_MEANING), mask)] if self.closeness else []
+            wanted = looked_at(count, len(self._words) if mask is None else int(np.count_nonzero(mask)))
+            near = [self.closeness.nearest(wanted, mask)] if self.closeness else []
             return [own[up_to(-self._words[own], int(count * _BY_WORDS))], *near]
 
         found = best(count, allowed)
         if (focus := self._focus()) is not None:
             focus = focus if allowed is None else focus & allowed
-            found += [*best(count // 2, focus), focus.nonzero()[0][-count // 4 :]]
+            found += [*best(count // 2, focus), _last(focus, count // 4)]
         return distinct(np.concatenate(found))
 
     def _focus(self) -> Mask | None:
@@ -127,3 +135,10 @@ class Matcher:
             then = (days_after(np.arange(days.max() + 1), self.cues) <= TELLING_DAYS).take(days)
             focus = then if focus is None or not (focus & then).any() else focus & then
         return focus
+
+
+def _last(mask: Mask, count: int) -> Seqs:
+    """Most often they are near the end, so that the rest need not be listed."""
+    start = max(len(mask) - 100 * count, 0)
+    found = mask[start:].nonzero()[0] + start
+    return (found if len(found) >= count else mask.nonzero()[0])[-count:]

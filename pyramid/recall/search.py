@@ -10,7 +10,7 @@ import numpy as np
 
 from pyramid.models.catalog import reads
 from pyramid.recall.candidates import Candidate, Evidence, rank
-from pyramid.recall.cues import ONE, Cues, read_cues
+from pyramid.recall.cues import ONE, Cues, is_code, read_cues
 from pyramid.recall.deep_stage import rerank
 from pyramid.recall.diffusion import diffuse
 from pyramid.recall.hits import atom_hits, message_hits, pack
@@ -57,8 +57,13 @@ def search(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]:
         atoms, messages = (
             _relevant(store, found) if query.only_relevant else (standings.atoms, standings.messages)
         )
-        hits = _hits(store, query, found, atoms, messages)
-        hits = scaled(diffuse(store, query, hits) if query.diffuses else hits, _sure(found, hits))
+        ranked = _ranked(query, found, atoms, messages)
+        hits = _hits(store, query, found, ranked)
+        # The best may not have fitted the budget, and the next is no surer for that.
+        best = ranked[0][0] if ranked and query.budget is not None else 0.0
+        hits = scaled(
+            diffuse(store, query, hits) if query.diffuses else hits, _sure(query, found, hits), best
+        )
     if not (query.skills and store.documents.every("skill")):
         return hits
     # Only now, as reading a skill's file takes a YAML parser, which would add a twentieth to a cold search.
@@ -67,17 +72,25 @@ def search(store: Store, query: Query, embedder: Embedder | None) -> list[Hit]:
     return with_skills(store, query, hits, embedder)
 
 
-def _sure(found: _Found, hits: Sequence[Hit]) -> float:
+def _sure(query: Query, found: _Found, hits: Sequence[Hit]) -> float:
     """By the best match, or by the day alone for a question that names nothing but a time."""
     candidates = (*found.standings.messages.values(), *found.standings.atoms.values())
     days = (source.at.date() for hit in hits if found.cues.is_only_a_time for source in hit.sources)
     if any(period.first <= day < period.end for day in days for period in found.cues.periods):
         return found.sureness.of(Evidence(is_exact=True))
-    return found.sureness.of_the_best(each.evidence for each in candidates)
+    sure, code = found.sureness.of_the_best(each.evidence for each in candidates), query.text.strip().lower()
+    # A code that is nearly the same is another code.
+    if is_code(query.text.strip()) and not any(
+        code in f"{hit.text} {hit.sources[-1].quote}".lower() for hit in hits
+    ):
+        return min(sure, SURE * SURE)
+    return sure
 
 
 def _relevant(store: Store, found: _Found) -> tuple[dict[int, Candidate], dict[int, Candidate]]:
     """They match by their own words. No message is among them that says, or replies to, what no longer holds."""
+    if found.cues.is_filler:
+        return {}, {}
     standings = found.standings
     atoms = {seq: each for seq, each in standings.atoms.items() if found.sureness.of(each.evidence) >= SURE}
     messages = {
@@ -135,13 +148,9 @@ def query_vector(
     return next(iter(vectors), None), model
 
 
-def _hits(
-    store: Store,
-    query: Query,
-    found: _Found,
-    atoms: Mapping[int, Candidate],
-    messages: Mapping[int, Candidate],
-) -> list[Hit]:
+def _ranked(
+    query: Query, found: _Found, atoms: Mapping[int, Candidate], messages: Mapping[int, Candidate]
+) -> list[_Row]:
     standings, scope = found.standings, found.scope
     ranked: list[_Row] = []
     if query.layer != "message":
@@ -158,8 +167,12 @@ def _hits(
         messages = {seq: each for seq, each in messages.items() if not standings.is_better_told_by_atoms(seq)}
     if query.layer in (None, "message"):
         ranked += [(each.score, seq, False) for seq, each in messages.items() if _has(scope.messages, seq)]
-    ranked.sort(reverse=True)
-    # Texts and sources are read a page at a time, as most candidates are never needed.
+    return sorted(ranked, reverse=True)
+
+
+def _hits(store: Store, query: Query, found: _Found, ranked: list[_Row]) -> list[Hit]:
+    """Texts and sources are read a page at a time, as most candidates are never needed."""
+    standings, atoms, messages = found.standings, found.standings.atoms, found.standings.messages
     hits, packed = list[Hit](), list[Hit]()
     for rows in _pages(ranked, query):
         hits += atom_hits(store, query, standings, {seq: atoms[seq] for _, seq, is_atom in rows if is_atom})

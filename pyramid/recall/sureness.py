@@ -49,9 +49,9 @@ class Sureness:
         return self.of(best)
 
 
-def scaled(hits: Sequence[Hit], sure: float) -> list[Hit]:
-    """The first gets that as its score, and the others less by how far they rank behind it."""
-    best, found = max((hit.score for hit in hits), default=0.0), []
+def scaled(hits: Sequence[Hit], sure: float, best: float) -> list[Hit]:
+    """The best gets that as its score, and the others less by how far they rank behind it."""
+    best, found = max([best, *(hit.score for hit in hits)]), []
     for hit in hits:
         score = sure * math.exp((hit.score - best) / _BEHIND)
         found.append(changed(hit, score=score, why=hit.why and (*hit.why, ("sureness", score - hit.score))))

@@ -62,8 +62,9 @@ class Standings:
                 self._score_atoms(seq, {atom: ranking.atoms[atom] for atom in atoms})
 
     def status(self, message: int) -> str:
-        """Of a message: "superseded" or "retracted" if none of its statements holds."""
+        """Of a message: "superseded" or "retracted" if none of its statements holds, or none that was asked for."""
         atoms = self._atoms_in(message)
+        atoms = [atom for atom in atoms if message in self._found_in.get(atom, ())] or atoms
         return (
             "current" if not atoms or self.holding & {*atoms} else max(self.stored[a].status for a in atoms)
         )
@@ -145,6 +146,8 @@ class Standings:
         }:
             self.messages[message].move_to(self.messages[message].score * OUTDATED_SHARE, "outdated")
         self._put_ahead([(successors[old], old) for old in quoted], "replaces", OUTDATED_SHARE)
+        if cues.asks_former:
+            self._put_ahead([(old, successors[old]) for old in sorted(self.asked_for)], "replaces")
 
     def _successors(self, outdated: list[int]) -> dict[int, int]:
         """For each atom whose line of successors reaches one that holds, that one."""

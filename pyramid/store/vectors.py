@@ -19,9 +19,8 @@ SIGNS = "signs"
 SCHEMA = "CREATE TABLE vectors (slot INTEGER PRIMARY KEY, vector BLOB)"
 # Rows whose working arrays fit in a core's cache.
 _SCAN_ROWS = 32_768
-# The rough pass keeps this many times the shortlist, and more in a large memory.
+# The rough pass keeps this many times the shortlist.
 _ROUGH_FACTOR = 5
-_TEXTS_PER_FACTOR = 30_000
 
 
 def signs_row(dimensions: int) -> np.dtype[Any]:
@@ -104,8 +103,7 @@ class BySigns(Closeness):
         distances = self._distances.result()
         # Unsigned, so that one less than false is the farthest there is.
         distances = distances if among is None else distances | (among.astype(distances.dtype) - 1)
-        rough = count * max(_ROUGH_FACTOR, len(distances) // _TEXTS_PER_FACTOR)
-        found = np.sort(up_to(distances, rough))
+        found = np.sort(up_to(distances, count * _ROUGH_FACTOR))
         found = found if among is None else found[among[found]]
         return found[up_to(-_agreement(self._signs[found], self._vector), count)]
 

@@ -56,3 +56,23 @@ def test_what_was_not_told_is_declined(chat, question):
 def test_question_about_a_time_gives_what_was_said_then(chat):
     answer = chat.answer("What did we talk about in September 2026?")
     assert {hit.sources[-1].at.month for hit in answer.citations} == {9} and "pottery" in answer.text
+
+
+@pytest.mark.parametrize("question", ["Where did I live before Lisbon?", "Where did I live in February?"])
+def test_question_about_the_past_gets_the_old_words(plain, question):
+    plain.append("I live in Berlin.", at="2026-01-05")
+    plain.append("I moved to Lisbon last week.", at="2026-04-09")
+    plain.process()
+    assert '"I live in Berlin."' in plain.answer(question).text
+    assert "Berlin" in plain.recall(question)[0].text
+
+
+@pytest.fixture
+def plain(tmp_path):
+    with Memory(tmp_path, background=False) as memory:
+        yield memory
+
+
+def test_question_that_was_asked_is_no_answer(plain):
+    plain.append("You mentioned you were allergic to pets earlier, how bad is it?", speaker="Nate")
+    assert not plain.answer("What is Nate allergic to?").found

@@ -74,6 +74,7 @@ def test_fault_is_named_and_the_texts_wait(server, home, fault, said, caplog):
         memory.append("My cat is ill.", role="tool")
         memory.process()
         assert said in memory.status().failed[0] and memory.recall("cat")
+        assert caplog.text.count("Working with keywords") == 2
         server.fault = None
         memory.process()
         assert memory.status().failed == () and "cat" in memory.recall("sick pet")[0].text

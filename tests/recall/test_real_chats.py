@@ -157,3 +157,34 @@ def test_lowest_of_a_long_array_are_those_of_a_full_sort(seed):
         assert (
             lowest(values, count).tolist() == np.lexsort((-np.arange(len(values)), values))[:count].tolist()
         )
+
+
+def test_hit_is_no_surer_because_the_best_did_not_fit_the_budget(memory):
+    memory.append("The spare key is under the blue pot. " + "The garden needs weeding again soon. " * 12)
+    memory.append("My locker key has the code 88213.", conversation="gym")
+    scores = {hit.id: hit.score for hit in memory.recall("spare key")}
+    (hit,) = memory.recall("spare key", budget=20)
+    assert hit.score == pytest.approx(scores[hit.id], abs=0.05)
+    assert hit.score < max(scores.values()) - 0.1
+
+
+def test_message_that_is_found_for_its_retracted_part_says_so(memory):
+    memory.append("My dentist is Dr Okafor. I love hiking in the Alps.")
+    memory.process()
+    memory.retract(next(atom.id for atom in memory.atoms() if "Okafor" in atom.text))
+    assert memory.recall("who is my dentist?", layer="message")[0].status == "retracted"
+    assert memory.recall("hiking", layer="message")[0].status == "current"
+
+
+def test_code_that_is_nearly_the_same_does_not_fit(memory):
+    memory.append("The gateway fails with ERR_SSL_4012 since Monday.")
+    assert memory.recall("ERR_SSL_4012")[0].score > 0.9
+    assert memory.recall("ERR_SSL_9999")[0].score < 0.5
+
+
+@pytest.mark.parametrize("prompt", ["ok", "Thanks a lot!", "please continue", "好的，谢谢"])
+def test_filler_adds_nothing_to_the_context(memory, prompt):
+    memory.append(f"{prompt} Northbeam said no", role="assistant")
+    memory.append(prompt, role="assistant")
+    assert "Northbeam" not in memory.context(query=prompt)
+    assert "Northbeam" in memory.context(query="Northbeam")

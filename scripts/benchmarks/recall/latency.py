@@ -28,7 +28,7 @@ from timing import milliseconds
 from pyramid import Memory
 from pyramid.models.catalog import load_embedder
 from pyramid.recall.candidates import TEXTS
-from pyramid.recall.matches import BY_MEANING
+from pyramid.recall.matches import looked_at
 from pyramid.text.words import words
 
 EXACT_QUERIES = 60
@@ -81,7 +81,8 @@ def shortlisted(home: Path, queries: list[str]) -> float:
                 stored @ vectors.T / np.linalg.norm(stored, axis=1).clip(1)[:, None]
             )
         lists = (
-            index.reader.closeness(view, each).nearest(int(TEXTS * BY_MEANING), None) for each in vectors
+            index.reader.closeness(view, each).nearest(looked_at(TEXTS, len(closest)), None)
+            for each in vectors
         )
         # Texts with the same vector are equally good.
         return mean(
