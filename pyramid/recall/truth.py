@@ -146,8 +146,14 @@ class Standings:
         }:
             self.messages[message].move_to(self.messages[message].score * OUTDATED_SHARE, "outdated")
         self._put_ahead([(successors[old], old) for old in quoted], "replaces", OUTDATED_SHARE)
-        if cues.asks_former:
-            self._put_ahead([(old, successors[old]) for old in sorted(self.asked_for)], "replaces")
+        former = [old for old in sorted(self.asked_for) if cues.asks_former or self._outlasts(old, cues)]
+        self._put_ahead([(old, successors[old]) for old in former], "replaces")
+
+    def _outlasts(self, seq: int, cues: Cues) -> bool:
+        """It still held when the period that is asked about ended."""
+        until = self.stored[seq].valid_until
+        periods = [period for period in cues.periods if period.first <= self._query.now.date()]
+        return bool(until and periods and periods[-1].end <= until.date())
 
     def _successors(self, outdated: list[int]) -> dict[int, int]:
         """For each atom whose line of successors reaches one that holds, that one."""
