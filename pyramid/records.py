@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any
 
@@ -46,6 +47,13 @@ TYPE_ALIASES = {
 LIFECYCLES = ("proposed", "accepted", "rejected", "superseded")
 
 
+class Metadata(dict[str, Any]):
+    """A caller's own JSON object. It has a hash, so that the records which hold it keep theirs."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self))
+
+
 @frozen
 class Message:
     """What was said, verbatim. `at` keeps the offset it was given with."""
@@ -59,6 +67,7 @@ class Message:
     external_id: str | None = None
     # "said" in a conversation, "remembered" through `remember`, a hand "edit", or a line "synced" from another home.
     kind: str = "said"
+    metadata: dict[str, Any] | None = None
 
 
 @frozen
@@ -85,6 +94,10 @@ class Incoming:
     at: datetime | None = None
     external_id: str | None = None
     work: Work | None = None
+    metadata: Mapping[str, Any] | None = None
+    # In a file: whose memory it belongs in, and the program that distilled it, if it is not what was said.
+    user: str | None = None
+    distilled_by: str | None = None
 
 
 @frozen
@@ -154,6 +167,7 @@ class Source:
     quote: str
     start: int
     end: int
+    metadata: dict[str, Any] | None = None
 
 
 @frozen
@@ -321,6 +335,15 @@ class Imported:
     # How many records hold no message or were passed over on purpose. The notices say why, and what was guessed.
     left_out: int = 0
     notices: tuple[str, ...] = ()
+
+
+@frozen
+class Removed:
+    """What goes when a user is erased."""
+
+    id: str
+    messages: int
+    files: int
 
 
 @frozen

@@ -29,6 +29,7 @@ from pyramid.store.rows import (
     times_of,
 )
 from pyramid.store.space import Store
+from pyramid.text.limits import STATEMENT_CHARACTERS, check_length
 from pyramid.text.names import make_id, slug
 from pyramid.text.times import now
 from pyramid.text.unicode import CJK
@@ -73,6 +74,17 @@ def remember(
     assert message
     store.messages_db.flush()
     return admit_remembered(store, message, type, subject, pinned)
+
+
+def take_over(store: Store, message: Message) -> bool:
+    """Another program's memory becomes an atom in its words, reported by that program. False if it was known."""
+    check_length(message.text, STATEMENT_CHARACTERS, "The memory")
+    with store.write_lock.held(), store.transaction():
+        stored, is_new = store.messages.add(replace(message, kind="remembered"))
+        if stored and is_new:
+            store.messages_db.flush()
+            admit_remembered(store, stored)
+    return is_new
 
 
 def admit_remembered(

@@ -41,8 +41,13 @@ def filters(command: ArgumentParser) -> None:
     command.add_argument("--subject", metavar="NAME", help="only about this person or thing")
     command.add_argument("--as-of", metavar="TIME", help="what held at that time")
     command.add_argument("--known-at", metavar="TIME", help="what had been recorded by that time")
+    where(command)
 
 
 def confirmation(command: ArgumentParser) -> None:
     command.add_argument("--yes", "-y", action="store_true", help="go ahead without asking")
     command.add_argument("--dry-run", action="store_true", help="only show what would go")
+
+
+def where(command: ArgumentParser) -> None:
+    command.add_argument("--where", metavar="JSON", help='only with this metadata, such as {"plan": "pro"}')

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from pyramid.cli import projects
-from pyramid.cli.flags import Add, atom_types, filters, paging, whole_number
+from pyramid.cli.flags import Add, atom_types, filters, paging, where, whole_number
 from pyramid.cli.llm import status_lines
 from pyramid.cli.output import (
     atom_line,
@@ -81,6 +81,7 @@ def declare(add: Add) -> None:
         metavar="NAME",
         help="only this conversation: its id or title, or the start of either",
     )
+    where(command)
     paging(command)
 
     paging(
@@ -111,6 +112,7 @@ def recall(memory: Memory, options: Namespace) -> None:
         spaces=options.spaces,
         since=options.since,
         until=options.until,
+        where=options.where,
     )
     show(options, hits, (line for hit in hits for line in _hit_lines(hit, bool(options.spaces))))
     if not hits and not options.json:
@@ -157,6 +159,7 @@ def list_atoms(memory: Memory, options: Namespace) -> None:
         concerns=options.concerns,
         has_rationale=options.has_rationale,
         successors_of=options.successors_of,
+        where=options.where,
     )
     if options.status == "current" and not options.as_of:
         # A lifecycle lifts only the default.
@@ -170,12 +173,14 @@ def list_atoms(memory: Memory, options: Namespace) -> None:
 def log(memory: Memory, options: Namespace) -> None:
     if options.count:
         count = (
-            len(memory.log(conversation=options.conversation))
-            if options.conversation
+            len(memory.log(conversation=options.conversation, where=options.where))
+            if options.conversation or options.where
             else memory.status().messages
         )
         return show(options, count, str(count))
-    messages = memory.log(conversation=options.conversation, limit=options.limit, offset=options.offset)
+    messages = memory.log(
+        conversation=options.conversation, limit=options.limit, offset=options.offset, where=options.where
+    )
     show(options, messages, map(_message_line, messages))
 
 

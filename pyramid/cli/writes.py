@@ -52,6 +52,7 @@ def declare(add: Add) -> None:
     )
     command.add_argument("--conversation", metavar="NAME", help="for records that name none")
     command.add_argument("--me", metavar="NAME", help="the named speaker who is you")
+    command.add_argument("--user", metavar="ID", help="only the records with this user_id; * merges them all")
     command.add_argument(
         "--encoding", metavar="NAME", help="of text that is not Unicode, such as windows-1250"
     )
@@ -69,6 +70,7 @@ def declare(add: Add) -> None:
     command.add_argument("--conversation", metavar="NAME", default="default")
     command.add_argument("--at", metavar="TIME", help="when it was said (default: now)")
     command.add_argument("--external-id", metavar="ID", help="your own id; the same one twice is one message")
+    command.add_argument("--metadata", metavar="JSON", help='an object of your own, such as {"plan": "pro"}')
 
     command = add("remember", remember, "store one statement as an atom, in your words")
     command.add_argument("text", metavar="TEXT", help="- for standard input")
@@ -106,6 +108,7 @@ def import_files(memory: Memory, options: Namespace) -> int:
             day_first=options.day_first,
             conversation=options.conversation,
             me=options.me,
+            user=options.user,
             encoding=options.encoding,
             progress=progress,
         )
@@ -129,6 +132,7 @@ def append(memory: Memory, options: Namespace) -> None:
         conversation=options.conversation,
         at=options.at,
         external_id=options.external_id,
+        metadata=options.metadata,
     )
     if message.kind == "erased":
         warn("This message was erased before, so it was not stored again.")

@@ -22,6 +22,7 @@ from pyramid.store.rows import Citation, Span, StoredAtom
 from pyramid.store.space import Store
 from pyramid.store.views import source_of
 from pyramid.tasks.projections import files_of
+from pyramid.text.metadata import texts_in
 from pyramid.text.names import make_id, slug
 from pyramid.text.person_name import PersonName, words_of
 from pyramid.text.times import now
@@ -202,7 +203,8 @@ def _naming(store: Store, names: Sequence[PersonName]) -> Iterator[Cut]:
     for message, _ in store.messages.every() if names else ():
         if spans := [span for name in names for span in name.spans(message.text)]:
             yield from sentences_at(message, spans)
-        if any(name.search(words_of(message.external_id or "")) for name in names):
+        labels = words_of("\n".join([message.external_id or "", *texts_in(message.metadata)]))
+        if any(name.search(labels) for name in names):
             yield Cut(message.id, 0, 0)
 
 

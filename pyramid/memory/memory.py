@@ -45,6 +45,7 @@ from pyramid.memory.parts import (
     llm_status,
     llm_wiki,
     loops,
+    message_lists,
     offloads,
     persona_context,
     pipeline,
@@ -110,6 +111,8 @@ from pyramid.store.space import Store
 from pyramid.store.views import with_sources
 from pyramid.text import arguments
 from pyramid.text.limits import QUERY_CHARACTERS, REPLY_CHARACTERS, STATEMENT_CHARACTERS
+from pyramid.text.metadata import checked as checked_metadata
+from pyramid.text.metadata import where_of
 from pyramid.text.times import now, zone_named
 
 if TYPE_CHECKING:
@@ -118,6 +121,8 @@ if TYPE_CHECKING:
 
 Time = datetime | str | None
 PathLike = str | os.PathLike[str]
+# A JSON object, or its text.
+Object = Mapping[str, Any] | str | None
 Several = str | Iterable[str] | None
 # Called with how much is done, and the total if it is known.
 Progress = Callable[[int, int | None], None]
@@ -171,10 +176,19 @@ class Memory:
         conversation: str = "default",
         at: Time = None,
         external_id: str | None = None,
+        metadata: Object = None,
     ) -> Message:
         """Store one message. One that was erased before is not stored again, and comes back with no text."""
         said = said_at(at, self._store.settings)
-        return append(self._store, Incoming(text, role, speaker, conversation, said, external_id))
+        own = checked_metadata(metadata)
+        return append(
+            self._store, Incoming(text, role, speaker, conversation, said, external_id, metadata=own)
+        )
+
+    def add(self, messages: Any, conversation: str = "default", metadata: Object = None) -> list[Message]:
+        """Store a provider's or framework's messages: the latest turn, or the whole history. Returns the new ones."""
+        conversation = arguments.name(conversation, "conversation")
+        return message_lists.add(self._store, messages, conversation, checked_metadata(metadata))
 
     def remember(
         self,
@@ -223,6 +237,7 @@ class Memory:
         me: str | None = None,
         encoding: str | None = None,
         progress: Progress | None = None,
+        user: str | int | None = None,
     ) -> Imported:
         """Append the messages in files, folders and zips ("-" is standard input), or take in an export."""
         listed = [os.fspath(arguments.path(each, "paths")) for each in arguments.several(paths)]
@@ -235,7 +250,16 @@ class Memory:
         )
         me = arguments.optional_name(me, "me")
         try:
-            imported = imports.import_files(self._store, listed, options, me, progress, exports.restorer)
+            imported = imports.import_files(
+                self._store,
+                listed,
+                options,
+                progress,
+                exports.restorer,
+                me=me,
+                user=arguments.optional_name(user, "user"),
+                remember=acts.take_over,
+            )
             if me:
                 self._pipeline.claim(me.strip())
             return imported
@@ -298,6 +322,7 @@ class Memory:
         spaces: Iterable[str] | None = None,
         since: Time = None,
         until: Time = None,
+        where: Object = None,
     ) -> list[Hit]:
         """The most relevant items, best first, each with its sources. `explain` fills in why each ranked.
 
@@ -317,6 +342,7 @@ class Memory:
             budget=arguments.optional_number(budget, "budget"),
             deep=bool(deep),
             explain=bool(explain),
+            where=where_of(where),
             **arguments.period(since, until),
         )
         self._judge_queued()
@@ -369,6 +395,7 @@ class Memory:
         concerns: str | None = None,
         has_rationale: bool | None = None,
         successors_of: str | None = None,
+        where: Object = None,
     ) -> list[Atom]:
         """Every atom that passes all the filters, oldest first. A lifecycle or a chain lifts "current"."""
         self._judge_queued()
@@ -391,15 +418,24 @@ class Memory:
             entity=arguments.optional_name(not_entity, "not_entity"),
         )
         atoms = lists.list_atoms(self._store, wanted, arguments.optional_name(entity, "entity"), excluded)
+        if asked := where_of(where):
+            atoms = [atom for atom in atoms if any(asked.allows(each.metadata) for each in atom.sources)]
         return filters.narrowed(self._store, atoms, of_records)
 
     def log(
-        self, *, conversation: str | None = None, limit: int | None = None, offset: int = 0
+        self,
+        *,
+        conversation: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+        where: Object = None,
     ) -> list[Message]:
         """Messages in the order they were said, and then in the order they arrived."""
         conversation = arguments.optional_name(conversation, "conversation")
         limit, offset = arguments.optional_number(limit, "limit"), arguments.number(offset, "offset")
-        return self._store.messages.log(_conversation(self._store, conversation), limit, offset)
+        return self._store.messages.log(
+            _conversation(self._store, conversation), limit, offset, where_of(where)
+        )
 
     def conversations(self, limit: int | None = None, offset: int = 0) -> list[Conversation]:
         """Each with its title, dates and a summary. The one with the latest message comes first."""

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pyramid.atoms import acts
     from pyramid.audit import doctor, faults, report_formats, reports, traces
     from pyramid.audit import status as audit_status
-    from pyramid.chats import recollection
+    from pyramid.chats import message_lists, recollection
     from pyramid.coding import briefing as coding_briefing
     from pyramid.coding import hits as coding_hits
     from pyramid.coding import reminders, travel
@@ -44,6 +44,7 @@ else:
     reports = Lazy("pyramid.audit.reports")
     audit_status = Lazy("pyramid.audit.status")
     traces = Lazy("pyramid.audit.traces")
+    message_lists = Lazy("pyramid.chats.message_lists")
     recollection = Lazy("pyramid.chats.recollection")
     coding_briefing = Lazy("pyramid.coding.briefing")
     coding_hits = Lazy("pyramid.coding.hits")

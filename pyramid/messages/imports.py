@@ -3,32 +3,44 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from pyramid.errors import PyramidError
-from pyramid.messages.importers.drafts import LeftOut, Notice, Title
-from pyramid.messages.importers.formats import ReadOptions, read_messages
+from pyramid.messages.importers.drafts import LeftOut, Notice, Title, shown
+from pyramid.messages.importers.formats import Found, ReadOptions, read_messages
 from pyramid.messages.importers.sources import total_bytes
 from pyramid.messages.incoming import keep, message_from
 from pyramid.messages.titles import Titles
 from pyramid.records import Imported, Incoming, Message, Problem, Work
 from pyramid.store.space import Store
+from pyramid.text import metadata
 from pyramid.text.names import fold
 
 _BATCH_MESSAGES = 200
 _BATCH_CHARACTERS = 1_000_000
+_OF_OTHERS = LeftOut("records of other users")
+_BAD_METADATA = LeftOut("metadata that is too large or is not JSON")
 
 Progress = Callable[[int, int | None], None]
+
+
+# Stores another program's memory as an atom. False if it was there already.
+Remember = Callable[[Store, Message], bool]
+EVERYONE = "*"
 
 
 def import_files(
     store: Store,
     given: Sequence[str],
     options: ReadOptions,
-    me: str | None,
     progress: Progress | None,
     restorer: Callable[[Store, str], Callable[[], Imported] | None],
+    *,
+    me: str | None,
+    user: str | None,
+    remember: Remember,
 ) -> Imported:
     """Files that `export` wrote are not read as chats. `restorer` knows them."""
     restorers = {path: restorer(store, path) for path in given}
@@ -42,28 +54,90 @@ def import_files(
             progress(done, total)
 
     results = [restore() for restore in restorers.values() if restore]
-    titles = Titles(store)
-    problems: list[Problem] = []
+    found = _of_one_user(read_messages(paths, options, on_bytes), user)
+    return _together([*results, _stored(store, found, me, remember)])
+
+
+def import_for_users(
+    paths: Sequence[str],
+    options: ReadOptions,
+    opened: Callable[[str], AbstractContextManager[Store]],
+    remember: Remember,
+) -> Imported:
+    """Each record goes to the memory of its `user_id`."""
+    by_user: dict[str, list[Incoming]] = {}
+    others: list[Found] = []
+    for found in read_messages(paths, options):
+        if isinstance(found, Incoming):
+            by_user.setdefault(found.user or "", []).append(found)
+        else:
+            others.append(found)
+    if unowned := by_user.pop("", None):
+        reason = f'{len(unowned):,} of the messages name no "user_id". Import those into one user\'s memory.'
+        others.append(Problem(paths[0], None, reason))
+    results = [_reported(others)]
+    for user, messages in by_user.items():
+        try:
+            with opened(user) as store:
+                results.append(_stored(store, messages, None, remember))
+        except PyramidError as error:
+            results.append(Imported(0, 0, (Problem(f'user "{user[:80]}"', None, str(error)),)))
+    return _together(results)
+
+
+def _of_one_user(found: Iterable[Found], user: str | None) -> Iterator[Found]:
+    """Unless it is said whose to take, records that name a user wait until all are seen to name the same."""
+    waiting: list[Incoming] = []
+    users: dict[str, None] = {}
+    for each in found:
+        if not isinstance(each, Incoming) or each.user is None or user == EVERYONE:
+            yield each
+            continue
+        users[each.user] = None
+        if user is not None:
+            yield each if each.user == user else _OF_OTHERS
+        elif len(users) == 1:
+            waiting.append(each)
+    named = ", ".join(map(shown, list(users)[:3])) + ", …" * (len(users) > 3)
+    if user is None and len(users) > 1:
+        reason = (
+            f"the records are of {len(users):,} users ({named}), so none of theirs was imported. "
+            'Choose one with --user, merge them with --user "*", or give each a memory with `Memories.import_files`.'
+        )
+        yield Problem("user_id", None, reason)
+    elif user not in (None, EVERYONE, *users):
+        yield Problem("user_id", None, f"no record is of {shown(user)}. The users are: {named or 'none'}.")
+    else:
+        yield from waiting
+
+
+def _stored(store: Store, every: Iterable[Found], me: str | None, remember: Remember) -> Imported:
+    titles, results = Titles(store), []
+    others: list[Found] = []
     batch: list[tuple[Message, Work | None]] = []
-    size, left_out, notices, speakers = 0, Counter[str](), [], set[str]()
-    for found in read_messages(paths, options, on_bytes):
-        if isinstance(found, Problem):
-            problems.append(found)
-            continue
-        if isinstance(found, LeftOut):
-            left_out[found.what] += 1
-            continue
-        if isinstance(found, Notice):
-            notices.append(found.text)
-            continue
+    size, speakers = 0, set[str]()
+    for found in every:
         if isinstance(found, Title):
             titles.offer(found.conversation, found.text)
             continue
+        if not isinstance(found, Incoming):
+            others.append(found)
+            continue
         speakers.add(fold(found.speaker or ""))
         try:
-            batch.append((message_from(_as_owner(found, me), store.settings), found.work))
+            metadata.checked(found.metadata)
+        except PyramidError:
+            found = replace(found, metadata=None)
+            others.append(_BAD_METADATA)
+        try:
+            message = message_from(_as_owner(found, me), store.settings)
+            if found.distilled_by:
+                is_new = remember(store, replace(message, role="assistant", speaker=found.distilled_by))
+                results.append(Imported(int(is_new), int(not is_new), ()))
+            else:
+                batch.append((message, found.work))
         except PyramidError as error:
-            problems.append(Problem(f'conversation "{found.conversation[:80]}"', None, str(error)))
+            others.append(Problem(f'conversation "{found.conversation[:80]}"', None, str(error)))
         size += len(found.text)
         if len(batch) >= _BATCH_MESSAGES or size >= _BATCH_CHARACTERS:
             results.append(_store(store, batch, titles))
@@ -71,13 +145,29 @@ def import_files(
     results.append(_store(store, batch, titles))
     titles.keep()
     if me and speakers - {""} and fold(me.strip()) not in speakers:
-        notices.append(f'No speaker in these files is called "{me}". `pyramid log` shows their names.')
-    if left_out:
-        notices.insert(
-            0, f"Left out: {'; '.join(f'{what} ({count:,})' for what, count in left_out.most_common())}."
-        )
-    added, known = sum(each.added for each in results), sum(each.already_known for each in results)
-    return Imported(added, known, tuple(problems), left_out.total(), tuple(notices))
+        others.append(Notice(f'No speaker in these files is called "{me}". `pyramid log` shows their names.'))
+    return _together([*results, _reported(others)])
+
+
+def _reported(found: Sequence[Found]) -> Imported:
+    left_out = Counter(each.what for each in found if isinstance(each, LeftOut))
+    counts = "; ".join(f"{what} ({count:,})" for what, count in left_out.most_common())
+    notices = [f"Left out: {counts}."] * bool(counts) + [
+        each.text for each in found if isinstance(each, Notice)
+    ]
+    return Imported(
+        0, 0, tuple(each for each in found if isinstance(each, Problem)), left_out.total(), tuple(notices)
+    )
+
+
+def _together(results: Sequence[Imported]) -> Imported:
+    return Imported(
+        sum(each.added for each in results),
+        sum(each.already_known for each in results),
+        tuple(problem for each in results for problem in each.problems),
+        sum(each.left_out for each in results),
+        tuple(notice for each in results for notice in each.notices),
+    )
 
 
 def _as_owner(incoming: Incoming, me: str | None) -> Incoming:

@@ -8,6 +8,7 @@ from datetime import datetime
 from pyramid.records import OWNER, ROLES, Incoming, Message, Work
 from pyramid.settings import Settings
 from pyramid.store.space import Store
+from pyramid.text import metadata
 from pyramid.text.arguments import choice, name, optional_name, text
 from pyramid.text.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
 from pyramid.text.secrets import mask_secrets
@@ -30,6 +31,7 @@ def message_from(incoming: Incoming, settings: Settings) -> Message:
     # A tool may well print nothing.
     words = text(incoming.text, "text", MESSAGE_CHARACTERS, may_be_blank=role == "tool")
     speaker = (optional_name(incoming.speaker or None, "speaker") or "").strip()
+    own = metadata.checked(incoming.metadata)
     return Message(
         id="",
         text=masked(words, settings),
@@ -38,6 +40,7 @@ def message_from(incoming: Incoming, settings: Settings) -> Message:
         conversation=name(incoming.conversation, "conversation"),
         at=said_at(incoming.at, settings),
         external_id=optional_name(incoming.external_id, "external_id"),
+        metadata=own and metadata.masked(own, mask_secrets) if settings.mask_secrets else own,
     )
 
 
@@ -54,4 +57,6 @@ def append(store: Store, incoming: Incoming) -> Message:
     """One that was erased before is not stored again, and comes back with no text."""
     message = message_from(incoming, store.settings)
     stored, _ = keep(store, message, incoming.work)
-    return stored or replace(message, id=store.messages.erased_id(message), text="", kind="erased")
+    return stored or replace(
+        message, id=store.messages.erased_id(message), text="", kind="erased", metadata=None
+    )

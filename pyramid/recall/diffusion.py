@@ -215,4 +215,5 @@ def _passes(store: Store, query: Query, atom: StoredAtom) -> bool:
 
 def _is_within(query: Query, source: Source) -> bool:
     is_then = (query.since or source.at) <= source.at <= (query.until or source.at)
-    return is_then and query.conversation in (None, source.conversation)
+    is_allowed = query.where is None or query.where.allows(source.metadata)
+    return is_then and is_allowed and query.conversation in (None, source.conversation)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
+from pyramid.text.metadata import Where
+
 
 @dataclass(frozen=True)
 class Query:
@@ -20,6 +22,7 @@ class Query:
     # When it was said. Both ends count.
     since: datetime | None = None
     until: datetime | None = None
+    where: Where | None = None
     budget: int | None = None
     deep: bool = False
     explain: bool = False
@@ -38,5 +41,6 @@ class Query:
             self.known_at,
             self.since,
             self.until,
+            self.where,
         )
         return any(each is not None for each in filters)

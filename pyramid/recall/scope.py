@@ -56,6 +56,8 @@ def _filtered(store: Store, view: View, query: Query) -> tuple[Mask, Mask]:
     said = [turns["conversation"] == code(query.conversation)] if query.conversation is not None else []
     said += [turns["said"] >= micros(query.since)] if query.since else []
     said += [turns["said"] <= micros(query.until)] if query.until else []
+    if query.where:
+        said.append(marked([seq for seq in store.messages.where(query.where) if seq < len(turns)], turns))
     messages, atoms = [*said], [_holding(claims, query)]
     if said:
         cited = reduce(np.logical_and, said).take(links["message"]) & (links["message"] > 0)

@@ -22,6 +22,7 @@ class Route:
 
 ROUTES = (
     Route("append", "write", "messages"),
+    Route("add", "write"),
     Route("log", "read", "messages", verbs=("GET",)),
     Route("log", "read"),
     Route("conversations", "read"),

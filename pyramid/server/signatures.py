@@ -21,6 +21,7 @@ Arguments = type[BaseModel]
 
 # What the command line and the import format call the same things.
 _ALIASES = {"types": "type", "not_types": "not_type", "text": "content", "id_or_location": "id"}
+_MAY_BE_OBJECTS = ("metadata", "where", "messages")
 # By the kind of Pydantic's error.
 _REASONS = {
     "missing": "is required.",
@@ -93,7 +94,8 @@ def bind(arguments: Arguments, request: Request, body: dict[str, Any]) -> dict[s
         reason = _REASONS.get(error["type"].partition("_")[0], "is not valid.").format(", ".join(known))
         raise PyramidError(f'"{str(error["loc"][0])[:80] if error["loc"] else ""}" {reason}') from None
     taken = {name: getattr(bound, name) for name in known if name in bound.model_fields_set}
-    if name := next((name for name, value in taken.items() if isinstance(value, dict)), ""):
+    objects = (name for name, value in taken.items() if isinstance(value, dict))
+    if name := next((name for name in objects if name not in _MAY_BE_OBJECTS), ""):
         raise PyramidError(f'"{name}" can\'t be an object.')
     return taken
 

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from pyramid.store.index import Index
 
 # The `user_version` that the last migration of each file sets, and how many migrations there are in all.
-FORMAT = 8
-MIGRATIONS = 24
+FORMAT = 9
+MIGRATIONS = 27
 # Left in `db/` by a move to PostgreSQL.
 MOVED = "moved-to-postgresql"
 # In a `memory.db` that was made anew: the last message whose atoms were lost with the old one.

@@ -84,5 +84,8 @@ class Database(ABC):
     def set(self, key: str, value: object) -> None:
         self.insert("meta", {"key": self._setting_key(key), "value": json.dumps(value)}, "REPLACE")
 
+    def unset(self, key: str) -> None:
+        self.run("DELETE FROM meta WHERE key = ?", self._setting_key(key))
+
     def _setting_key(self, key: str) -> str:
         return key

@@ -8,9 +8,11 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 
-from pyramid.records import Message
+from pyramid.records import Message, Metadata
 from pyramid.store.database import IN_LIST, Database, Row, as_list
+from pyramid.text.metadata import Where
 from pyramid.text.names import make_id
 from pyramid.text.times import micros, now
 
@@ -38,7 +40,7 @@ _SEEN = """SELECT 1 FROM messages WHERE id = ?1
 
 @dataclass(frozen=True)
 class Cut:
-    """Words to erase: a span of a message or, with no span, all of it. The empty span is its external id."""
+    """Words to erase: a span of a message or, with no span, all of it. The empty span is its caller's labels."""
 
     message: str
     start: int | None = None
@@ -84,7 +86,8 @@ class Messages:
                 # It may be here without its external id.
                 if kept := next(iter(self.get({cut.message for cut in cuts}).values()), None):
                     return kept, False
-                message = replace(message, text=black_out(message.text, cuts))
+                if cuts:
+                    message = replace(message, text=black_out(message.text, cuts), metadata=None)
                 if any(cut.end == 0 for cut in cuts):
                     id, message = cuts[0].message, replace(message, id=cuts[0].message, external_id=None)
                 id = message.id or self._free_id(id)
@@ -95,6 +98,7 @@ class Messages:
                 "at": message.at.isoformat(),
                 "at_us": micros(message.at),
                 "recorded_us": recorded_us or micros(now()),
+                "metadata": json.dumps(message.metadata, ensure_ascii=False) if message.metadata else None,
             }
             self.db.insert("messages", {**row, "seal": self._message_seal(row)})
         return message, True
@@ -153,6 +157,12 @@ class Messages:
         sql = f"SELECT seq, text FROM messages WHERE seq {IN_LIST} AND instr(lower(text), lower(?)) > 0"
         return {row[0]: row[1] for row in self.db.rows(sql, as_list(seqs), letters)}
 
+    def where(self, where: Where) -> list[int]:
+        """The sequence numbers of those whose metadata passes. Most share theirs with many others."""
+        allows = cache(lambda text: where.allows(json.loads(text)))
+        rows = self.db.rows("SELECT seq, metadata FROM messages WHERE metadata IS NOT NULL")
+        return [row[0] for row in rows if allows(row[1])]
+
     def recorded(self, seqs: Iterable[int]) -> dict[int, int]:
         """When each was stored, in microseconds."""
         rows = self.db.rows(f"SELECT seq, recorded_us FROM messages WHERE seq {IN_LIST}", as_list(seqs))
@@ -177,10 +187,14 @@ class Messages:
             yield from rows
             seq = rows[-1]["seq"]
 
-    def log(self, conversation: str | None, limit: int | None, offset: int) -> list[Message]:
-        where, values = ("", ()) if conversation is None else ("WHERE conversation = ?", (conversation,))
-        sql = f"SELECT * FROM messages {where} ORDER BY at_us, seq LIMIT ? OFFSET ?"
-        return [_message(row) for row in self.db.rows(sql, *values, -1 if limit is None else limit, offset)]
+    def log(
+        self, conversation: str | None, limit: int | None, offset: int, where: Where | None = None
+    ) -> list[Message]:
+        filters = {"conversation = ?": conversation, f"seq {IN_LIST}": where and as_list(self.where(where))}
+        given = {sql: value for sql, value in filters.items() if value is not None}
+        sql = f"SELECT * FROM messages WHERE {' AND '.join(given) or 'TRUE'} ORDER BY at_us, seq LIMIT ? OFFSET ?"
+        rows = self.db.rows(sql, *given.values(), -1 if limit is None else limit, offset)
+        return [_message(row) for row in rows]
 
     def matching(
         self,
@@ -273,6 +287,8 @@ class Messages:
             left = {
                 "text": black_out(row["text"], cuts),
                 "external_id": None if (0, 0) in spans else row["external_id"],
+                # It may tell what the words did.
+                "metadata": None,
             }
             # Resealing a row that was already altered would hide the alteration.
             seal = (
@@ -281,7 +297,7 @@ class Messages:
                 else row["seal"]
             )
             self.db.run(
-                "UPDATE messages SET text = ?, external_id = ?, seal = ? WHERE id = ?",
+                "UPDATE messages SET text = ?, external_id = ?, metadata = ?, seal = ? WHERE id = ?",
                 *left.values(),
                 seal,
                 id,
@@ -318,7 +334,7 @@ class Messages:
                 yield f"Message number {seq} was removed outside the product."
 
     def _message_seal(self, row: Row) -> str:
-        return self._seal(row, _SEALED_MESSAGE)
+        return self._seal(row, (*_SEALED_MESSAGE, "metadata") if row["metadata"] else _SEALED_MESSAGE)
 
     def _seal(self, row: Row, columns: Sequence[str]) -> str:
         content = json.dumps([row[column] for column in columns], default=repr).encode()
@@ -340,4 +356,5 @@ def _message(row: Row) -> Message:
         at,
         row["external_id"],
         row["kind"],
+        Metadata(json.loads(row["metadata"])) if row["metadata"] else None,
     )

@@ -354,3 +354,19 @@ def messages_of_format_8(db: Database) -> None:
 @home()
 def home_of_format_8(db: Database) -> None:
     db.execute("PRAGMA user_version = 8")
+
+
+@messages()
+def metadata_of_messages(db: Database) -> None:
+    db.execute("ALTER TABLE messages ADD COLUMN metadata TEXT")
+    db.execute("PRAGMA user_version = 9")
+
+
+@memory()
+def memory_of_format_9(db: Database) -> None:
+    db.execute("PRAGMA user_version = 9")
+
+
+@home()
+def home_of_format_9(db: Database) -> None:
+    db.execute("PRAGMA user_version = 9")

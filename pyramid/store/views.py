@@ -22,6 +22,7 @@ def source_of(message: Message, start: int, end: int) -> Source:
         quote=message.text[start:end],
         start=start,
         end=end,
+        metadata=message.metadata,
     )
 
 

@@ -19,7 +19,7 @@ from pyramid.errors import PyramidError
 from pyramid.home import files
 from pyramid.home.layout import FOLDERS
 from pyramid.messages.titles import Titles
-from pyramid.records import ROLES, Imported, Message, Work
+from pyramid.records import ROLES, Imported, Message, Metadata, Work
 from pyramid.store import transfer
 from pyramid.store.backend import FORMAT, refuse_newer
 from pyramid.store.conversations import Conversations
@@ -206,10 +206,12 @@ class _Loader:
             raise PyramidError(f'"{kind}" is not a kind of record')
 
     def _message(self, record: dict[str, Any]) -> None:
-        recorded_us = int(record.pop("recorded_us"))
+        recorded_us, metadata = int(record.pop("recorded_us")), record.pop("metadata", None)
         if record["role"] not in ROLES or not all(isinstance(value, str | None) for value in record.values()):
             raise PyramidError("a message does not have the fields that an export writes")
-        message = Message(**{**record, "at": parse_time(record["at"])})
+        message = Message(
+            **{**record, "at": parse_time(record["at"]), "metadata": metadata and Metadata(metadata)}
+        )
         stored, new = self._store.messages.add(message, recorded_us)
         self._titles.note(message, stored)
         self.added, self.known = self.added + new, self.known + (not new)

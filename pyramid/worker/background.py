@@ -29,7 +29,8 @@ _LONGEST_PAUSE_SECONDS = 60.0
 # The worker yields the processor to the program that it serves.
 _NICENESS = 5
 # Another space is worked on until it has gone unused for this long, and has nothing left to do.
-_GUEST_SECONDS = 900.0
+_GUEST_SECONDS = 15.0
+_LLM_GUEST_SECONDS = 900.0
 # Each costs a few threads and open files. Past this many, those with nothing to do make room.
 _MOST_GUESTS = 16
 # The worker hears of a space at most this often, so it stays for longer than this even when others wait.
@@ -39,9 +40,9 @@ _INVITE_SECONDS = 1.0
 class Background:
     """Keeps a worker running until `stop`. Every step of its work survives being killed, so that is how it ends."""
 
-    def __init__(self, layout: Layout, fleet: bool = False) -> None:
-        """With `fleet`, it also works on every other space of a home in PostgreSQL."""
-        self._layout, self._fleet = layout, fleet
+    def __init__(self, layout: Layout, fleet: bool = False, hosts: bool = True) -> None:
+        """With `fleet`, it visits every space that has work waiting. With `hosts`, it stays with the layout's own."""
+        self._layout, self._fleet, self._hosts = layout, fleet, hosts
         self._owner = os.getpid()
         self._stopped = threading.Event()
         self._starting = threading.Lock()
@@ -56,7 +57,7 @@ class Background:
         if space == self._layout.space or now - self._invited.get(space, -_GUEST_SECONDS) < _INVITE_SECONDS:
             return
         with self._starting:
-            self._invited = {name: at for name, at in self._invited.items() if now - at < _GUEST_SECONDS}
+            self._invited = {name: at for name, at in self._invited.items() if now - at < _LLM_GUEST_SECONDS}
             self._invited[space] = now
             if self._child is None:
                 self._guests.invite(space)
@@ -79,7 +80,7 @@ class Background:
             "settings": asdict(layout.settings),
         }
         order |= {"path": [str(each) for each in sys.path], "parent": self._owner, "guests": [*self._invited]}
-        order["fleet"] = self._fleet
+        order |= {"fleet": self._fleet, "hosts": self._hosts}
         try:
             child = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START],
@@ -106,7 +107,7 @@ class Background:
             with self._starting:
                 self._child = None if self._stopped.is_set() else self._spawn()
         if not self._stopped.is_set():
-            _work(self._layout, self._stopped)
+            (_work if self._hosts else _visit_all)(self._layout, self._stopped)
 
     def stop(self) -> None:
         if os.getpid() != self._owner:
@@ -148,10 +149,12 @@ class _Guests:
             while worker.is_alive() and not self._stop.wait(_INVITE_SECONDS):
                 heard = self._invited[space]
                 welcome = 2 * _INVITE_SECONDS if len(self._invited) > _MOST_GUESTS else _GUEST_SECONDS
-                if not store.backend.is_current() or (
-                    time.monotonic() - heard > welcome and not has_work(store)
-                ):
+                if not store.backend.is_current():
                     break
+                if (unused := time.monotonic() - heard) > welcome and not has_work(store):
+                    awaits_llm = store.settings.calls_llm and store.llm_jobs.count_waiting()
+                    if not awaits_llm or welcome < _GUEST_SECONDS or unused > _LLM_GUEST_SECONDS:
+                        break
         leave.set()
         worker.join()
         with self._lock:
@@ -182,6 +185,17 @@ def _work(layout: Layout, stop: threading.Event) -> None:
         logging.getLogger("pyramid").error("The background worker could not start: %s", error)
 
 
+def _visit_all(layout: Layout, stop: threading.Event) -> None:
+    if layout.settings.database_url:
+        from pyramid.worker.fleet import Fleet
+
+        Fleet(layout, stop).run()
+    else:
+        from pyramid.worker.crew import Crew
+
+        Crew(layout, stop).run()
+
+
 def yield_processor() -> None:
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
@@ -198,16 +212,14 @@ def serve(order: dict[str, Any]) -> None:
     start_logging(layout.settings, logging.ERROR)
     # A large download must say how to refuse it.
     logging.getLogger("pyramid.models").setLevel(logging.WARNING)
-    if order["fleet"]:
-        from pyramid.worker.fleet import Fleet
-
-        threading.Thread(target=Fleet(layout, threading.Event()).run, daemon=True).start()
+    if order["fleet"] and order["hosts"]:
+        threading.Thread(target=_visit_all, args=(layout, threading.Event()), daemon=True).start()
     guests = _Guests(layout, threading.Event())
     threading.Thread(target=_until_input_closes, args=(guests,), daemon=True).start()
     threading.Thread(target=_until_orphaned, args=(order["parent"],), daemon=True).start()
     for space in order["guests"]:
         guests.invite(space)
-    _work(layout, threading.Event())
+    (_work if order["hosts"] else _visit_all)(layout, threading.Event())
     os._exit(1)
 
 

@@ -58,7 +58,9 @@ def test_question_about_a_time_gives_what_was_said_then(chat):
     assert {hit.sources[-1].at.month for hit in answer.citations} == {9} and "pottery" in answer.text
 
 
-@pytest.mark.parametrize("question", ["Where did I live before Lisbon?", "Where did I live in February 2026?"])
+@pytest.mark.parametrize(
+    "question", ["Where did I live before Lisbon?", "Where did I live in February 2026?"]
+)
 def test_question_about_the_past_gets_the_old_words(plain, question):
     plain.append("I live in Berlin.", at="2026-01-05")
     plain.append("I moved to Lisbon last week.", at="2026-04-09")

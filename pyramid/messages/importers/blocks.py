@@ -73,7 +73,9 @@ def tool_parts(item: dict[str, Any]) -> list[Part]:
 def call_part(call: dict[str, Any]) -> Part:
     """A tool call as its name, then a line for each argument."""
     id, call = str(call.get("call_id") or call.get("id") or ""), as_dict(call.get("function")) or call
-    arguments = _unpacked(call.get("arguments") or call.get("input") or call.get("action"))
+    arguments = _unpacked(
+        call.get("arguments") or call.get("input") or call.get("args") or call.get("action")
+    )
     return Part(
         "tool", "\n".join([str(call.get("name") or call.get("type") or ""), *_lines(arguments)]), CALL, id
     )

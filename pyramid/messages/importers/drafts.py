@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from pyramid.text.unicode import well_formed
 
@@ -87,6 +88,10 @@ class Draft:
     # Where a coding agent was started, and its branch. The folder is empty if its log does not say.
     folder: str | None = None
     branch: str = ""
+    # As in `Incoming`.
+    metadata: dict[str, Any] | None = None
+    user: str | None = None
+    distilled_by: str | None = None
 
 
 Item = Draft | Fault | LeftOut | Notice | Title

@@ -71,7 +71,7 @@ class UsedIds:
         if len(self._words) > _REMEMBERED_IDS:
             self._words.clear()
         words = hash(digest(*(part.text for part in draft.parts)))
-        if self._words.setdefault(hash((conversation, draft.id)), words) != words:
+        if self._words.setdefault(hash((draft.user, conversation, draft.id)), words) != words:
             raise BadInput(
                 f"the id {shown(draft.id)} already belongs to another message in this conversation. "
                 "Give each message its own id, or name the conversations apart."
@@ -93,7 +93,9 @@ class Finisher:
         self._default_name = conversation
         self._day_first = day_first
         self._infer_order: Callable[[], bool | None] | None = infer_order
-        self._conversations: dict[str | int, _Conversation] = {}
+        self._conversations: dict[tuple[str | None, str | int], _Conversation] = {}
+        self._users: dict[str | int, str] = {}
+        self._first_user: str | None = None
         self._used_ids = used_ids
 
     def finish(self, drafts: Iterable[Item]) -> Iterator[Incoming | Fault | LeftOut | Notice | Title]:
@@ -116,6 +118,7 @@ class Finisher:
             if not isinstance(draft, Draft) or not draft.parts:
                 yield NO_WORDS if isinstance(draft, Draft) else draft
                 continue
+            draft = self._with_user(draft)
             self._unused_times |= dict.fromkeys(draft.unused_times)
             self._unused_names |= dict.fromkeys(draft.unused_names)
             conversation = self._conversation(draft)
@@ -135,8 +138,20 @@ class Finisher:
         if current is not None:
             yield from current.release()
 
-    def _conversation(self, draft: Draft) -> _Conversation:
+    def _with_user(self, draft: Draft) -> Draft:
+        """A reply that names no user belongs to whoever last spoke in its conversation."""
         key = draft.group if draft.conversation is None else draft.conversation
+        if draft.user is not None:
+            self._users[key] = draft.user
+        elif draft.role != "user" and key in self._users:
+            return replace(draft, user=self._users[key])
+        return draft
+
+    def _conversation(self, draft: Draft) -> _Conversation:
+        # The first user's thread goes on from the records before it, as it does in a file with no ids.
+        self._first_user = draft.user if self._first_user is None else self._first_user
+        user = None if draft.user == self._first_user else draft.user
+        key = user, draft.group if draft.conversation is None else draft.conversation
         if key not in self._conversations:
             name = draft.conversation or self._default_name
             thread = Thread(name and well_formed(name), is_distinct=draft.conversation is not None)
@@ -177,6 +192,9 @@ class Finisher:
                 at=at,
                 external_id=id if index == own else f"{id[: NAME_CHARACTERS - 10]}#{index}",
                 work=None if draft.folder is None else _work(draft, part),
+                metadata=draft.metadata,
+                user=draft.user and well_formed(draft.user),
+                distilled_by=draft.distilled_by,
             )
             for index, part in enumerate(draft.parts)
         ]

@@ -202,6 +202,8 @@ def _within(draft: Draft, record: Record) -> Draft:
     if record.group < 0:
         # One of many lists in a file: they may all open alike and number their messages from 1.
         draft = replace(draft, keeps_id=False)
+    if record.wrapper and draft.user is None and not draft.speaker:
+        draft = replace(draft, user=name_in(record.wrapper.get("user_id"), "user_id"))
     if not record.wrapper:
         return replace(draft, group=record.group) if record.group else draft
     keys = find_fields(record.wrapper)

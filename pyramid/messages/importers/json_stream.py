@@ -18,7 +18,18 @@ from pyramid.messages.importers.drafts import BadInput, Fault
 from pyramid.text.limits import NESTING_DEPTH
 
 # Keys under which an object holds its list of messages or of conversations.
-LIST_KEYS = ("messages", "conversations", "conversation", "history", "turns", "chats", "data", "items")
+LIST_KEYS = (
+    "messages",
+    "conversations",
+    "conversation",
+    "history",
+    "turns",
+    "chats",
+    "data",
+    "items",
+    "results",
+    "memories",
+)
 _CHUNK = 64 * 1024
 # A wrapper larger than this is streamed instead of being decoded whole.
 _WRAPPER_CHARACTERS = 4_000_000

@@ -10,6 +10,7 @@ from typing import Any
 from pyramid.messages.importers.blocks import call_part, content_parts, merged, tool_parts
 from pyramid.messages.importers.drafts import BadInput, Draft
 from pyramid.messages.importers.fields import find_fields, is_missing, name_in, plain, role_of_label, voice
+from pyramid.messages.importers.frameworks import MEM0, as_plain, is_mem0, is_pydantic_ai
 from pyramid.text.json_shapes import as_dict, as_list
 
 _CLOCK = re.compile(r"\s*\d{1,2}:\d\d")
@@ -26,6 +27,8 @@ _BY_A_BOT = re.compile(r"isbot (?:1|true|yes)")
 
 
 def is_message(record: Mapping[str, Any]) -> bool:
+    if is_mem0(record) or is_pydantic_ai(record):
+        return True
     keys = find_fields(record)
     if "content" not in keys:
         return "role" in keys and ("tool_calls" in record or "function_call" in record)
@@ -34,6 +37,7 @@ def is_message(record: Mapping[str, Any]) -> bool:
 
 
 def read_message(record: dict[str, Any], line: int) -> Draft:
+    distilled_by, record = MEM0 if is_mem0(record) else None, as_plain(record)
     keys = find_fields(record)
     # An API response, or a log's envelope, holds the message one level down.
     choices = as_list(record.get("choices"))
@@ -85,10 +89,21 @@ def read_message(record: dict[str, Any], line: int) -> Draft:
         _time(record, at_field),
         at_field,
         keeps_id=True,
+        metadata=as_dict(record.get("metadata")) or None,
+        # Beside a speaker's name, an id only tells the people of one chat apart.
+        user=None
+        if speaker
+        else next((name_in(v, k) for k, v in record.items() if plain(k) == "userid"), None),
+        distilled_by=distilled_by,
     )
     if role == "user" and not keys.keys() & {"role", "speaker"}:
         others = (key for key in record if key not in (*keys.values(), *timely) and not _says_who(key))
-        draft = replace(draft, unused_names=tuple(key for key in others if isinstance(record[key], str)))
+        draft = replace(
+            draft,
+            unused_names=tuple(
+                key for key in others if isinstance(record[key], str) and plain(key) != "userid"
+            ),
+        )
     # A message's id does not depend on which of the looser names are understood.
     return replace(draft, time_identifies="at" in keys, unused_times=timely) if timely else draft
 

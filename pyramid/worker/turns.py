@@ -1,0 +1,54 @@
+"""One visit's work on a space, for a worker that serves many and keeps nothing between visits."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+
+from pyramid.recall.indexer import index_words
+from pyramid.worker.pipeline import Pipeline
+
+POLL_SECONDS = 0.25
+# Messages that arrive within this of each other are one turn's work.
+GATHER_SECONDS = 0.5
+RETRY_SECONDS = 10.0
+# These mostly wait for the model, each on one connection.
+LLM_THREADS = 4
+# A space with a long queue gives way to the others after this.
+_TURN_SECONDS = 5.0
+_LLM_LATER_SECONDS = 60.0
+
+# Does some of a space's work. Returns None if none is left, or else in how many seconds to come back.
+Turn = Callable[[Pipeline], float | None]
+
+
+def local_turn(stop: threading.Event, pipeline: Pipeline) -> float | None:
+    store, deadline = pipeline.store, time.monotonic() + _TURN_SECONDS
+
+    def has_time() -> bool:
+        return time.monotonic() < deadline and not stop.is_set()
+
+    goal = store.messages.last_seq()
+    pipeline.take_edits()
+    while store.jobs.waiting(goal) and has_time():
+        pipeline.run_job(wait=0)
+    if store.has_unread_work():
+        pipeline.follow_work(wait=0)
+    pipeline.upgrade()
+    with store.worker_lock.held(wait=0):
+        if store.is_behind():
+            pipeline.refresh()
+        pipeline.draft_skills()
+        index_words(store)
+        while (more := bool(store.index.count_unembedded()) and pipeline.embed_batch()) and has_time():
+            pass
+    return 0 if more or store.jobs.waiting(goal) else None
+
+
+def llm_turn(pipeline: Pipeline) -> float | None:
+    jobs, deadline = pipeline.store.llm_jobs, time.monotonic() + _TURN_SECONDS
+    while pipeline.llm_queue.run_job(wait=0, eager=False):
+        if time.monotonic() > deadline:
+            return 0
+    return _LLM_LATER_SECONDS if jobs.count_waiting() else None

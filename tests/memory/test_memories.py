@@ -1,0 +1,147 @@
+"""An app's many users."""
+
+import asyncio
+import inspect
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from pyramid import AsyncMemories, AsyncMemory, Memories, Memory, PyramidError
+
+pytestmark = pytest.mark.both_stores
+WORDS_ONLY = {"embedding_model": "none"}
+IDS = [
+    "ana",
+    "Ana",
+    "aná",
+    "ana\u0301",
+    "../ana",
+    "ana/",
+    "ana ",
+    "auth0|64f1c2",
+    "default",
+    "*",
+    "con",
+    "名" * 900,
+]
+
+
+@pytest.fixture
+def memories(home):
+    with Memories(home, background=False, settings=WORDS_ONLY) as opened:
+        yield opened
+
+
+def soon(check):
+    deadline = time.monotonic() + 60
+    while not check():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_ids_that_nearly_agree_never_share_a_word_under_threads(memories):
+    ids = [*IDS, *range(3)]
+
+    def visit(number):
+        place = number % len(ids)
+        memories[ids[place]].add(f"My locker word is word{place}x, take {number}.")
+        found = memories[ids[place]].recall("locker word", layer="message")
+        assert found and all(f"word{place}x" in hit.text for hit in found)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(visit, range(3 * len(ids))))
+    assert memories.ids() == sorted(map(str, ids))
+    assert [len(memories[id].log()) for id in memories] == [3] * len(ids)
+
+
+def test_next_process_distils_what_a_killed_one_added(home):
+    dying = (
+        "import os, sys, pyramid; memories = pyramid.Memories(sys.argv[1], background=False);"
+        "[memories[id].add(f'I live in {city}.') for id, city in (('a|1', 'Oslo'), ('b', 'Lima'))]; os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", dying, home]).returncode == 9
+    with Memories(home) as memories, Memories(home) as other:
+        soon(lambda: "Oslo" in memories["a|1"].context() and "Lima" in memories["b"].context())
+        with other["b"] as memory:
+            memory.append("I am allergic to peanuts.")
+        soon(lambda: "peanuts" in other["b"].context())
+        assert "Lima" not in memories["a|1"].context()
+
+
+def test_erased_user_leaves_nothing_and_can_start_again(memories, home):
+    id = "Quentin Zabriskie"
+    memories[id].add("I keep a quokka.")
+    memories["bob"].add("I keep bees.")
+    assert memories.erase(id, dry_run=True).messages == 1 and id in memories
+    assert memories.erase(id).messages == 1 and memories.erase(id).messages == 0
+    assert memories.ids() == ["bob"]
+    for each in home.rglob("*"):
+        held = str(each.relative_to(home)).encode() + (each.read_bytes() if each.is_file() else b"")
+        assert b"zabriskie" not in held.lower() and b"quokka" not in held
+    assert memories[id].log() == [] and len(memories["bob"].log()) == 1
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.skipif(sys.platform != "linux", reason="counts in /proc")
+def test_open_files_do_not_grow_with_the_users(memories):
+    def after(ids):
+        for id in ids:
+            memories[id].add("Hello there.")
+            memories[id].recall("hello")
+        return len(list(Path("/proc/self/fd").iterdir()))
+
+    assert after(range(14)) >= after(range(14, 30))
+
+
+def test_file_of_several_users_is_parted_and_never_merged_unasked(memories, tmp_path):
+    rows = [
+        {"content": "I live in Oslo.", "user_id": "alice", "metadata": {"plan": "pro"}},
+        {"content": "Noted.", "role": "assistant"},
+        {"content": "I live in Lima.", "user_id": 7},
+    ]
+    (file := tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    refused = memories["one"].import_files(file)
+    assert refused.added == 0 and "2 users" in str(refused.problems[0])
+    assert "no record is of" in str(memories["one"].import_files(file, user="carol").problems[0])
+    assert memories["one"].import_files(file, user=7).added == 1
+    assert memories["all"].import_files(file, user="*").added == 3
+    assert (memories.import_files(file).added, memories.import_files(file).already_known) == (3, 3)
+    assert [(m.text, m.metadata) for m in memories["alice"].log()] == [
+        ("I live in Oslo.", {"plan": "pro"}),
+        ("Noted.", None),
+    ]
+    assert [each.text for each in memories[7].log()] == ["I live in Lima."]
+
+
+def test_mem0s_memories_become_its_reports_with_their_dates(memories, tmp_path):
+    row = {"id": "9", "memory": "Keeps bees", "user_id": "ana", "created_at": "2025-04-02T09:00:00-07:00"}
+    rows = [row | {"metadata": {"topic": "hobby"}}, row | {"memory": "Plays oboe", "user_id": "ben"}]
+    (file := tmp_path / "mem0.json").write_text(json.dumps({"results": rows}))
+    assert memories.import_files(file).added == 2 and memories.import_files(file).added == 0
+    (atom,) = memories["ana"].atoms(where={"topic": "hobby"})
+    (source,) = atom.sources
+    assert (atom.text, atom.origin, source.speaker) == ("Keeps bees", "reported", "mem0")
+    assert source.at.isoformat() == row["created_at"]
+    memories["ana"].process()
+    assert "Keeps bees" in memories["ana"].context() and memories["ana"].check() == []
+
+
+def test_async_classes_have_every_method(home):
+    async def use():
+        async with AsyncMemories(home, background=False, settings=WORDS_ONLY) as memories:
+            await asyncio.gather(*(memories[n].add(f"Number {n} is mine.") for n in range(3)))
+            assert await memories.ids() == ["0", "1", "2"]
+            with pytest.raises(PyramidError, match="empty"):
+                await memories[""].log()
+        async with AsyncMemory(home, space="1", background=False, settings=WORDS_ONLY) as memory:
+            assert [hit.text for hit in await memory.recall("number")] == ["Number 1 is mine."]
+
+    asyncio.run(use())
+    for plain, awaited in ((Memory, AsyncMemory), (Memories, AsyncMemories)):
+        for name, _ in inspect.getmembers(plain, inspect.isfunction):
+            assert name[0] == "_" or name == "watch" or inspect.iscoroutinefunction(getattr(awaited, name))
