@@ -49,7 +49,7 @@ class Exchange:
     ) -> None:
         self.protocol, self._data, self._at, self._screen = protocol, data, now(), Screen()
         self._reading, self._writing, self._conversation = reading, writing, conversation
-        self._compacts, self._budget, self._offloaded = compacts, budget, False
+        self._compacts, self._budget, self._offloaded = compacts and protocol.compacts, budget, False
         self.sent: _Sent | None = None
         self._stored_in: Memory | None = None
 
@@ -58,7 +58,8 @@ class Exchange:
         """Empty if it is no chat, which is for the upstream to say."""
         with suppress(ValueError, RecursionError):
             body = json.loads(self._data)
-            if isinstance(body, dict) and isinstance(body.get("messages"), list):
+            body = self.protocol.as_chat(body) if isinstance(body, dict) else {}
+            if isinstance(body.get("messages"), list):
                 return body
         return {}
 
@@ -98,7 +99,9 @@ class Exchange:
         body = self.sent.body if self.sent else self._body
         if body and not self.sent:
             body = {**body, "messages": without_thinking(body["messages"])}
-        return self._data if body == self._body else json.dumps(body, separators=(",", ":")).encode()
+        if body == self._body:
+            return self._data
+        return json.dumps(self.protocol.as_sent(body), separators=(",", ":")).encode()
 
     def _compacted(self, body: Json, memory: Memory) -> Json:
         # Under the chat's own name, so that forgetting the chat takes its steps.

@@ -55,6 +55,9 @@ class Home:
         with closing(Store(find_layout(self._layout.home, name, {}))) as store:
             directory.enter(self._db, store.layout, kind)
 
+    def enter_user(self, id: str) -> None:
+        directory.enter_user(self._db, id)
+
     def remove_space(self, space: Space, dry_run: bool) -> dict[str, Any]:
         """Returns what goes."""
         layout = replace(self._layout, space=space.folder, given_name=space.name)

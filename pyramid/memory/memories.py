@@ -17,6 +17,7 @@ from pyramid.home.users import space_of
 from pyramid.memory.memory import Memory, PathLike
 from pyramid.memory.parts import acts, formats, imports, pipeline, space_removal, worker_background
 from pyramid.records import Imported, Removed
+from pyramid.store import directory
 from pyramid.store.backend import open_backend
 from pyramid.store.due_marks import LLM_WORK, LOCAL_WORK, Marks
 from pyramid.store.space import Store
@@ -29,8 +30,6 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 _MOST_OPEN = 12
 # In PostgreSQL, one holds no file or connection.
 _MOST_OPEN_SHARED = 500
-# Before a space's name, the key under which the home keeps an id that is not that name.
-_ID_OF = "user of "
 
 
 def _leaving_work(method: Method) -> Method:
@@ -116,9 +115,7 @@ class Memories:
 
     def ids(self) -> list[str]:
         """Every user who has a memory, sorted."""
-        spaces = self._backend.spaces()
-        ids = ((space, self._db.setting(_ID_OF + space, None) if "+" in space else space) for space in spaces)
-        return sorted(id for space, id in ids if id and space_of(id) == space)
+        return directory.list_users(self._backend, self._db)
 
     def erase(self, id: str | int, dry_run: bool = False) -> Removed:
         """Remove all that is stored of a user. One who has no memory counts as erased."""
@@ -134,7 +131,7 @@ class Memories:
                     self._open.pop(space, None)
                 for marks in self._marks:
                     marks.remove(space)
-                self._db.unset(_ID_OF + space)
+                directory.strike(self._db, space)
                 self._db.scrub()
         return Removed(id, going["messages"], going["files"])
 
@@ -176,8 +173,7 @@ class Memories:
         space = space_of(id := arguments.name(id, "id"))
         member = self._open.get(space)
         if member is None or not member._store.backend.is_current():
-            if space != id and self._db.setting(_ID_OF + space, None) is None:
-                self._db.set(_ID_OF + space, id)
+            directory.enter_user(self._db, id)
             member = _Member(Store(self._layout.of(space)), next(iter(self._marks), None))
         with self._lock:
             self._open.pop(space, None)

@@ -17,6 +17,7 @@ from starlette.requests import HTTPConnection
 from pyramid.errors import PyramidError
 from pyramid.home import rights
 from pyramid.home.rights import EVERY_SPACE, Right, Space, Token
+from pyramid.home.users import space_of
 from pyramid.memory import Memory
 from pyramid.memory.home import Home
 from pyramid.memory.spaces import Opener, Spaces
@@ -152,8 +153,13 @@ def readable(request: HTTPConnection) -> list[Space]:
 
 
 def named_space(request: HTTPConnection, space: object = None) -> str:
-    header = request.headers.get("x-pyramid-space")
-    given = (space, request.query_params.get("space"), header and header_text(header))
+    header, user = request.headers.get("x-pyramid-space"), _user(request)
+    given = (
+        space,
+        request.query_params.get("space"),
+        header and header_text(header),
+        user and space_of(user),
+    )
     names = {str(name) for name in given if name is not None}
     if space is not None and type(space) not in (str, int):
         raise PyramidError(f'"space" must be text, not {type(space).__name__}.')
@@ -162,10 +168,22 @@ def named_space(request: HTTPConnection, space: object = None) -> str:
     return names.pop() if names else str(request.state.caller.access.spaces.default)
 
 
+def _user(request: HTTPConnection) -> str | None:
+    """An empty one is refused, or all who lack an id would share the default space."""
+    header = request.headers.get("x-pyramid-user")
+    return None if header is None else arguments.name(header_text(header), "X-Pyramid-User")
+
+
 def _reach(request: HTTPConnection, right: Right, space: str, about: Iterable[object]) -> Opener:
     caller: Caller = request.state.caller
     access, token = caller.access, caller.token
-    opener = access.spaces.opener(space, right)
+    plain, user = access.spaces.opener(space, right), _user(request)
+
+    def opener() -> Memory:
+        if user and right != "read" and space == space_of(user):
+            access.home.enter_user(user)
+        return plain()
+
     if not caller.reaches_memory:
         return _unreachable
     if token is None:

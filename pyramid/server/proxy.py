@@ -26,7 +26,7 @@ from pyramid.server.replies import error_body
 from pyramid.server.upstreams import Upstream, returned_headers
 from pyramid.settings import Settings
 from pyramid.text import arguments
-from pyramid.text.chat_protocols import Anthropic, OpenAI, Protocol
+from pyramid.text.chat_protocols import Anthropic, OpenAI, Protocol, Responses
 
 log = logging.getLogger("pyramid")
 Result = TypeVar("Result")
@@ -58,8 +58,11 @@ class Proxy:
         # Whatever is forwarded, the token must have some business here.
         reach(request, "read")
         data, exchange = await request.body(), None
-        if request.method == "POST" and path.rstrip("/") == upstream.protocol.endpoint:
-            chat = exchange = _exchange(request, upstream.protocol, data)
+        protocols = {(each.name, each.endpoint): each for each in (upstream.protocol, Responses())}
+        if request.method == "POST" and (
+            protocol := protocols.get((upstream.protocol.name, path.rstrip("/")))
+        ):
+            chat = exchange = _exchange(request, protocol, data)
             chat.sent = await _attempt(
                 self._recalling, lambda: chat.with_memory(self._settings), _RECALL_SECONDS
             )

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from pyramid.home.layout import Layout
 from pyramid.home.rights import Space
+from pyramid.home.users import space_of
 from pyramid.store.backend import Backend
 from pyramid.store.database import Database
 
 KINDS = ("person", "agent", "team")
+# Before a space's name, the key of a user's id that is not that name.
+_USER_OF = "user of "
 
 
 def list_spaces(backend: Backend, db: Database) -> list[Space]:
@@ -25,3 +28,14 @@ def enter(db: Database, layout: Layout, kind: str | None = None) -> None:
 
 def strike(db: Database, folder: str) -> None:
     db.run("DELETE FROM directory WHERE folder = ?", folder)
+    db.unset(_USER_OF + folder)
+
+
+def enter_user(db: Database, id: str) -> None:
+    if (space := space_of(id)) != id and db.setting(_USER_OF + space, None) is None:
+        db.set(_USER_OF + space, id)
+
+
+def list_users(backend: Backend, db: Database) -> list[str]:
+    ids = ((each, db.setting(_USER_OF + each, None) if "+" in each else each) for each in backend.spaces())
+    return sorted(id for space, id in ids if id and space_of(id) == space)

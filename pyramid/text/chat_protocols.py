@@ -1,4 +1,4 @@
-"""The OpenAI chat and Anthropic messages protocols: where memory goes in a request, and what a reply said."""
+"""The chat protocols of OpenAI and Anthropic: where memory goes in a request, and what a reply said."""
 
 from __future__ import annotations
 
@@ -22,6 +22,15 @@ class Protocol(ABC):
     # The endpoint that gets memory, below the upstream's /v1/.
     endpoint: str
     _last_event: re.Pattern[bytes]
+    _text_block = "text"
+    compacts = True
+
+    def as_chat(self, body: Json) -> Json:
+        """With its turns under "messages", where all else expects them."""
+        return body
+
+    def as_sent(self, chat: Json) -> Json:
+        return chat
 
     @abstractmethod
     def with_persona(self, body: Json, text: str) -> Json:
@@ -39,7 +48,7 @@ class Protocol(ABC):
 
     def _extended(self, content: object, text: str) -> object:
         if isinstance(content, list):
-            return [*content, {"type": "text", "text": text}]
+            return [*content, {"type": self._text_block, "text": text}]
         if content and not isinstance(content, str):
             # Not ours to repair: the upstream will say what is wrong with it.
             return content
@@ -98,6 +107,35 @@ class OpenAI(Protocol):
             is_whole = is_whole or bool(choice.get("finish_reason") or event.get("done"))
         listed = [{"function": function} for function in calls.values()]
         return {"role": "assistant", "content": "".join(text), "tool_calls": listed} if is_whole else None
+
+
+class Responses(Protocol):
+    name = "openai"
+    endpoint = "responses"
+    _last_event = re.compile(rb'[\r\n]data:[^\r\n]{0,20}"response\.completed"')
+    _text_block = "input_text"
+    compacts = False
+
+    def as_chat(self, body: Json) -> Json:
+        given = body.get("input")
+        return {**body, "messages": [{"role": "user", "content": given}] if isinstance(given, str) else given}
+
+    def as_sent(self, chat: Json) -> Json:
+        return {**{key: value for key, value in chat.items() if key != "messages"}, "input": chat["messages"]}
+
+    def with_persona(self, body: Json, text: str) -> Json:
+        return {**body, "instructions": self._extended(body.get("instructions"), text)}
+
+    def _whole(self, response: Json) -> Json | None:
+        said = (
+            each for each in map(as_dict, as_list(response.get("output"))) if each.get("type") == "message"
+        )
+        content = [block for each in said for block in as_list(each.get("content"))]
+        return {"role": "assistant", "content": content} if content else None
+
+    def _assembled(self, events: Iterable[Json]) -> Json | None:
+        ends = (each for each in events if each.get("type") == "response.completed")
+        return self._whole(as_dict(next(ends, {}).get("response")))
 
 
 class Anthropic(Protocol):

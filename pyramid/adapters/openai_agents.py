@@ -1,0 +1,66 @@
+"""A session for the OpenAI Agents SDK."""
+
+from __future__ import annotations
+
+from typing import Any, cast
+
+from agents import SessionSettings, TResponseInputItem
+from agents.run import CallModelData, ModelInputData
+
+from pyramid.memory.awaited import AsyncMemory
+from pyramid.records import Message
+from pyramid.text.json_shapes import as_dict, as_list
+from pyramid.text.limits import QUERY_CHARACTERS
+from pyramid.text.screens import startup_block
+
+
+class MemorySession:
+    """One conversation of one user. Its history is what the user and the agent said, without the tools' turns."""
+
+    def __init__(self, memory: AsyncMemory, session_id: str, *, budget: int = 800) -> None:
+        self.session_id, self._memory, self._budget = session_id, memory, budget
+        self.session_settings: SessionSettings | None = None
+
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        said = [_item(each) for each in await self._stored() if each.role in ("user", "assistant")]
+        return said if limit is None else said[max(len(said) - limit, 0) :]
+
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        # One by one, as these are always new. The SDK has many kinds of item that hold no words.
+        for each in map(as_dict, items):
+            if "role" in each or each.get("type") in ("function_call", "function_call_output"):
+                await self._memory.add(each, self.session_id)
+
+    async def pop_item(self) -> TResponseInputItem | None:
+        """Erases it, with all that was learned from it."""
+        for each in reversed(await self._stored()):
+            if each.role in ("user", "assistant"):
+                await self._memory.forget(each.id)
+                return _item(each)
+        return None
+
+    async def clear_session(self) -> None:
+        """Erases the conversation, with all that was learned from it."""
+        if await self._stored():
+            await self._memory.forget(conversation=self.session_id)
+
+    async def with_memory(self, call: CallModelData[Any]) -> ModelInputData:
+        """For `RunConfig.call_model_input_filter`: adds the persona, and what bears on the latest prompt."""
+        data = call.model_data
+        prompts = [each.get("content") for each in map(as_dict, data.input) if each.get("role") == "user"]
+        parts = [
+            *prompts[-1:],
+            *(as_dict(each).get("text") for last in prompts[-1:] for each in as_list(last)),
+        ]
+        query = " ".join(each for each in parts if isinstance(each, str))[:QUERY_CHARACTERS]
+        known = startup_block(await self._memory.context(budget=self._budget, query=query))
+        return ModelInputData(data.input, "\n\n".join(filter(None, (data.instructions, known))) or None)
+
+    async def _stored(self) -> list[Message]:
+        """A name that is no conversation's id might be taken for the title of another."""
+        found = await self._memory.log(conversation=self.session_id)
+        return [each for each in found if each.conversation == self.session_id]
+
+
+def _item(message: Message) -> TResponseInputItem:
+    return cast(TResponseInputItem, {"role": message.role, "content": message.text})
