@@ -7,6 +7,7 @@ import operator
 from asyncio import to_thread
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from threading import Lock
 from typing import Any
 
 from langgraph.store.base import (
@@ -39,9 +40,10 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class MemoryStore(BaseStore):
-    def __init__(self, memories: Memories, *, user_at: int = 0) -> None:
+    def __init__(self, memories: Memories, *, user_at: int) -> None:
         """`user_at` is the place of the user's id in a namespace: 1 for `("memories", user_id)`."""
         self._memories, self._user_at = memories, user_at
+        self._putting = Lock()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         return [self._run(each) for each in ops]
@@ -56,7 +58,8 @@ class MemoryStore(BaseStore):
             return self._search(op)
         if isinstance(op, ListNamespacesOp):
             return self._namespaces(op)
-        self._put(op)
+        with self._putting:
+            self._put(op)
         return None
 
     def _put(self, op: PutOp) -> None:
@@ -67,22 +70,31 @@ class MemoryStore(BaseStore):
             is_said = isinstance(text, str) and has_words(text)
             created = next((each.created_at.isoformat() for each in earlier.values()), None)
             own = {"item": [*op.namespace, op.key], "field": field if is_said else None, "created": created}
-            memory.append(
+            stored = memory.append(
                 str(text) if is_said else json.dumps(dict(op.value), ensure_ascii=False),
                 role="user" if is_said else "tool",
                 conversation="/".join(op.namespace),
                 metadata=_OURS | own,
             )
+            if (stored.metadata or {})["item"] != own["item"]:
+                memory.forget(stored.id)
+                raise PyramidError("The item's key or namespace looks like a secret, which is never stored.")
         for id in earlier:
-            memory.forget(id)
+            try:
+                memory.forget(id)
+            except PyramidError:
+                # Another process may have been first.
+                if id in self._versions(op):
+                    raise
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         user, prefix = self._user(op.namespace_prefix), op.namespace_prefix
         every = self._items(user)
+        latest = set({(each.namespace, each.key): id for id, each in every.items()}.values())
         items = {
             id: each
             for id, each in reversed(every.items())
-            if each.namespace[: len(prefix)] == prefix and _fits(each.value, op.filter or {})
+            if id in latest and each.namespace[: len(prefix)] == prefix and _fits(each.value, op.filter or {})
         }
         scores: Mapping[str, float | None] = dict.fromkeys(items)
         if op.query and items:

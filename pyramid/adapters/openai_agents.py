@@ -18,7 +18,8 @@ class MemorySession:
     """One conversation of one user. Its history is what the user and the agent said, without the tools' turns."""
 
     def __init__(self, memory: AsyncMemory, session_id: str, *, budget: int = 800) -> None:
-        self.session_id, self._memory, self._budget = session_id, memory, budget
+        self.session_id, self._memory, self._budget = str(session_id), memory, budget
+        self._added: set[str] = set()
         self.session_settings: SessionSettings | None = None
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
@@ -29,7 +30,7 @@ class MemorySession:
         # One by one, as these are always new. The SDK has many kinds of item that hold no words.
         for each in map(as_dict, items):
             if "role" in each or each.get("type") in ("function_call", "function_call_output"):
-                await self._memory.add(each, self.session_id)
+                self._added.update(stored.id for stored in await self._memory.add(each, self.session_id))
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Erases it, with all that was learned from it."""
@@ -53,7 +54,11 @@ class MemorySession:
             *(as_dict(each).get("text") for last in prompts[-1:] for each in as_list(last)),
         ]
         query = " ".join(each for each in parts if isinstance(each, str))[:QUERY_CHARACTERS]
-        known = startup_block(await self._memory.context(budget=self._budget, query=query))
+        lines = (await self._memory.context(budget=self._budget, query=query)).splitlines()
+        # The prompt is stored by now, and is its own best match.
+        known = startup_block(
+            "\n".join(e for e in lines if e.rpartition("[")[2].rstrip("]") not in self._added)
+        )
         return ModelInputData(data.input, "\n\n".join(filter(None, (data.instructions, known))) or None)
 
     async def _stored(self) -> list[Message]:

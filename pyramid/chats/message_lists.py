@@ -1,6 +1,6 @@
 """Storing an app's list of messages, which may be the latest turn or the whole history again.
 
-A turn's id comes from its words and the turn before it, so a history is known even where part of it was erased.
+Turns are compared by hashes that outlast erasure, so a history does not bring back what was forgotten.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from difflib import SequenceMatcher
 from typing import Any
 
 from pyramid.chats.histories import Turn
@@ -17,11 +18,14 @@ from pyramid.messages.importers.drafts import BadInput
 from pyramid.messages.importers.frameworks import as_plain
 from pyramid.messages.importers.identity import digest
 from pyramid.messages.importers.plain_records import read_message
-from pyramid.messages.incoming import keep, message_from
+from pyramid.messages.incoming import append
 from pyramid.records import Incoming, Message
 from pyramid.store.space import Store
 from pyramid.store.turns import SeenTurn, Turns
 from pyramid.text.screens import Screen
+
+# A list is compared with so many stored turns for each of its own, as it may leave out those of tools.
+_LOOK_BACK = 20
 
 
 def add(store: Store, given: object, conversation: str, metadata: Mapping[str, Any] | None) -> list[Message]:
@@ -30,39 +34,34 @@ def add(store: Store, given: object, conversation: str, metadata: Mapping[str, A
     # Erasure doesn't reach the index of turns, so that gets no name that a person chose.
     index, name, added = Turns(db), f"list-{digest(conversation)[:16]}", []
     with db.transaction():
-        head = db.setting(name, name)
-        known = _known(index, turns, name, head)
-        last = known[-1] if known else head
-        for turn in turns[len(known) :]:
-            last = digest(last, turn.words)
-            index.add([SeenTurn(last, name, turn.words)])
-            incoming = Incoming(
-                turn.text, turn.role, turn.speaker, conversation, None, last, metadata=metadata
-            )
-            stored, is_new = keep(store, message_from(incoming, store.settings), None)
-            added += [stored] if stored and is_new else []
-        if len(known) < len(turns):
-            db.set(name, last)
+        latest = index.latest(name, 1 if len(turns) < 2 else _LOOK_BACK * len(turns))
+        repeated = _repeated([each.words for each in latest], turns)
+        # Among the turns that it repeats, an app may have put a summary or changed a reply.
+        seen = {each.words for each in latest}
+        inserted = [t for t in turns[:repeated] if t.words not in seen and not index.saying(t.words, name)]
+        for turn in (*inserted, *turns[repeated:]):
+            incoming = Incoming(turn.text, turn.role, turn.speaker, conversation, metadata=metadata)
+            added.append(append(store, incoming))
+            index.add([SeenTurn(added[-1].id, name, turn.words)])
     return added
 
 
-def _known(index: Turns, turns: Sequence[Turn], name: str, head: str) -> list[str]:
-    """The ids of the stored turns that the list begins with. `head` is the last that was added."""
-
-    def run_from(id: str) -> list[str]:
-        ids = [id]
-        while len(ids) < len(turns) and index.get(following := digest(ids[-1], turns[len(ids)].words)):
-            ids.append(following)
-        return ids
-
-    if len(turns) < 2:
-        return []
-    starts = [digest(name, turns[0].words), *(each.id for each in index.saying(turns[0].words, name))]
-    runs = [run_from(id) for id in dict.fromkeys(starts) if index.get(id)]
-    # A history may have been edited or rewound, so it need not reach the head. One turn that doesn't is said anew.
-    is_history = sum(turn.role == "user" for turn in turns) > 1
-    fitting = (run for run in runs if run[-1] == head or (is_history and len(run) > 1))
-    return max(fitting, key=lambda run: (len(run), run[-1] == head), default=[])
+def _repeated(stored: Sequence[str], turns: Sequence[Turn]) -> int:
+    """How far into the list its repetition of the stored turns goes."""
+    given = [each.words for each in turns]
+    sizes = range(min(len(stored), len(given)), 0, -1) if len(given) > 1 else ()
+    overlap = next((n for n in sizes if stored[-n] == given[0] and stored[-n:] == given[:n]), 0)
+    if overlap > 1 or sum(each.role == "user" for each in turns) < 2:
+        return overlap
+    # A history may have been trimmed, edited or rewound. Backwards, so that the latest of equal matches wins.
+    blocks = SequenceMatcher(None, stored[::-1], given[::-1], autojunk=False).get_matching_blocks()
+    matched = {len(given) - 1 - block.b - n for block in blocks for n in range(block.size)}
+    at_the_end = len(given) - 1 - blocks[0].b if blocks[0].a == 0 and blocks[0].size else None
+    for end in sorted(matched, reverse=True):
+        # Two in a row may be chance, such as "yes" and "Done.", unless they open the list or end what is stored.
+        if end - 1 in matched and (end - 2 in matched or end in (1, at_the_end)):
+            return end + 1
+    return overlap
 
 
 def _turns(given: object) -> Iterator[Turn]:

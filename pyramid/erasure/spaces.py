@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import shutil
+import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pyramid.erasure.copies import copies_of, erase_copies, names_of
@@ -17,6 +20,8 @@ from pyramid.store.shares import Shares
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
 from pyramid.store.tokens import Tokens
+
+_ASIDE, _LEFT_SECONDS = ".removed-", 60
 
 
 def remove_space(layout: Layout, dry_run: bool, sync: Callable[[Store], object]) -> dict[str, Any]:
@@ -45,10 +50,23 @@ def remove_space(layout: Layout, dry_run: bool, sync: Callable[[Store], object])
             with closing(store.sibling(target)) as other:
                 sync(other)
         directory.strike(store.home_db, layout.space)
-    store.backend.remove_space()
-    for folder in (layout.db, layout.root):
-        if folder.is_symlink():
-            folder.unlink()
-        elif folder.exists():
-            shutil.rmtree(folder)
+    folders = [layout.root, *[layout.db] * (not layout.db.is_relative_to(layout.root))]
+    if store.backend.is_shared or any(each.is_symlink() for each in (layout.db, layout.root)):
+        store.backend.remove_space()
+    for folder in folders:
+        _remove(folder)
     return going
+
+
+def _remove(folder: Path) -> None:
+    """It is first moved aside in one step, so that a request which meets it makes a new space, and not half of one."""
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.exists():
+        with TemporaryDirectory(prefix=_ASIDE, dir=folder.parent) as aside, suppress(FileNotFoundError):
+            folder.rename(Path(aside, "space"))
+    # What a process that was killed at this step left.
+    for each in folder.parent.glob(f"{_ASIDE}*"):
+        with suppress(FileNotFoundError):
+            if time.time() - each.stat().st_mtime > _LEFT_SECONDS:
+                shutil.rmtree(each, ignore_errors=True)

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from pyramid.home.layout import DEFAULT_SPACE
-from pyramid.memory.memories import Memories
+from pyramid.memory.memories import Id, Memories
 from pyramid.memory.memory import Memory, PathLike
 
 Plain = TypeVar("Plain", Memory, Memories)
@@ -143,7 +143,7 @@ class AsyncMemories(_Awaited[Memories]):
     ) -> None:
         super().__init__(partial(Memories, home, background=background, settings=settings))
 
-    def __getitem__(self, id: str | int) -> AsyncMemory:
+    def __getitem__(self, id: Id) -> AsyncMemory:
         return _AsyncMember(lambda: self._plain()[id])
 
     # Without these, Python would try every whole number as an id.

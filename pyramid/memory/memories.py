@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import wraps
 from typing import Any, Self, TypeVar, cast
+from uuid import UUID
 
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, find_layout
@@ -24,12 +25,17 @@ from pyramid.store.space import Store
 from pyramid.text import arguments
 from pyramid.text.times import zone_named
 
+Id = str | int | UUID
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 # In SQLite, each holds three open files, and six more for each thread that has used it.
 _MOST_OPEN = 12
 # In PostgreSQL, one holds no file or connection.
 _MOST_OPEN_SHARED = 500
+
+
+def _checked(id: Id) -> str:
+    return arguments.name(str(id) if isinstance(id, UUID) else id, "id")
 
 
 def _leaving_work(method: Method) -> Method:
@@ -62,13 +68,15 @@ class _Member(Memory):
     @contextmanager
     def _working(self) -> Iterator[Store]:
         """Before, in case this process dies, and after, in case the worker has been and gone."""
-        if self._marks:
-            self._marks.add(self._store.layout.space)
+        self._mark()
         try:
             yield self._store
         finally:
-            if self._marks:
-                self._marks.add(self._store.layout.space)
+            self._mark()
+
+    def _mark(self) -> None:
+        if self._marks and self._store.backend.is_current():
+            self._marks.add(self._store.layout.space)
 
     append, add = _leaving_work(Memory.append), _leaving_work(Memory.add)
     remember, import_files = _leaving_work(Memory.remember), _leaving_work(Memory.import_files)
@@ -103,12 +111,12 @@ class Memories:
             worker = worker_background.Background(self._layout, fleet=True, hosts=False)
             self._stop_background = weakref.finalize(self, worker.stop)
 
-    def __getitem__(self, id: str | int) -> Memory:
+    def __getitem__(self, id: Id) -> Memory:
         """That user's memory, which is made if there is none. Ask again for each request, and don't close it."""
         return self._member(id)
 
-    def __contains__(self, id: str | int) -> bool:
-        return self._backend.of(space_of(arguments.name(id, "id"))).exists()
+    def __contains__(self, id: Id) -> bool:
+        return self._backend.of(space_of(_checked(id))).exists()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.ids())
@@ -117,9 +125,9 @@ class Memories:
         """Every user who has a memory, sorted."""
         return directory.list_users(self._backend, self._db)
 
-    def erase(self, id: str | int, dry_run: bool = False) -> Removed:
+    def erase(self, id: Id, dry_run: bool = False) -> Removed:
         """Remove all that is stored of a user. One who has no memory counts as erased."""
-        space = space_of(id := arguments.name(id, "id"))
+        space = space_of(id := _checked(id))
         with ExitStack() as locks:
             for marks in self._marks * (not dry_run):
                 locks.enter_context(marks.lock(space).held())
@@ -167,10 +175,10 @@ class Memories:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _member(self, id: str | int) -> _Member:
+    def _member(self, id: Id) -> _Member:
         if self._is_closed:
             raise PyramidError("This Memories is closed. Open a new one.")
-        space = space_of(id := arguments.name(id, "id"))
+        space = space_of(id := _checked(id))
         member = self._open.get(space)
         if member is None or not member._store.backend.is_current():
             directory.enter_user(self._db, id)

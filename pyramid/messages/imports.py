@@ -69,7 +69,7 @@ def import_for_users(
     others: list[Found] = []
     for found in read_messages(paths, options):
         if isinstance(found, Incoming):
-            by_user.setdefault(found.user or "", []).append(found)
+            by_user.setdefault(found.user or "", []).append(_as_users_own(found))
         else:
             others.append(found)
     if unowned := by_user.pop("", None):
@@ -90,14 +90,17 @@ def _of_one_user(found: Iterable[Found], user: str | None) -> Iterator[Found]:
     waiting: list[Incoming] = []
     users: dict[str, None] = {}
     for each in found:
-        if not isinstance(each, Incoming) or each.user is None or user == EVERYONE:
+        if not isinstance(each, Incoming) or user == EVERYONE:
             yield each
-            continue
-        users[each.user] = None
-        if user is not None:
-            yield each if each.user == user else _OF_OTHERS
-        elif len(users) == 1:
-            waiting.append(each)
+        elif user is not None:
+            users |= dict.fromkeys([each.user] if each.user else [])
+            yield _as_users_own(each) if each.user == user else _OF_OTHERS
+        # Speakers with names are people of their own within one memory, as in a group's chat.
+        elif each.user and (each.user in users or (each.role == "user" and not each.speaker)):
+            users[each.user] = None
+            waiting += [each] * (len(users) == 1)
+        else:
+            yield each
     named = ", ".join(map(shown, list(users)[:3])) + ", …" * (len(users) > 3)
     if user is None and len(users) > 1:
         reason = (
@@ -168,6 +171,10 @@ def _together(results: Sequence[Imported]) -> Imported:
         sum(each.left_out for each in results),
         tuple(notice for each in results for notice in each.notices),
     )
+
+
+def _as_users_own(incoming: Incoming) -> Incoming:
+    return replace(incoming, speaker=None) if incoming.role == "user" else incoming
 
 
 def _as_owner(incoming: Incoming, me: str | None) -> Incoming:

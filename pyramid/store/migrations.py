@@ -359,6 +359,7 @@ def home_of_format_8(db: Database) -> None:
 @messages()
 def metadata_of_messages(db: Database) -> None:
     db.execute("ALTER TABLE messages ADD COLUMN metadata TEXT")
+    db.table("turns").create_index(["conversation"])
     db.execute("PRAGMA user_version = 9")
 
 

@@ -34,6 +34,11 @@ class Turns:
             ORDER BY rowid DESC LIMIT ?3"""
         return [SeenTurn(*row) for row in self.db.rows(sql, words, conversation, _MOST_NAMESAKES)]
 
+    def latest(self, conversation: str, count: int) -> list[SeenTurn]:
+        """Oldest first."""
+        sql = "SELECT * FROM turns WHERE conversation = ? ORDER BY rowid DESC LIMIT ?"
+        return [SeenTurn(*row) for row in reversed(self.db.rows(sql, conversation, count))]
+
     def add(self, turns: Iterable[SeenTurn]) -> None:
         with self.db.transaction():
             self.db.run_many("INSERT OR IGNORE INTO turns VALUES (?, ?, ?)", turns)

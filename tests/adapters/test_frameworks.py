@@ -75,6 +75,7 @@ def test_openai_agents_session(home, model):
                 return session
 
             await say("ana", "one", "I am allergic to peanuts.")
+            assert "peanuts" not in model.requests[-1]["instructions"]
             first = await say("ana", "one", "Thanks.")
             assert [each["content"] for each in model.requests[-1]["input"]][1:] == ["Noted.", "Thanks."]
             await memories["ana"].process()

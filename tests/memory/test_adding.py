@@ -101,3 +101,27 @@ def test_bad_metadata_is_refused(memory, bad):
     with pytest.raises(PyramidError, match="metadata"):
         memory.append("Hello.", metadata=bad)
     assert said(memory) == []
+
+
+@pytest.mark.parametrize(
+    "reshaped",
+    [
+        lambda history: [*history[:1], *history[4:]],
+        lambda history: [{"role": "user", "content": "Summary."}, *history[2:]],
+        lambda history: [history[0], {"role": "assistant", "content": "Summary."}, *history[2:]],
+    ],
+)
+def test_history_that_the_app_reshapes_adds_only_what_is_new(memory, reshaped):
+    history = chat(*(f"Turn {number}." for number in range(12)))
+    result = {"role": "tool", "content": "A result."}
+    memory.forget(memory.add([*history[:5], result, *history[5:6]])[2].id)
+    for end in (8, 10, 12):
+        memory.add(reshaped(history[:end]))
+    others = [each for each in said(memory) if not each.startswith("Turn")]
+    assert [e for e in said(memory) if e not in others] == [f"Turn {n}." for n in range(12) if n != 2]
+    assert others in (["A result."], ["A result.", "Summary."])
+
+
+def test_new_turns_that_partly_sound_like_old_ones_are_all_stored(memory):
+    memory.add(chat("One?", "Sure?", "yes", "Done.", "Two?", "No."))
+    assert len(memory.add(chat("Three?", "Really?", "yes", "Done."))) == 4

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -145,3 +146,35 @@ def test_async_classes_have_every_method(home):
     for plain, awaited in ((Memory, AsyncMemory), (Memories, AsyncMemories)):
         for name, _ in inspect.getmembers(plain, inspect.isfunction):
             assert name[0] == "_" or name == "watch" or inspect.iscoroutinefunction(getattr(awaited, name))
+
+
+def test_reply_to_nobody_goes_to_nobody_and_a_name_does_not_hide_a_user(memories, tmp_path):
+    rows = [
+        "user_id,name,role,content",
+        "c2,Bo,user,I live in Lima.",
+        ",,user,I am ill.",
+        ",,assistant,Get well.",
+    ]
+    (file := tmp_path / "rows.csv").write_text("\n".join(rows))
+    assert "2 of the messages" in str(memories.import_files(file).problems[0])
+    assert [(each.speaker, each.text) for each in memories["c2"].log()] == [("user", "I live in Lima.")]
+
+
+def test_groups_chat_with_ids_and_names_stays_one_chat(memories, tmp_path):
+    (file := tmp_path / "rows.csv").write_text("user_id,name,content\n1,Ana,Hello.\n2,Bo,Hi.\n")
+    assert memories["group"].import_files(file).added == 2
+    assert len(memories["group"].conversations()) == 1
+
+
+def test_erase_succeeds_beside_a_writer(memories):
+    def write():
+        for number in range(40):
+            with suppress(PyramidError):
+                memories["ana"].add(f"Note {number}.")
+
+    memories["ana"].add("I keep a quokka.")
+    with ThreadPoolExecutor(1) as threads:
+        writing = threads.submit(write)
+        assert memories.erase("ana").messages
+        writing.result()
+    assert memories["ana"].add("Back again.") and "quokka" not in str(memories["ana"].log())

@@ -95,6 +95,8 @@ class Finisher:
         self._infer_order: Callable[[], bool | None] | None = infer_order
         self._conversations: dict[tuple[str | None, str | int], _Conversation] = {}
         self._users: dict[str | int, str] = {}
+        # Beside a speaker's name, an id may only tell the people of one chat apart.
+        self._nameless: set[str] = set()
         self._first_user: str | None = None
         self._used_ids = used_ids
 
@@ -143,14 +145,17 @@ class Finisher:
         key = draft.group if draft.conversation is None else draft.conversation
         if draft.user is not None:
             self._users[key] = draft.user
-        elif draft.role != "user" and key in self._users:
+            self._nameless |= {draft.user} if draft.role == "user" and not draft.speaker else set()
+        elif draft.role == "user":
+            self._users.pop(key, None)
+        elif key in self._users:
             return replace(draft, user=self._users[key])
         return draft
 
     def _conversation(self, draft: Draft) -> _Conversation:
         # The first user's thread goes on from the records before it, as it does in a file with no ids.
         self._first_user = draft.user if self._first_user is None else self._first_user
-        user = None if draft.user == self._first_user else draft.user
+        user = draft.user if draft.user != self._first_user and draft.user in self._nameless else None
         key = user, draft.group if draft.conversation is None else draft.conversation
         if key not in self._conversations:
             name = draft.conversation or self._default_name

@@ -90,10 +90,7 @@ def read_message(record: dict[str, Any], line: int) -> Draft:
         at_field,
         keeps_id=True,
         metadata=as_dict(record.get("metadata")) or None,
-        # Beside a speaker's name, an id only tells the people of one chat apart.
-        user=None
-        if speaker
-        else next((name_in(v, k) for k, v in record.items() if plain(k) == "userid"), None),
+        user=next((name_in(v, k) for k, v in record.items() if plain(k) == "userid"), None),
         distilled_by=distilled_by,
     )
     if role == "user" and not keys.keys() & {"role", "speaker"}:
