@@ -35,7 +35,7 @@ _READING = (
 
 # The module that declares each command. Loading and declaring them all would take a fifth of a cold `context`.
 _MODULES = {
-    "writes": ("import", "append", "remember", "process", "reread", "sync", "watch"),
+    "writes": ("import", "append", "add", "remember", "process", "reread", "sync", "watch"),
     "context": ("context",),
     "queries": ("recall", "list", "trace", "log", "conversations", "status"),
     "doctor": ("doctor",),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import signal
 import sys
 from argparse import Namespace
@@ -72,6 +73,11 @@ def declare(add: Add) -> None:
     command.add_argument("--external-id", metavar="ID", help="your own id; the same one twice is one message")
     command.add_argument("--metadata", metavar="JSON", help='an object of your own, such as {"plan": "pro"}')
 
+    command = add("add", add_messages, "store a JSON list of messages, without those that it repeats")
+    command.add_argument("text", metavar="JSON", help="- for standard input")
+    command.add_argument("--conversation", metavar="NAME", default="default")
+    command.add_argument("--metadata", metavar="JSON", help="an object of your own, for each new message")
+
     command = add("remember", remember, "store one statement as an atom, in your words")
     command.add_argument("text", metavar="TEXT", help="- for standard input")
     command.add_argument("--type", type=atom_type, metavar="TYPE", help=f"one of {', '.join(ALL_TYPES)}")
@@ -137,6 +143,15 @@ def append(memory: Memory, options: Namespace) -> None:
     if message.kind == "erased":
         warn("This message was erased before, so it was not stored again.")
     show(options, message, message.id)
+
+
+def add_messages(memory: Memory, options: Namespace) -> None:
+    try:
+        messages = json.loads(_text(options))
+    except (ValueError, RecursionError) as error:
+        raise PyramidError(f"The messages are not valid JSON: {error}.") from None
+    added = memory.add(messages, options.conversation, options.metadata)
+    show(options, added, f"Added {counted(len(added), 'message')}.")
 
 
 def remember(memory: Memory, options: Namespace) -> None:

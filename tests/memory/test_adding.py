@@ -1,5 +1,6 @@
 """Lists of messages, and metadata."""
 
+import json
 import random
 
 import pytest
@@ -125,3 +126,11 @@ def test_history_that_the_app_reshapes_adds_only_what_is_new(memory, reshaped):
 def test_new_turns_that_partly_sound_like_old_ones_are_all_stored(memory):
     memory.add(chat("One?", "Sure?", "yes", "Done.", "Two?", "No."))
     assert len(memory.add(chat("Three?", "Really?", "yes", "Done."))) == 4
+
+
+def test_commands_take_lists_and_metadata(pyramid):
+    pyramid("add", "-", "--metadata", '{"app": "a"}', stdin=json.dumps(chat("Hello.", "Hi.")))
+    pyramid("append", "Hello again.", "--metadata", '{"app": "b"}')
+    assert [each["text"] for each in pyramid("log", "--where", '{"app": "a"}', "--json")] == ["Hello.", "Hi."]
+    assert len(pyramid("recall", "hello", "--where", '{"app": "b"}', "--json")) == 1
+    assert "not valid JSON" in pyramid("add", "Hello.", status=1).stderr
