@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 
 from pyramid.errors import LockBusyError
@@ -13,16 +13,16 @@ from pyramid.home.logs import reason_of
 from pyramid.store.backend import open_backend
 from pyramid.store.due_marks import LLM_WORK, LOCAL_WORK, Marks
 from pyramid.store.locks import FileLock
-from pyramid.store.space import Store
-from pyramid.worker.pipeline import Pipeline
 from pyramid.worker.turns import (
     GATHER_SECONDS,
     LLM_THREADS,
     POLL_SECONDS,
     RETRY_SECONDS,
     Turn,
+    attempt,
     llm_turn,
     local_turn,
+    visit,
 )
 
 log = logging.getLogger("pyramid")
@@ -61,19 +61,15 @@ class Crew:
                 self._stop.wait(RETRY_SECONDS)
 
     def _visit(self, marks: Marks, space: str, turn: Turn) -> None:
-        later = None
-        try:
-            if (backend := open_backend(self._layout.of(space))).exists():
-                with closing(Store(backend.layout, backend)) as store:
-                    later = turn(Pipeline(store))
-                if marks is self._local and self._layout.settings.calls_llm:
-                    self._llm.add(space)
-        except LockBusyError:
-            later = GATHER_SECONDS
-        except Exception as error:
-            fields = {"fields": {"space": space}}
-            log.error("Work on a space failed, and will be tried again: %s", reason_of(error), extra=fields)
-            later = RETRY_SECONDS
+        def work() -> float | None:
+            if not (backend := open_backend(self._layout.of(space))).exists():
+                return None
+            later = visit(backend, turn)
+            if marks is self._local and self._layout.settings.calls_llm:
+                self._llm.add(space)
+            return later
+
+        later = attempt(space, work)
         if later is not None:
             marks.add(space, later)
         marks.done(space)

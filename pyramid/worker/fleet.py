@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -18,16 +18,15 @@ from pyramid.home.logs import reason_of
 from pyramid.store.backend import open_backend
 from pyramid.store.postgres.backend import PostgresBackend
 from pyramid.store.postgres.due_spaces import LLM_WORK, LOCAL_WORK, Waiting
-from pyramid.store.space import Store
-from pyramid.worker.pipeline import Pipeline
 from pyramid.worker.turns import (
     GATHER_SECONDS,
     LLM_THREADS,
     POLL_SECONDS,
-    RETRY_SECONDS,
     Turn,
+    attempt,
     llm_turn,
     local_turn,
+    visit,
 )
 
 log = logging.getLogger("pyramid")
@@ -74,18 +73,7 @@ class Fleet:
         waiting = Waiting(backend.database("memory"), kinds)
         with suppress(LockBusyError), backend.lock(f"turn at {kinds[0]}").held(wait=0):
             marks = waiting.marks()
-            try:
-                with closing(Store(backend.layout, backend)) as store:
-                    later = turn(Pipeline(store)) if marks else None
-            except LockBusyError:
-                later = GATHER_SECONDS
-            except Exception as error:
-                log.error(
-                    "Work on a space failed, and will be tried again: %s",
-                    reason_of(error),
-                    extra={"fields": {"space": space}},
-                )
-                later = RETRY_SECONDS
+            later = attempt(space, partial(visit, backend, turn if marks else lambda _: None))
             if later is not None:
                 waiting.postpone(later)
                 return True

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 
+from pyramid.errors import LockBusyError
+from pyramid.home.logs import reason_of
 from pyramid.recall.indexer import index_words
+from pyramid.store.backend import Backend
+from pyramid.store.space import Store
 from pyramid.worker.pipeline import Pipeline
+
+log = logging.getLogger("pyramid")
 
 POLL_SECONDS = 0.25
 # Messages that arrive within this of each other are one turn's work.
@@ -21,6 +29,23 @@ _LLM_LATER_SECONDS = 60.0
 
 # Does some of a space's work. Returns None if none is left, or else in how many seconds to come back.
 Turn = Callable[[Pipeline], float | None]
+
+
+def attempt(space: str, work: Callable[[], float | None]) -> float | None:
+    """As a `Turn` returns. A space that is busy or fails is come back to."""
+    try:
+        return work()
+    except LockBusyError:
+        return GATHER_SECONDS
+    except Exception as error:
+        fields = {"fields": {"space": space}}
+        log.error("Work on a space failed, and will be tried again: %s", reason_of(error), extra=fields)
+        return RETRY_SECONDS
+
+
+def visit(backend: Backend, turn: Turn) -> float | None:
+    with closing(Store(backend.layout, backend)) as store:
+        return turn(Pipeline(store))
 
 
 def local_turn(stop: threading.Event, pipeline: Pipeline) -> float | None:
