@@ -34,7 +34,8 @@ def add(store: Store, given: object, conversation: str, metadata: Mapping[str, A
     # Erasure doesn't reach the index of turns, so that gets no name that a person chose.
     index, name, added = Turns(db), f"list-{digest(conversation)[:16]}", []
     with db.transaction():
-        latest = index.latest(name, 1 if len(turns) < 2 else _LOOK_BACK * len(turns))
+        # A lone message is always new.
+        latest = index.latest(name, _LOOK_BACK * len(turns)) if len(turns) > 1 else []
         repeated = _repeated([each.words for each in latest], turns)
         # Among the turns that it repeats, an app may have put a summary or changed a reply.
         seen = {each.words for each in latest}
@@ -49,7 +50,7 @@ def add(store: Store, given: object, conversation: str, metadata: Mapping[str, A
 def _repeated(stored: Sequence[str], turns: Sequence[Turn]) -> int:
     """How far into the list its repetition of the stored turns goes."""
     given = [each.words for each in turns]
-    sizes = range(min(len(stored), len(given)), 0, -1) if len(given) > 1 else ()
+    sizes = range(min(len(stored), len(given)), 0, -1)
     overlap = next((n for n in sizes if stored[-n] == given[0] and stored[-n:] == given[:n]), 0)
     if overlap > 1 or sum(each.role == "user" for each in turns) < 2:
         return overlap

@@ -156,6 +156,7 @@ class Reading(Stage):
                 f'The reply is unfinished. Rewrite these drafts, or list them in "junk": {left}.'
             )
         session.count(len(junk), len(junk))
+        citations = store.atoms.citing(job.inputs)
         for text, fields in listed.items():
             session.count()
             alias, quote = quotes_in(fields)[0]
@@ -174,7 +175,7 @@ class Reading(Stage):
                 "atom": asdict(proposed),
                 "rewrites": {each.id: mark_of(each) for each in old},
                 "by": job.made_by,
-                "read": [c.message for c in store.atoms.citing(job.inputs) if c.atom in {a.id for a in old}],
+                "read": [c.message for c in citations if c.atom in {a.id for a in old}],
             }
             cites = (each.message for each in (*proposed.quotes, *proposed.borrowed))
             quoted = (found[each.message].text[each.start : each.end] for each in proposed.quotes)

@@ -142,7 +142,7 @@ class Finisher:
 
     def _with_user(self, draft: Draft) -> Draft:
         """A reply that names no user belongs to whoever last spoke in its conversation."""
-        key = draft.group if draft.conversation is None else draft.conversation
+        key = _chat_of(draft)
         if draft.user is not None:
             self._users[key] = draft.user
             self._nameless |= {draft.user} if draft.role == "user" and not draft.speaker else set()
@@ -156,7 +156,7 @@ class Finisher:
         # The first user's thread goes on from the records before it, as it does in a file with no ids.
         self._first_user = draft.user if self._first_user is None else self._first_user
         user = draft.user if draft.user != self._first_user and draft.user in self._nameless else None
-        key = user, draft.group if draft.conversation is None else draft.conversation
+        key = user, _chat_of(draft)
         if key not in self._conversations:
             name = draft.conversation or self._default_name
             thread = Thread(name and well_formed(name), is_distinct=draft.conversation is not None)
@@ -212,6 +212,10 @@ class Finisher:
                 raise
             self._day_first, self._infer_order = self._infer_order(), None
             return read_time(value, name, self._day_first)
+
+
+def _chat_of(draft: Draft) -> str | int:
+    return draft.group if draft.conversation is None else draft.conversation
 
 
 def _work(draft: Draft, part: Part) -> Work:
