@@ -218,8 +218,8 @@ def _migrate(db: SqliteDatabase, name: str) -> None:
 
     with FileLock(db.path.with_name("migrate.lock")).held():
         db.use_wal()
-        with db.explained():
-            ALL[name].apply(sqlite_utils.Database(db.connection, execute_plugins=False))
+        with db.connected() as connection:
+            ALL[name].apply(sqlite_utils.Database(connection, execute_plugins=False))
 
 
 def refuse_newer(format: int, what: Path | str) -> None:

@@ -61,6 +61,9 @@ class Database(ABC):
         """Remove deleted bytes, where that is in our hands. False if a reader prevented it."""
         return True
 
+    def open_files(self) -> int:
+        return 0
+
     def faults(self) -> list[str]:
         return []
 

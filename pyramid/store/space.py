@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -185,11 +185,17 @@ class Store:
             damaged.db.close()
         self.backend.discard_index()
 
+    def open_files(self) -> int:
+        return sum(db.open_files() for db in self._opened())
+
     def close(self) -> None:
-        self.messages_db.close()
-        self.memory_db.close()
-        if "index" in vars(self):
-            self.index.db.close()
-        if "home_db" in vars(self):
-            self.home_db.close()
+        for db in self._opened():
+            db.close()
         self.backend.close()
+
+    def _opened(self) -> Iterator[Database]:
+        yield from (self.messages_db, self.memory_db)
+        if "index" in vars(self):
+            yield self.index.db
+        if "home_db" in vars(self):
+            yield self.home_db

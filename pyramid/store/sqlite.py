@@ -1,18 +1,18 @@
-"""One SQLite file: a connection per thread, transactions, and errors that name their cause."""
+"""One SQLite file: its connections, transactions, and errors that name their cause."""
 
 from __future__ import annotations
 
 import os
-import threading
 import time
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyramid.errors import PyramidError
 from pyramid.store.database import Database, Row
+from pyramid.store.sqlite_pool import Pool
 
 if TYPE_CHECKING:
     import sqlite3 as driver
@@ -30,64 +30,77 @@ BUSY_SECONDS = 60
 SCRUB_SECONDS = 20
 
 
-class _Connection(driver.Connection):
-    """Unlike its base, this can be weakly referenced, so a thread's connection closes when it ends."""
+Prepare = Callable[[driver.Connection], None]
+
+
+def _connect(path: Path, durable: bool, prepare: Prepare | None) -> driver.Connection:
+    connection = driver.connect(str(path), BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    connection.row_factory = driver.Row
+    connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+    connection.execute(f"PRAGMA fullfsync={int(durable)}")
+    connection.execute("PRAGMA secure_delete=ON")
+    if prepare:
+        prepare(connection)
+    return connection
 
 
 class SqliteDatabase(Database):
     def __init__(
-        self, path: Path, *, durable: bool = False, prepare: Callable[[driver.Connection], None] | None = None
+        self,
+        path: Path,
+        *,
+        durable: bool = False,
+        prepare: Prepare | None = None,
+        announce: Callable[[], None] = lambda: None,
     ) -> None:
-        self.path = path
-        self._durable = durable
-        self._prepare = prepare
-        self._local = threading.local()
-        self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
+        """`announce` is called before a change is committed, in case this process dies, and again after."""
+        self.path, self._announce = path, announce
+        self._connect = partial(_connect, path, durable, prepare)
+        # By process. A connection must not cross a fork, and closing the inherited one would drop the child's locks.
+        self._pools: dict[int, Pool] = {}
         self._closed = False
 
-    @property
-    def connection(self) -> driver.Connection:
+    def _pool(self) -> Pool:
         if self._closed:
             raise PyramidError("This Memory is closed. Open a new one.")
-        # A connection must not cross a fork, and closing the inherited one would drop the child's locks.
-        connections: dict[int, _Connection] = self._local.__dict__.setdefault("by_process", {})
-        if (connection := connections.get(os.getpid())) is None:
-            connection = connections[os.getpid()] = self._connect()
-        return connection
+        return self._pools.get(os.getpid()) or self._pools.setdefault(os.getpid(), Pool(self._connect))
 
-    def _connect(self) -> _Connection:
-        with self.explained():
-            connection = driver.connect(
-                str(self.path),
-                BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-                factory=_Connection,
-            )
-            connection.row_factory = driver.Row
-            connection.execute(f"PRAGMA synchronous={'FULL' if self._durable else 'NORMAL'}")
-            connection.execute(f"PRAGMA fullfsync={int(self._durable)}")
-            connection.execute("PRAGMA secure_delete=ON")
-            if self._prepare:
-                self._prepare(connection)
-        self._open.add(connection)
-        return connection
+    @contextmanager
+    def connected(self) -> Iterator[driver.Connection]:
+        """Within this, all of the thread's statements go through one connection."""
+        try:
+            with self._pool().lent() as connection:
+                yield connection
+        except driver.Error as error:
+            raise self._explain(error) from error
+
+    def open_files(self) -> int:
+        """The file and its log for each connection, and the log's index."""
+        return 0 if self._closed else 2 * len(self._pool().kept) + 1
 
     def rows(self, sql: str, *values: object) -> list[Row]:
+        # This is `connected` written out, as it runs for every statement.
+        pool = self._pool()
         try:
-            return self.connection.execute(sql, values).fetchall()
+            if own := pool.own():
+                return own.execute(sql, values).fetchall()
+            connection = pool.take()
+            try:
+                return connection.execute(sql, values).fetchall()
+            finally:
+                pool.give_back(connection)
         except driver.Error as error:
             raise self._explain(error) from error
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        with self.explained():
-            self.connection.executemany(sql, rows)
+        with self.transaction(), self.connected() as connection:
+            connection.executemany(sql, rows)
 
     def insert(self, table: str, row: dict[str, object], verb: str = "INSERT") -> int:
         columns = ", ".join(f'"{name}"' for name in row)
         sql = f"{verb} INTO {table} ({columns}) VALUES ({', '.join('?' * len(row))})"
-        with self.explained():
-            return self.connection.execute(sql, tuple(row.values())).lastrowid or 0
+        with self.transaction(), self.connected() as connection:
+            return connection.execute(sql, tuple(row.values())).lastrowid or 0
 
     def columns(self, table: str) -> list[str]:
         return self.column("SELECT name FROM pragma_table_info(?)", table)
@@ -105,26 +118,40 @@ class SqliteDatabase(Database):
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Locks at once: a deferred transaction can fail at its first write without waiting."""
-        connection = self.connection
-        if connection.in_transaction:
+        pool = self._pool()
+        if (own := pool.own()) and own.in_transaction:
             yield
             return
-        self.run("BEGIN IMMEDIATE")
+        if not pool.writing.acquire(timeout=BUSY_SECONDS):
+            raise self._explain(driver.OperationalError("database is locked"))
         try:
-            yield
-            self.run("COMMIT")
+            with self.undone("BEGIN IMMEDIATE") as connection:
+                before = connection.total_changes
+                yield
+                if has_changed := connection.total_changes != before:
+                    self._announce()
+                self.run("COMMIT")
         finally:
-            if connection.in_transaction:
-                connection.rollback()
+            pool.writing.release()
+        if has_changed:
+            self._announce()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        self.run("BEGIN")
-        try:
+        with self.undone():
             self.value("SELECT count(*) FROM meta")
             yield
-        finally:
-            self.connection.rollback()
+
+    @contextmanager
+    def undone(self, beginning: str = "BEGIN") -> Iterator[driver.Connection]:
+        """A transaction that is rolled back unless it is committed within."""
+        with self.connected() as connection:
+            self.run(beginning)
+            try:
+                yield connection
+            finally:
+                if connection.in_transaction:
+                    connection.rollback()
 
     def use_wal(self) -> None:
         # This pragma fails without waiting if another process is creating the same file.
@@ -148,15 +175,16 @@ class SqliteDatabase(Database):
         """Rewrite the file and empty its log, so no deleted bytes remain. False if a reader prevented it."""
         self.run("VACUUM")
         deadline = time.monotonic() + SCRUB_SECONDS
-        self.run("PRAGMA busy_timeout=1000")
-        try:
-            while self.value("PRAGMA wal_checkpoint(TRUNCATE)") != 0:
-                if time.monotonic() > deadline:
-                    return False
-                time.sleep(0.02)
-            return True
-        finally:
-            self.run(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
+        with self.connected():
+            self.run("PRAGMA busy_timeout=1000")
+            try:
+                while self.value("PRAGMA wal_checkpoint(TRUNCATE)") != 0:
+                    if time.monotonic() > deadline:
+                        return False
+                    time.sleep(0.02)
+                return True
+            finally:
+                self.run(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
 
     def faults(self) -> list[str]:
         try:
@@ -167,16 +195,9 @@ class SqliteDatabase(Database):
             return [str(error)]
 
     def close(self) -> None:
-        self._closed = True
-        for connection in list(self._open):
+        for connection in () if self._closed else self._pool().kept:
             connection.close()
-
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        try:
-            yield
-        except driver.Error as error:
-            raise self._explain(error) from error
+        self._closed = True
 
     def _explain(self, error: Exception) -> PyramidError:
         advice = ""

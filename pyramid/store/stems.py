@@ -26,14 +26,11 @@ def indexed(text: str) -> str:
 
 def stems_of(texts: Sequence[str]) -> list[list[str]]:
     stemmer, found = _stemmer(), [list[str]() for _ in texts]
-    stemmer.run("BEGIN")
-    try:
+    with stemmer.undone():
         stemmer.run_many("INSERT INTO words (rowid, text) VALUES (?, ?)", enumerate(texts))
         # As bytes, because the stemmer can cut a word in the middle of a character.
         for place, stem in stemmer.rows("SELECT doc, CAST(term AS BLOB) FROM stems"):
             found[place].append(stem.decode(errors="ignore"))
-    finally:
-        stemmer.run("ROLLBACK")
     return found
 
 
