@@ -59,6 +59,9 @@ Space = Annotated[str | None, Field(description="Leave out, unless you were told
 Subject = Annotated[str | None, Field(description='A person or thing. The user is "user".')]
 AsOf = Annotated[str | None, Field(description="ISO 8601 time: what held then.")]
 KnownAt = Annotated[str | None, Field(description="ISO 8601 time: what had been recorded by then.")]
+Where = Annotated[
+    dict[str, Any] | None, Field(description="Only with this metadata: a value or a list, by key.")
+]
 Count = Annotated[int, Field(ge=0)]
 Lifecycle = Annotated[str, _one_of(LIFECYCLES)]
 Lifecycles = Annotated[list[Lifecycle] | None, BeforeValidator(_listed)]
@@ -134,6 +137,7 @@ class Tools:
         since: Annotated[str | None, Field(description="ISO 8601 date: said then or later.")] = None,
         until: Annotated[str | None, Field(description="ISO 8601 date: said then or earlier.")] = None,
         deep: Annotated[bool, Field(description="Slower, and ranks better.")] = False,
+        where: Where = None,
         space: Space = None,
         spaces: Annotated[
             builtins.list[str] | None,
@@ -159,6 +163,7 @@ class Tools:
                 deep=deep,
                 since=since,
                 until=until,
+                where=where,
             )
             for memory in self._open(ctx, spaces or space, "read")
         ]
@@ -179,6 +184,7 @@ class Tools:
         supersedes: Supersedes = None,
         because: Because = None,
         concerns: Concerns = None,
+        metadata: Annotated[dict[str, Any] | None, Field(description="Only if you were told which.")] = None,
         space: Space = None,
     ) -> Atom:
         """Keep something for later conversations: a lasting fact, preference, decision, goal or standing
@@ -204,6 +210,7 @@ class Tools:
             supersedes=supersedes,
             because=_screened(because),
             concerns=concerns,
+            metadata=metadata,
         )
         # The client may close this server at once. The atom is safe even if its file can't be written now.
         with suppress(PyramidError):
@@ -264,6 +271,7 @@ class Tools:
         successors_of: Annotated[
             str | None, Field(description="An id: all that replaced it, in order.")
         ] = None,
+        where: Where = None,
         limit: Count = 50,
         offset: Count = 0,
         space: Space = None,
@@ -286,6 +294,7 @@ class Tools:
                 concerns=concerns,
                 has_rationale=has_rationale,
                 successors_of=successors_of,
+                where=where,
             )
 
         if successors_of is None:

@@ -15,7 +15,7 @@ from pyramid.atoms.timeline import Timeline, supersede
 from pyramid.documents.regeneration import discard
 from pyramid.errors import PyramidError
 from pyramid.home.layout import ATOM_KINDS
-from pyramid.records import OWNER, Message
+from pyramid.records import OWNER, Message, Metadata
 from pyramid.store.people import People
 from pyramid.store.rows import (
     PERSON,
@@ -66,13 +66,29 @@ def stated(store: Store, message: Message, origin: str, owner: str) -> tuple[Sto
     return atom, Citation(atom.id, message.id, 0, len(message.text), atom.text, origin, message.at)
 
 
-def remember(
-    store: Store, text: str, type: str | None, subject: str | None, pinned: bool, at: datetime, by: str | None
-) -> StoredAtom:
+def note_statement(
+    store: Store, text: str, at: datetime, by: str | None, metadata: Metadata | None = None
+) -> Message:
+    """The L0 entry of what a person states, or the agent `by` reports."""
     role, speaker = ("assistant", by) if by else ("user", OWNER)
-    message, _ = store.messages.add(Message("", text, role, speaker, REMEMBERED, at, kind="remembered"))
+    entry = Message("", text, role, speaker, REMEMBERED, at, kind="remembered", metadata=metadata)
+    message, _ = store.messages.add(entry)
     assert message
     store.messages_db.flush()
+    return message
+
+
+def remember(
+    store: Store,
+    text: str,
+    type: str | None,
+    subject: str | None,
+    pinned: bool,
+    at: datetime,
+    by: str | None,
+    metadata: Metadata | None = None,
+) -> StoredAtom:
+    message = note_statement(store, text, at, by, metadata)
     return admit_remembered(store, message, type, subject, pinned)
 
 

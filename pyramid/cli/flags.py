@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 
+from pyramid.errors import PyramidError
 from pyramid.records import ALL_TYPES, TYPE_ALIASES
 
 # Declares a command: add(name, run, summary, more="", opens_home=True).
@@ -51,3 +53,14 @@ def confirmation(command: ArgumentParser) -> None:
 
 def where(command: ArgumentParser) -> None:
     command.add_argument("--where", metavar="JSON", help='only with this metadata, such as {"plan": "pro"}')
+
+
+def agreed(options: Namespace, question: str) -> bool:
+    if options.yes or options.dry_run:
+        return not options.dry_run
+    if not sys.stdin.isatty():
+        raise PyramidError("Nothing was changed. To go ahead, pass --yes.")
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise PyramidError("Nothing was changed.")
+    return True

@@ -50,6 +50,7 @@ _MODULES = {
     "agents": ("connect", "mcp", "hook", "serve"),
     "setup": ("setup", "briefing"),
     "teams": ("spaces", "token", "share", "audit"),
+    "users": ("users",),
     "cluster": ("move", "worker"),
 }
 
@@ -96,5 +97,7 @@ def _shared(parser: ArgumentParser) -> None:
     group.add_argument(
         "--home", metavar="DIR", default=SUPPRESS, help="default: PYRAMID_HOME, else your user data folder"
     )
-    group.add_argument("--space", metavar="NAME", default=SUPPRESS, help="a separate memory within the home")
+    group.add_argument(
+        "--space", metavar="NAME", default=SUPPRESS, help="a separate memory within the home, or a user's id"
+    )
     group.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON value")

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
 
-from pyramid.cli.flags import Add, confirmation, whole_number
+from pyramid.cli.flags import Add, agreed, confirmation, whole_number
 from pyramid.cli.output import counted, moment, show, source_line, warn
 from pyramid.errors import PyramidError
 from pyramid.home.layout import find_layout, space_folder
 from pyramid.home.rights import EVERY_SPACE, RIGHTS, Space, Token
+from pyramid.home.users import space_of, user_meant
 from pyramid.memory import Memory
 from pyramid.memory.home import Home
 from pyramid.records import Shared
@@ -78,17 +78,6 @@ def _home(options: Namespace) -> closing[Home]:
     return closing(Home(find_layout(options.home, options.space, {})))
 
 
-def _agreed(options: Namespace, question: str) -> bool:
-    if options.yes or options.dry_run:
-        return not options.dry_run
-    if not sys.stdin.isatty():
-        raise PyramidError("Nothing was changed. To go ahead, pass --yes.")
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise PyramidError("Nothing was changed.")
-    return True
-
-
 def spaces(options: Namespace) -> None:
     if (options.action == "list") != (options.name is None):
         options.usage_error("name the space to create or remove, and none to list them")
@@ -112,14 +101,15 @@ def _remove(home: Home, space: Space, options: Namespace) -> None:
     )
     if not options.yes or options.dry_run:
         warn(f"This would remove {what}.")
-    if is_done := _agreed(options, "Remove it for good?"):
+    if is_done := agreed(options, "Remove it for good?"):
         going = home.remove_space(space, dry_run=False)
     show(options, going, [f"Removed {what}."] * is_done)
 
 
 def token(options: Namespace) -> None:
     name = arguments.optional_name(options.which or options.name, "name")
-    rights = {space: right for right in RIGHTS for space in getattr(options, right) or ()}
+    given = ((space, right) for right in RIGHTS for space in getattr(options, right) or ())
+    rights = {space_of(space) if user_meant(space) else space: right for space, right in given}
     for space in rights.keys() - {EVERY_SPACE}:
         space_folder(space)
     if options.action != "create" and (rights or options.metrics or options.rate):
@@ -159,7 +149,7 @@ def share(memory: Memory, options: Namespace) -> None:
     result = memory.share(options.item, to=options.to, evidence=options.evidence, dry_run=True)
     if not options.json:
         show(options, result, _parcel_lines(result))
-    if _agreed(options, f'Copy this into "{options.to}"?'):
+    if agreed(options, f'Copy this into "{options.to}"?'):
         result = memory.share(options.item, to=options.to, evidence=options.evidence)
     draft = " Someone there must approve it: pyramid skills approve." * str(result.copy).startswith("skills/")
     show(options, result, [f'Shared as {result.copy} in "{result.to}".{draft}'] * bool(result.copy))

@@ -85,6 +85,7 @@ def declare(add: Add) -> None:
     command.add_argument("--pinned", "--pin", action="store_true", help="always give it to agents")
     command.add_argument("--at", metavar="TIME", help="when it was said (default: now)")
     command.add_argument("--by", metavar="AGENT", help="mark it as reported by this agent")
+    command.add_argument("--metadata", metavar="JSON", help="an object of your own, kept with its source")
     projects.record_terms(command)
 
     add(
@@ -168,6 +169,7 @@ def remember(memory: Memory, options: Namespace) -> None:
         supersedes=options.supersedes,
         because=options.because,
         concerns=options.concerns,
+        metadata=options.metadata,
     )
     warn_of(memory.sync().problems)
     show(options, atom, atom_line(atom))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.store import directory, transfer
 from pyramid.store.copies import refuse_messages
+from pyramid.store.due_marks import without_visits
 from pyramid.store.shares import Shares
 from pyramid.store.space import Store
 from pyramid.store.sqlite import SqliteDatabase
@@ -28,6 +29,11 @@ def remove_space(layout: Layout, dry_run: bool, sync: Callable[[Store], object])
     """Returns what goes."""
     if layout.space == DEFAULT_SPACE:
         raise PyramidError("The default space holds the home's settings and tokens, so it can't be removed.")
+    with nullcontext() if dry_run else without_visits(layout):
+        return _remove_space(layout, dry_run, sync)
+
+
+def _remove_space(layout: Layout, dry_run: bool, sync: Callable[[Store], object]) -> dict[str, Any]:
     with closing(Store(replace(layout, settings=replace(layout.settings, working_copy=False)))) as store:
         with store.llm_lock.held(), store.worker_lock.held(), store.write_lock.held():
             copies = copies_of(store, (tie.original for tie in Shares(store.memory_db).every()))

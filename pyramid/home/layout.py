@@ -79,6 +79,10 @@ class Layout:
         """Another space of the same home."""
         return replace(self, space=folder, given_name="")
 
+    def named(self, space: str) -> Layout:
+        """Another space of the same home, by its name."""
+        return replace(self, space=space_folder(space), given_name=space)
+
     def template(self, name: str, language: str = "en") -> str:
         """The home's own template if it has one, else the built-in one; `persona.zh.md` before `persona.md`."""
         names = (name.replace(".md", f".{language}.md"), name)
@@ -127,8 +131,12 @@ def find_layout(
     return Layout(path, space_folder(space), load_settings(path, settings, variables), space)
 
 
+def is_space_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w .@+-]{0,79}", name)) and name[-1] not in " ."
+
+
 def space_folder(space: str) -> str:
-    if not isinstance(space, str) or not re.fullmatch(r"\w[\w .@+-]{0,79}", space) or space[-1] in " .":
+    if not isinstance(space, str) or not is_space_name(space):
         raise PyramidError(
             f'"{space}" can\'t name a space. Use up to 80 letters, digits, spaces and . _ - @ +, '
             "starting with a letter or digit."

@@ -42,6 +42,13 @@ class Space:
     folder: str
 
 
+@dataclass(frozen=True, order=True)
+class User:
+    id: str
+    # The name of their space.
+    space: str
+
+
 @dataclass(frozen=True)
 class Access:
     at: datetime

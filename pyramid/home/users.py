@@ -5,15 +5,21 @@ from __future__ import annotations
 import hashlib
 import re
 
-from pyramid.home.layout import DEFAULT_SPACE
-from pyramid.text.names import WINDOWS_DEVICES
+from pyramid.home.layout import DEFAULT_SPACE, is_space_name
 
-_PLAIN = re.compile(r"[a-z0-9](?:[a-z0-9.@_-]{0,78}[a-z0-9_-])?")
+_MADE = re.compile(r"[a-z0-9-]+\+[0-9a-f]{32}")
+# A path, nothing, or the sign for every space.
+_MISTAKE = re.compile(r"^\.|[/\\]|^[\s*]*$")
 
 
 def space_of(id: str) -> str:
-    """A plain id names its own space. Any other gets a name with a "+", which no plain one has."""
-    if _PLAIN.fullmatch(id) and id != DEFAULT_SPACE and not WINDOWS_DEVICES.fullmatch(id.split(".")[0]):
+    """An id that can name a space does. Any other gets a name that is made from it, and is no id's own."""
+    if is_space_name(id) and id != DEFAULT_SPACE and not _MADE.fullmatch(id):
         return id
     readable = "-".join(re.findall("[a-z0-9]+", id.lower()))[:24] or "user"
     return f"{readable}+{hashlib.sha256(id.encode(errors='surrogatepass')).hexdigest()[:32]}"
+
+
+def user_meant(space: str) -> str | None:
+    """What is given as a space and can't name one is a user's id, unless it looks like a mistake."""
+    return None if is_space_name(space) or _MISTAKE.search(space) else space

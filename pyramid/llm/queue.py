@@ -67,6 +67,10 @@ class LlmQueue:
         finally:
             self._store.llm_jobs.record(replace(session.job, shown={}))
 
+    @property
+    def is_failing(self) -> bool:
+        return self._faults > 0
+
     def retry(self) -> None:
         self._faults = self._service_faults = 0
         self._store.llm_jobs.retry_failed()

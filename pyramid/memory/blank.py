@@ -19,7 +19,7 @@ class BlankMemory(Memory):
         import tempfile
 
         self._folder = tempfile.TemporaryDirectory(prefix="pyramid-", ignore_cleanup_errors=True)
-        super().__init__(self._folder.name, background=False, settings=_APART)
+        super().__init__(self._folder.name, background=False, settings=_APART | {"embedding_model": "none"})
 
     def status(self) -> Status:
         return replace(super().status(), path="")

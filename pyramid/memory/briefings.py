@@ -20,7 +20,6 @@ from pyramid.memory.parts import (
     recollection,
     reminders,
     travel,
-    worker_background,
 )
 from pyramid.memory.workplaces import Workplace
 from pyramid.records import OWNER, Hit, Message
@@ -119,7 +118,7 @@ class Briefer:
     def _needs_a_search(self, memory: Memory) -> bool:
         """Once a project's turns have been read, its reminders hold all that a search would find."""
         store = memory._store
-        is_read = memory is self.local and self.by_meaning and not worker_background.has_work(store)
+        is_read = memory is self.local and self.by_meaning and not store.has_work()
         return not (is_read and store.work.has_every_message())
 
     def _within(self, memory: Memory, hits: Sequence[Hit]) -> list[Hit]:

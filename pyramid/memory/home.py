@@ -10,9 +10,12 @@ from threading import Event
 from typing import Any
 
 from pyramid.errors import PyramidError, UnavailableError
-from pyramid.home.layout import Layout, find_layout
-from pyramid.home.rights import Space
+from pyramid.home.layout import Layout, find_layout, space_folder
+from pyramid.home.rights import Space, User
+from pyramid.home.users import space_of
+from pyramid.memory.blank import is_blank
 from pyramid.memory.parts import doctor, fleet, moves, pipeline, space_removal, worker_background
+from pyramid.records import Removed
 from pyramid.store import directory
 from pyramid.store.accesses import Accesses
 from pyramid.store.backend import Backend, open_backend
@@ -55,8 +58,27 @@ class Home:
         with closing(Store(find_layout(self._layout.home, name, {}))) as store:
             directory.enter(self._db, store.layout, kind)
 
+    def users(self) -> list[User]:
+        return directory.list_users(self._backend, self._db)
+
+    def has_user(self, id: str) -> bool:
+        return self._backend.of(space_folder(space_of(id))).exists()
+
     def enter_user(self, id: str) -> None:
         directory.enter_user(self._db, id)
+
+    def erase_user(self, id: str, dry_run: bool) -> Removed:
+        """One who has no memory counts as erased."""
+        layout = self._layout.named(space_of(id))
+        going: dict[str, Any] = {"messages": 0, "files": 0}
+        if not is_blank(layout):
+            going = space_removal.remove_space(layout, dry_run, pipeline.sync)
+        if not dry_run:
+            # Unless a request has begun their memory anew.
+            if is_blank(layout):
+                directory.strike(self._db, layout.space)
+            self._db.scrub()
+        return Removed(id, going["messages"], going["files"])
 
     def remove_space(self, space: Space, dry_run: bool) -> dict[str, Any]:
         """Returns what goes."""

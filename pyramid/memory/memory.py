@@ -69,7 +69,7 @@ from pyramid.memory.parts import (
     wiki,
     worker_background,
 )
-from pyramid.messages.incoming import append, masked, said_at
+from pyramid.messages.incoming import append, masked, metadata_from, said_at
 from pyramid.records import (
     ATOM_TYPES,
     CANVAS_TOKENS,
@@ -203,6 +203,7 @@ class Memory:
         supersedes: Several = None,
         because: Several = None,
         concerns: Several = None,
+        metadata: Object = None,
     ) -> Atom:
         """Store one statement as an atom, in these words. `by` names the agent that reports it.
 
@@ -213,7 +214,7 @@ class Memory:
         text = masked(arguments.text(text, "text", STATEMENT_CHARACTERS).strip(), store.settings)
         (type,) = arguments.types(type) or (None,)
         subject, by = arguments.optional_name(subject, "subject"), arguments.optional_name(by, "by")
-        said = said_at(at, store.settings)
+        said, own = said_at(at, store.settings), metadata_from(metadata, store.settings)
         is_record = (
             lifecycle is not None or supersedes or because or concerns or type not in (None, *ATOM_TYPES)
         )
@@ -221,10 +222,10 @@ class Memory:
         with store.write_lock.held(), store.transaction():
             if given:
                 atom = project_records.write_record(
-                    store, text, type or "decision", given, said, by, subject, bool(pinned)
+                    store, text, type or "decision", given, said, by, subject, bool(pinned), own
                 )
             else:
-                atom = acts.remember(store, text, type, subject, bool(pinned), said, by)
+                atom = acts.remember(store, text, type, subject, bool(pinned), said, by, own)
             return with_sources(store, [atom])[0]
 
     def import_files(

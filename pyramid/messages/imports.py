@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from pyramid.errors import PyramidError
@@ -61,7 +60,7 @@ def import_files(
 def import_for_users(
     paths: Sequence[str],
     options: ReadOptions,
-    opened: Callable[[str], AbstractContextManager[Store]],
+    opened: Callable[[str], Store],
     remember: Remember,
 ) -> Imported:
     """Each record goes to the memory of its `user_id`."""
@@ -78,8 +77,7 @@ def import_for_users(
     results = [_reported(others)]
     for user, messages in by_user.items():
         try:
-            with opened(user) as store:
-                results.append(_stored(store, messages, None, remember))
+            results.append(_stored(opened(user), messages, None, remember))
         except PyramidError as error:
             results.append(Imported(0, 0, (Problem(f'user "{user[:80]}"', None, str(error)),)))
     return _together(results)

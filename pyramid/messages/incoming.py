@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
-from pyramid.records import OWNER, ROLES, Incoming, Message, Work
+from pyramid.records import OWNER, ROLES, Incoming, Message, Metadata, Work
 from pyramid.settings import Settings
 from pyramid.store.space import Store
 from pyramid.text import metadata
@@ -26,12 +26,16 @@ def masked(value: str, settings: Settings) -> str:
     return mask_secrets(value) if settings.mask_secrets else value
 
 
+def metadata_from(given: object, settings: Settings) -> Metadata | None:
+    own = metadata.checked(given)
+    return metadata.masked(own, mask_secrets) if own and settings.mask_secrets else own
+
+
 def message_from(incoming: Incoming, settings: Settings) -> Message:
     role = choice(incoming.role, "role", ROLES)
     # A tool may well print nothing.
     words = text(incoming.text, "text", MESSAGE_CHARACTERS, may_be_blank=role == "tool")
     speaker = (optional_name(incoming.speaker or None, "speaker") or "").strip()
-    own = metadata.checked(incoming.metadata)
     return Message(
         id="",
         text=masked(words, settings),
@@ -40,7 +44,7 @@ def message_from(incoming: Incoming, settings: Settings) -> Message:
         conversation=name(incoming.conversation, "conversation"),
         at=said_at(incoming.at, settings),
         external_id=optional_name(incoming.external_id, "external_id"),
-        metadata=own and metadata.masked(own, mask_secrets) if settings.mask_secrets else own,
+        metadata=metadata_from(incoming.metadata, settings),
     )
 
 

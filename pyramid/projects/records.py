@@ -11,11 +11,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from pyramid.atoms.acts import REMEMBERED
+from pyramid.atoms.acts import note_statement
 from pyramid.atoms.timeline import Timeline
 from pyramid.errors import PyramidError
 from pyramid.projects.filters import find_record, from_root, successors
-from pyramid.records import OWNER, RECORD_TYPES, Message
+from pyramid.records import OWNER, RECORD_TYPES, Message, Metadata
 from pyramid.store.knowledge import WITHDRAWN, Link, Standing
 from pyramid.store.rows import PERSON, Cause, Citation, StoredAtom
 from pyramid.store.space import Store
@@ -50,12 +50,13 @@ def write_record(
     by: str | None = None,
     subject: str | None = None,
     pinned: bool = False,
+    metadata: Metadata | None = None,
 ) -> StoredAtom:
     """A record from plain values, with its L0 entry. `by` names the agent that reports it."""
     if type not in RECORD_TYPES:
         raise PyramidError(f"A {type} has no lifecycle or links. Use one of {', '.join(RECORD_TYPES)}.")
     terms = _checked(store, terms)
-    message = _entry(store, "\n".join([text, *_described(terms)]), at, by)
+    message = note_statement(store, "\n".join([text, *_described(terms)]), at, by, metadata)
     atom = new_atom(store.atoms.free_id(message.id), text, type, message, subject or _NO_SUBJECT)
     atom = create(store, replace(atom, pinned=pinned), message, [(0, len(text))])
     return _apply(store, atom, replace(terms, lifecycle=terms.lifecycle or "accepted"), message)
@@ -69,7 +70,7 @@ def amend_record(store: Store, id: str, terms: Terms, by: str | None) -> StoredA
         raise PyramidError("Say what to change: lifecycle, supersedes, because or concerns.")
     if loop := {atom.id, *successors(store, atom.id)}.intersection(terms.supersedes):
         raise PyramidError(f"{atom.id} can't supersede {min(loop)}: that is itself, or what replaced it.")
-    message = _entry(store, "\n".join([f"amended {atom.id}", *_described(terms)]), now(), by)
+    message = note_statement(store, "\n".join([f"amended {atom.id}", *_described(terms)]), now(), by)
     if terms.lifecycle in ("proposed", "accepted"):
         store.knowledge.unlink(store.knowledge.superseding([atom.id]))
     store.atoms.save(atom, "amended", _cause(message))
@@ -96,14 +97,6 @@ def _described(terms: Terms) -> list[str]:
         f"{name}: {each}" for name in ("supersedes", "concerns", "because") for each in vars(terms)[name]
     ]
     return [*[f"lifecycle: {terms.lifecycle}"] * bool(terms.lifecycle), *lines]
-
-
-def _entry(store: Store, text: str, at: datetime, by: str | None) -> Message:
-    role, speaker = ("assistant", by) if by else ("user", OWNER)
-    message, _ = store.messages.add(Message("", text, role, speaker, REMEMBERED, at, kind="remembered"))
-    assert message
-    store.messages_db.flush()
-    return message
 
 
 def _cause(message: Message) -> Cause:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from starlette.requests import HTTPConnection
 from pyramid.errors import PyramidError
 from pyramid.home import rights
 from pyramid.home.rights import EVERY_SPACE, Right, Space, Token
-from pyramid.home.users import space_of
+from pyramid.home.users import space_of, user_meant
 from pyramid.memory import Memory
 from pyramid.memory.home import Home
 from pyramid.memory.spaces import Opener, Spaces
@@ -117,14 +117,14 @@ def reach(
     given = about or {}
     # A skill's file and its versions hold drafts, which no agent may read before a person has.
     is_of_drafts = given.get("drafts") or any("skill.md" in str(given.get(each)).lower() for each in _PLACES)
-    return _reach(request, "admin" if is_of_drafts else right, named_space(request, space), given.values())
+    return _reach(request, "admin" if is_of_drafts else right, *_named(request, space), given.values())
 
 
 def reach_also(request: HTTPConnection, right: Right, space: object) -> Opener:
     """For a space other than the request's own."""
     if not isinstance(space, str):
         raise PyramidError(f"The name of a space must be text, not {type(space).__name__}.")
-    return _reach(request, right, space, ())
+    return _reach(request, right, space, None, ())
 
 
 def reach_all(request: HTTPConnection, spaces: object) -> list[Opener]:
@@ -153,19 +153,24 @@ def readable(request: HTTPConnection) -> list[Space]:
 
 
 def named_space(request: HTTPConnection, space: object = None) -> str:
-    header, user = request.headers.get("x-pyramid-space"), _user(request)
-    given = (
-        space,
-        request.query_params.get("space"),
-        header and header_text(header),
-        user and space_of(user),
-    )
-    names = {str(name) for name in given if name is not None}
+    return _named(request, space)[0]
+
+
+def _named(request: HTTPConnection, space: object) -> tuple[str, str | None]:
+    """The space, and the id of its user if it was named by that."""
     if space is not None and type(space) not in (str, int):
         raise PyramidError(f'"space" must be text, not {type(space).__name__}.')
-    if len(names) > 1:
+    header, user = request.headers.get("x-pyramid-space"), _user(request)
+    given = (space, request.query_params.get("space"), header and header_text(header))
+    named = dict(_meant(str(each)) for each in given if each is not None)
+    if len(named := named | ({space_of(user): user} if user else {})) > 1:
         raise PyramidError("The request names two different spaces.")
-    return names.pop() if names else str(request.state.caller.access.spaces.default)
+    return next(iter(named.items()), (str(request.state.caller.access.spaces.default), None))
+
+
+def _meant(space: str) -> tuple[str, str | None]:
+    user = user_meant(space)
+    return (space_of(arguments.name(user, "space")) if user else space), user
 
 
 def _user(request: HTTPConnection) -> str | None:
@@ -174,33 +179,41 @@ def _user(request: HTTPConnection) -> str | None:
     return None if header is None else arguments.name(header_text(header), "X-Pyramid-User")
 
 
-def _reach(request: HTTPConnection, right: Right, space: str, about: Iterable[object]) -> Opener:
+def _reach(
+    request: HTTPConnection, right: Right, space: str, user: str | None, about: Iterable[object]
+) -> Opener:
     caller: Caller = request.state.caller
-    access, token = caller.access, caller.token
-    plain, user = access.spaces.opener(space, right), _user(request)
-
-    def opener() -> Memory:
-        if user and right != "read" and space == space_of(user):
-            access.home.enter_user(user)
-        return plain()
-
+    access = caller.access
+    opener = access.spaces.opener(space, right)
     if not caller.reaches_memory:
         return _unreachable
-    if token is None:
-        return opener
+    note = permit(request, right, space, about)
+
+    def opened() -> Memory:
+        # First, so that nothing is read or changed that the log doesn't show.
+        note()
+        memory = opener()
+        if user and right != "read":
+            access.home.enter_user(user)
+        return memory
+
+    return opened
+
+
+def permit(
+    request: HTTPConnection, right: Right, space: str, about: Iterable[object] = ()
+) -> Callable[[], None]:
+    """Refuses a caller who lacks the right. Returns what puts its use in the audit log."""
+    caller: Caller = request.state.caller
+    if (token := caller.token) is None:
+        return lambda: None
     ids = tuple(each for each in about if isinstance(each, str) and _ID.fullmatch(each))
     entry = rights.Access(now(), token.id, action_of(request), space, right, True, ids)
     if not token.may(right, space):
-        access.refused(replace(entry, allowed=False))
+        caller.access.refused(replace(entry, allowed=False))
         # The same whether or not there is such a space.
         raise HTTPException(403, f'This token has no {right} right to the space "{space}".')
-
-    def logged() -> Memory:
-        # First, so that nothing is read or changed that the log doesn't show.
-        access.home.accesses.add(entry)
-        return opener()
-
-    return logged
+    return lambda: caller.access.home.accesses.add(entry)
 
 
 def _unreachable() -> Memory:

@@ -29,6 +29,7 @@ from pyramid.server.proxy import Proxy
 from pyramid.server.replies import error_reply, json_reply
 from pyramid.server.teams import add_teams
 from pyramid.server.transfers import add_transfers
+from pyramid.server.users import add_users
 
 _ABOUT = (
     "Each route calls the Python method that it names, with the same arguments and results. "
@@ -81,6 +82,7 @@ def create_app(spaces: Spaces, host: str) -> FastAPI:
     add_api(app)
     add_transfers(app)
     add_teams(app)
+    add_users(app)
     add_monitoring(app, access)
     add_page(app, spaces.layout)
     app.add_route(PROXY + "{path:path}", proxy.forward, _VERBS, include_in_schema=False)

@@ -38,11 +38,7 @@ def arguments_of(
     """With `space`, and any `more`, each as a type and a default."""
     parameters = list(inspect.signature(method).parameters.values())[1:] if method else []
     hints = get_type_hints(method) if method else {}
-    own = {
-        p.name: (hints[p.name], ... if p.default is p.empty else p.default)
-        for p in parameters
-        if p.name not in without
-    }
+    own = {p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters}
     fields: dict[str, Any] = {}
     for name, (hint, default) in {**own, **more, "space": (str | None, None)}.items():
         # `Memory` checks its arguments, and its errors say more. Pydantic reads the numbers and switches.
@@ -51,7 +47,8 @@ def arguments_of(
             checked,
             default,
         )
-    return create_model("Arguments", __config__=_CONFIG, **fields)
+    taken: dict[str, Any] = {name: field for name, field in fields.items() if name not in without}
+    return create_model("Arguments", __config__=_CONFIG, **taken)
 
 
 def _is_list(hint: object) -> bool:

@@ -6,12 +6,14 @@ import os
 from abc import ABC, abstractmethod
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, Layout
 from pyramid.store.database import Database
+from pyramid.store.due_marks import LOCAL_WORK, Marks
 from pyramid.store.locks import FileLock, Lock
 from pyramid.store.sqlite import SqliteDatabase
 
@@ -90,8 +92,10 @@ class Backend(ABC):
 
 
 class SqliteBackend(Backend):
-    def __init__(self, layout: Layout, *, moving: bool = False) -> None:
+    def __init__(self, layout: Layout, *, moving: bool = False, leaves_marks: bool = True) -> None:
+        """With `leaves_marks`, each change to the space calls for the crew, as a trigger does in PostgreSQL."""
         super().__init__(layout)
+        self._leaves_marks = leaves_marks
         self._file: int | None = None
         if not moving and (layout.default.db / MOVED).exists():
             raise PyramidError(f"{layout.home} was moved to PostgreSQL. Set PYRAMID_DATABASE_URL to use it.")
@@ -126,6 +130,8 @@ class SqliteBackend(Backend):
         except BaseException:
             db.close()
             raise
+        if self._leaves_marks and name != "home":
+            db.announce = partial(Marks(layout, LOCAL_WORK).add, layout.space)
         self._file = self._file or self._file_number()
         return db
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from pyramid.errors import PyramidError
 from pyramid.home.layout import Layout
-from pyramid.home.rights import Space
+from pyramid.home.rights import Space, User
 from pyramid.home.users import space_of
 from pyramid.store.backend import Backend
 from pyramid.store.database import Database
@@ -20,10 +21,14 @@ def list_spaces(backend: Backend, db: Database) -> list[Space]:
 
 def enter(db: Database, layout: Layout, kind: str | None = None) -> None:
     """With no `kind`, one that was given before stays."""
-    if kind or not db.value("SELECT 1 FROM directory WHERE folder = ?", layout.space):
-        db.insert(
-            "directory", {"folder": layout.space, "name": layout.name, "kind": kind or KINDS[0]}, "REPLACE"
-        )
+    sql, row = "SELECT name FROM directory WHERE folder = ?", {"folder": layout.space, "name": layout.name}
+    if db.value(sql, layout.space) is None:
+        db.insert("directory", row | {"kind": kind or KINDS[0]}, "INSERT OR IGNORE")
+    # A folder's name has only a short hash of the space's, so someone could seek out a second name for it.
+    if db.value(sql, layout.space) != layout.name:
+        raise PyramidError(f'The folder for "{layout.name}" belongs to another space. Use another name.')
+    if kind:
+        db.run("UPDATE directory SET kind = ? WHERE folder = ?", kind, layout.space)
 
 
 def strike(db: Database, folder: str) -> None:
@@ -36,6 +41,8 @@ def enter_user(db: Database, id: str) -> None:
         db.set(_USER_OF + space, id)
 
 
-def list_users(backend: Backend, db: Database) -> list[str]:
-    ids = ((each, db.setting(_USER_OF + each, None) if "+" in each else each) for each in backend.spaces())
-    return sorted(id for space, id in ids if id and space_of(id) == space)
+def list_users(backend: Backend, db: Database) -> list[User]:
+    """Every space but the default one is some id's, unless it has a made name and that id was never given."""
+    names = (each.name for each in list_spaces(backend, db))
+    ids = ((name, name if space_of(name) == name else db.setting(_USER_OF + name, None)) for name in names)
+    return sorted(User(id, name) for name, id in ids if id)

@@ -139,6 +139,9 @@ class Messages:
     def last_seq(self) -> int:
         return self.db.last_number("messages")
 
+    def last_recorded_us(self) -> int:
+        return int(self.db.value("SELECT recorded_us FROM messages ORDER BY seq DESC LIMIT 1") or 0)
+
     def count(self, conversation: str | None = None) -> int:
         if conversation is None:
             return int(self.db.value("SELECT count(*) FROM messages"))

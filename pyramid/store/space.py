@@ -121,6 +121,10 @@ class Store:
         changed = self.atoms.last_change() > self.memory_db.setting("refreshed")
         return changed or self.documents.any_stale()
 
+    def has_work(self) -> bool:
+        """Whether a worker has yet to distil some message or bring some file up to date."""
+        return self.jobs.waiting(self.messages.last_seq()) > 0 or self.has_unread_work() or self.is_behind()
+
     def has_unread_work(self) -> bool:
         """Whether an agent's log has messages from which no episode has been made yet."""
         return bool(self.work.last_seq() != self.memory_db.setting("worked"))

@@ -45,16 +45,10 @@ def _connect(path: Path, durable: bool, prepare: Prepare | None) -> driver.Conne
 
 
 class SqliteDatabase(Database):
-    def __init__(
-        self,
-        path: Path,
-        *,
-        durable: bool = False,
-        prepare: Prepare | None = None,
-        announce: Callable[[], None] = lambda: None,
-    ) -> None:
-        """`announce` is called before a change is committed, in case this process dies, and again after."""
-        self.path, self._announce = path, announce
+    def __init__(self, path: Path, *, durable: bool = False, prepare: Prepare | None = None) -> None:
+        self.path = path
+        # Called before a change is committed, in case this process dies, and after, in case a worker came between.
+        self.announce: Callable[[], None] = lambda: None
         self._connect = partial(_connect, path, durable, prepare)
         # By process. A connection must not cross a fork, and closing the inherited one would drop the child's locks.
         self._pools: dict[int, Pool] = {}
@@ -129,12 +123,12 @@ class SqliteDatabase(Database):
                 before = connection.total_changes
                 yield
                 if has_changed := connection.total_changes != before:
-                    self._announce()
+                    self.announce()
                 self.run("COMMIT")
         finally:
             pool.writing.release()
         if has_changed:
-            self._announce()
+            self.announce()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

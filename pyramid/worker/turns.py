@@ -13,6 +13,7 @@ from pyramid.home.logs import reason_of
 from pyramid.recall.indexer import index_words
 from pyramid.store.backend import Backend
 from pyramid.store.space import Store
+from pyramid.text.times import micros, now
 from pyramid.worker.pipeline import Pipeline
 
 log = logging.getLogger("pyramid")
@@ -72,8 +73,19 @@ def local_turn(stop: threading.Event, pipeline: Pipeline) -> float | None:
 
 
 def llm_turn(pipeline: Pipeline) -> float | None:
-    jobs, deadline = pipeline.store.llm_jobs, time.monotonic() + _TURN_SECONDS
-    while pipeline.llm_queue.run_job(wait=0, eager=False):
-        if time.monotonic() > deadline:
+    store, queue, deadline = pipeline.store, pipeline.llm_queue, time.monotonic() + _TURN_SECONDS
+    jobs, settings = store.llm_jobs, store.settings
+    # Fuller batches are cheaper, and give the model more to go by.
+    until_quiet = settings.idle_seconds - (micros(now()) - store.messages.last_recorded_us()) / 1e6
+    if (
+        0 < until_quiet <= settings.idle_seconds
+        and jobs.count_waiting(("atoms",)) < settings.llm_batch_messages
+    ):
+        return until_quiet
+    while queue.run_job(wait=0, eager=False):
+        # Only faults in a row, which the next turn would not know of, show that the model is down.
+        if time.monotonic() > deadline and not queue.is_failing:
             return 0
-    return _LLM_LATER_SECONDS if jobs.count_waiting() else None
+    if not jobs.count_waiting():
+        return None
+    return (paused[1] - now()).total_seconds() if (paused := jobs.paused()) else _LLM_LATER_SECONDS

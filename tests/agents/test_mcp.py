@@ -181,3 +181,16 @@ def test_misspelt_and_empty_arguments_do_no_harm(talk, known, atom_with):
 
     talk(conversation)
     assert "jazz" in known.context()
+
+
+def test_tools_keep_metadata_and_filter_by_it(talk):
+    async def conversation(client, call):
+        await call("remember", text="User keeps goats.")
+        atom = await call("remember", text="User keeps bees.", metadata={"app": "farm"})
+        for found in (
+            await call("recall", query="keeps goats", where={"app": "farm"}),
+            await call("list", where={"app": ["farm", "shop"]}),
+        ):
+            assert [each["id"] for each in found["result"]] == [atom["id"]]
+
+    talk(conversation)

@@ -84,6 +84,13 @@ def test_where_filters_before_ranking_and_metadata_survives_an_export(memory, tm
         assert copy.log() == memory.log() and copy.check() == []
 
 
+@pytest.mark.parametrize("type", ["fact", "constraint"])
+def test_remembered_statement_keeps_its_metadata(memory, type):
+    memory.remember("Deploys are on Fridays.", type=type)
+    atom = memory.remember("Ship small.", type=type, metadata={"agent": "ops", "password": "hunter2-Xq93kd"})
+    assert memory.atoms(where={"agent": "ops"}) == [atom] and "hunter2" not in str(memory.log())
+
+
 def test_metadata_is_masked_sealed_and_erased(memory):
     memory.append("I live in Oslo.", metadata={"auth": {"password": "hunter2-Xq93kd"}, "plan": "pro"})
     memory.append("My friend Mira Novak is a vet.")

@@ -2,13 +2,15 @@
 
 import asyncio
 import inspect
+import io
 import json
+import re
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -38,13 +40,6 @@ def memories(home):
         yield opened
 
 
-def soon(check):
-    deadline = time.monotonic() + 60
-    while not check():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
 def test_ids_that_nearly_agree_never_share_a_word_under_threads(memories):
     ids = [*IDS, *range(3)]
 
@@ -60,17 +55,93 @@ def test_ids_that_nearly_agree_never_share_a_word_under_threads(memories):
     assert [len(memories[id].log()) for id in memories] == [3] * len(ids)
 
 
-def test_next_process_distils_what_a_killed_one_added(home):
+@pytest.mark.parametrize("seed", range(2))
+def test_no_word_of_one_user_reaches_another_whatever_threads_and_the_worker_do(home, seed):
+    chance = Random(seed)
+    ids = sorted(
+        {"".join(chance.choices([*"aAá./\\ +1", "a\u0301"], k=chance.randint(0, 2))) + "a" for _ in range(9)}
+    )
+
+    def script(place, chance):
+        id, word = ids[place], f"word{place}x"
+        acts = [
+            lambda: memories[id].add(f"I live in {word.title()}.", metadata={"of": word}),
+            lambda: memories[id].remember(f"My locker word is {word}."),
+            lambda: memories[id].recall("Where do I live? locker word"),
+            lambda: memories[id].context(query="locker"),
+            lambda: (memories[id].log(), memories[id].atoms(), memories[id].conversations()),
+            lambda: memories[id].process(),
+        ]
+        seen = [act() for act in chance.choices(acts, k=6)]
+        if chance.random() < 0.3:
+            memories.erase(id)
+            assert memories[id].log() == []
+        seen += [act() for act in (*chance.choices(acts, k=4), acts[0], acts[-1], acts[3])]
+        seen += [each.read_text() for each in memories[id].path.rglob("*.md")]
+        return set(re.findall(r"word\d+x", str(seen).lower()))
+
+    with Memories(home, settings=WORDS_ONLY) as memories, ThreadPoolExecutor(len(ids)) as threads:
+        found = threads.map(script, range(len(ids)), [Random(chance.random()) for _ in ids])
+        assert list(found) == [{f"word{place}x"} for place in range(len(ids))]
+        assert memories.ids() == ids
+
+
+def test_user_has_the_space_of_their_name_and_no_second_name_opens_it(memories, home, monkeypatch):
+    with Memory(home, space="Ana", background=False) as earlier:
+        earlier.append("I keep bees.")
+    assert memories.ids() == ["Ana"] and len(memories["Ana"].log()) == 1
+    monkeypatch.setattr("pyramid.home.layout.make_id", lambda *_: earlier.path.name)
+    with pytest.raises(PyramidError, match="belongs to another space"):
+        memories["ANA"].log()
+
+
+def test_reading_makes_no_user(memories):
+    visitor = memories["auth0|1"]
+    assert (visitor.context(query="me"), visitor.recall("me"), visitor.log()) == ("", [], [])
+    visitor.export(io.StringIO())
+    assert memories.ids() == [] and "auth0|1" not in memories
+    memories["auth0|1"].add("I keep bees.")
+    assert len(visitor.log()) == 1 and visitor.add("Hello.") and memories.ids() == ["auth0|1"]
+    assert memories["other"].log() == []
+
+
+@pytest.mark.sqlite_only
+def test_worker_does_what_any_writer_leaves_and_then_rests(home, pyramid, eventually):
+    def distilled(id):
+        return any((home / "spaces").glob(f"{id}*/personas/user.md"))
+
+    with Memory(home, space="early", background=False) as early:
+        early.append("I live in Oslo.")
+    with Memories(home) as memories:
+        eventually(lambda: distilled("early"))
+        pyramid("--space", "auth0|7", "append", "I live in Lima.")
+        eventually(lambda: distilled("auth0"))
+        eventually(lambda: not any(home.glob("db/due/*/*/*")))
+        assert "Lima" in memories["auth0|7"].context() and memories.ids() == ["auth0|7", "early"]
+
+
+def test_commands_list_and_erase_users(memories, pyramid):
+    memories["org/7"].add("I keep bees.")
+    memories["bo"].add("I keep goats.")
+    bo, other = pyramid("users", "--json")
+    assert bo == {"id": "bo", "space": "bo"} and "bees" in pyramid("--space", other["space"], "log").stdout
+    assert "pass --yes" in pyramid("users", "erase", "org/7", status=1).stderr
+    assert pyramid("users", "erase", "org/7", "--yes", "--json")["messages"] == 1
+    assert "has no memory" in pyramid("users", "erase", "org/7", "--yes").stderr
+    assert memories.ids() == ["bo"] and memories["org/7"].log() == []
+
+
+def test_next_process_distils_what_a_killed_one_added(home, eventually):
     dying = (
         "import os, sys, pyramid; memories = pyramid.Memories(sys.argv[1], background=False);"
         "[memories[id].add(f'I live in {city}.') for id, city in (('a|1', 'Oslo'), ('b', 'Lima'))]; os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", dying, home]).returncode == 9
     with Memories(home) as memories, Memories(home) as other:
-        soon(lambda: "Oslo" in memories["a|1"].context() and "Lima" in memories["b"].context())
+        eventually(lambda: "Oslo" in memories["a|1"].context() and "Lima" in memories["b"].context())
         with other["b"] as memory:
             memory.append("I am allergic to peanuts.")
-        soon(lambda: "peanuts" in other["b"].context())
+        eventually(lambda: "peanuts" in other["b"].context())
         assert "Lima" not in memories["a|1"].context()
 
 
@@ -89,14 +160,18 @@ def test_erased_user_leaves_nothing_and_can_start_again(memories, home):
 
 @pytest.mark.sqlite_only
 @pytest.mark.skipif(sys.platform != "linux", reason="counts in /proc")
-def test_open_files_do_not_grow_with_the_users(memories):
-    def after(ids):
-        for id in ids:
-            memories[id].add("Hello there.")
-            memories[id].recall("hello")
+def test_open_files_grow_neither_with_the_users_nor_with_the_threads(memories):
+    def count():
         return len(list(Path("/proc/self/fd").iterdir()))
 
-    assert after(range(14)) >= after(range(14, 30))
+    def visit(number):
+        memories[number // 4].add("Hello there.")
+        assert memories[number // 4].recall("hello")
+
+    before = count()
+    with ThreadPoolExecutor(24) as threads:
+        list(threads.map(visit, [*range(200), *[0] * 100]))
+        assert count() - before < 300
 
 
 def test_file_of_several_users_is_parted_and_never_merged_unasked(memories, tmp_path):

@@ -101,18 +101,22 @@ def test_no_route_or_tool_gives_anything_to_no_token_a_revoked_one_or_another_sp
             described = api.get("/openapi.json").json()["paths"]
             for verb, path in routes:
                 given = {**filled(required(described, verb, path), team.atom), "space": "Ana"}
+                if path == "/v1/erase_user":
+                    given = {"id": "Ana"}
                 address = re.sub(r"{.*?}", "v1/chat/completions" if "proxy" in path else team.atom, path)
                 if verb == "GET":
                     reply = api.get(address, params=given)
                 else:
-                    reply = api.request(verb, address, params={"space": "Ana"}, json=given)
+                    reply = api.request(
+                        verb, address, params={"space": "Ana"} if "space" in given else {}, json=given
+                    )
                 assert "Zorblax" not in reply.text, (name, verb, path)
                 if reply.status_code not in (401, 403):
                     open_to.setdefault(name, set()).add(path)
     public = open_to["none"]
     assert len(routes) > 60 and open_to["revoked"] == public
     assert not [path for path in public if path.startswith(("/v1", "/mcp", "/proxy", "/metrics", "/page"))]
-    assert open_to["ben"] - public == {"/v1/spaces", "/mcp", "/mcp/", "/docs/{name}"}
+    assert open_to["ben"] - public == {"/v1/spaces", "/v1/users", "/mcp", "/mcp/", "/docs/{name}"}
 
     results, resource = asyncio.run(call_every_tool(team.server.url, bens, team.atom))
     assert len(results) >= 12 and "no read right" in resource

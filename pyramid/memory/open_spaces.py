@@ -1,0 +1,64 @@
+"""The memories that a long-lived process keeps open: those that it used last, within a bound on open files."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from contextlib import suppress
+
+from pyramid.memory.memory import Memory
+
+_MOST_FILES = 250
+# In PostgreSQL a space holds no file or connection, only the small arrays of its index.
+_MOST_SHARED = 2_000
+_ALLOWED_FILES = 10_000
+
+
+class OpenSpaces:
+    """One that is dropped closes when the last request that uses it ends."""
+
+    def __init__(self) -> None:
+        _allow_open_files()
+        # By name, the longest unused first.
+        self._kept: dict[str, Memory] = {}
+        self._lock = threading.Lock()
+
+    def get(self, name: str) -> Memory | None:
+        """None too if the space has been removed since it was opened."""
+        memory = self._kept.get(name)
+        if memory is None:
+            return None
+        if memory._store.backend.is_current():
+            return self.keep(name, memory)
+        self.drop(name)
+        return None
+
+    def keep(self, name: str, memory: Memory) -> Memory:
+        with self._lock:
+            # These are held until the lock is free, as closing their files takes a moment.
+            dropped = [self._kept.pop(name, None)]
+            self._kept[name] = memory
+            while len(self._kept) > 1 and self._is_overfull(memory._store.backend.is_shared):
+                dropped.append(self._kept.pop(next(iter(self._kept))))
+        return memory
+
+    def drop(self, name: str) -> None:
+        with self._lock:
+            _closing = self._kept.pop(name, None)
+
+    def _is_overfull(self, is_shared: bool) -> bool:
+        if is_shared:
+            return len(self._kept) > _MOST_SHARED
+        return sum(each._store.open_files() for each in self._kept.values()) > _MOST_FILES
+
+
+def _allow_open_files() -> None:
+    """macOS starts a process with 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _ALLOWED_FILES if hard == resource.RLIM_INFINITY else min(_ALLOWED_FILES, hard)
+        if 0 <= soft < wanted:
+            with suppress(OSError, ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
