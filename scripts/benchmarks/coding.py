@@ -20,7 +20,6 @@ from typing import Any
 from pyramid import Memory
 from pyramid.messages.importers.claude_code import ClaudeCodeLog
 from pyramid.text.tokens import count_tokens
-from pyramid.worker.background import has_work
 
 _SHOWN_CHARACTERS = 700
 
@@ -65,7 +64,7 @@ class Replay:
         self._hook(event, log)
         for space in self.home.glob("spaces/*"):
             with Memory(self.home, space=space.name, background=False) as memory:
-                while has_work(memory._store) or memory._store.index.count_unembedded():
+                while memory._store.has_work() or memory._store.index.count_unembedded():
                     time.sleep(0.05)
 
     def _hook(self, event: str, log: Path, **fields: str) -> str:

@@ -112,7 +112,7 @@ class Mem0:
     def __init__(self, folder: Path) -> None:
         os.environ["MEM0_DIR"] = str(folder)
         import_module("mem0.utils.factory").EmbedderFactory.provider_to_class["fastembed"] = (
-            "__main__.SameModel"
+            f"{__name__}.SameModel"
         )
         store = {"path": str(folder / "qdrant"), "on_disk": True, "embedding_model_dims": 384}
         self._memory = import_module("mem0").Memory.from_config(
@@ -124,11 +124,11 @@ class Mem0:
             }
         )
 
-    def write(self, turn: Turn) -> None:
-        self._memory.add(turn.line, user_id="chat", infer=False, metadata={"turn": turn.id})
+    def write(self, turn: Turn, user: str = "chat") -> None:
+        self._memory.add(turn.line, user_id=user, infer=False, metadata={"turn": turn.id})
 
-    def search(self, query: str, limit: int) -> Results:
-        answer = self._memory.search(query, top_k=limit, filters={"user_id": "chat"})
+    def search(self, query: str, limit: int, user: str = "chat") -> Results:
+        answer = self._memory.search(query, top_k=limit, filters={"user_id": user})
         return [[hit["metadata"]["turn"]] for hit in answer["results"]]
 
 
