@@ -113,13 +113,10 @@ class SqliteBackend(Backend):
         layout.create()
         if name == "messages" and (layout.db / "memory.db").exists() and not self.exists():
             raise PyramidError(f"{messages_lost(layout)}.")
-        # Neither of a space's files is touched if either is from a later version.
-        for each in ("messages", "memory") if name == "messages" else ():
-            other = SqliteDatabase(layout.db / f"{each}.db")
-            try:
+        if name == "messages":
+            # Neither of a space's files is touched if either is from a later version.
+            with closing(SqliteDatabase(layout.db / "memory.db")) as other:
                 refuse_newer(other.format(), layout.root)
-            finally:
-                other.close()
         db = SqliteDatabase(layout.db / f"{name}.db", durable=layout.settings.durable)
         try:
             refuse_newer(format := db.format(), layout.root)
