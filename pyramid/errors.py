@@ -9,6 +9,10 @@ class ChangedError(PyramidError):
     """Memory is no longer as a preview showed it."""
 
 
+class RemovedError(PyramidError):
+    """The space was removed while it was open."""
+
+
 class UnavailableError(PyramidError):
     """The database server can't be reached just now. The same call may succeed later."""
 

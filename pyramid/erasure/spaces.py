@@ -19,7 +19,7 @@ from pyramid.store.copies import refuse_messages
 from pyramid.store.due_marks import without_visits
 from pyramid.store.shares import Shares
 from pyramid.store.space import Store
-from pyramid.store.sqlite import SqliteDatabase
+from pyramid.store.sqlite import REMOVED, SqliteDatabase
 from pyramid.store.tokens import Tokens
 
 _ASIDE, _LEFT_SECONDS = ".removed-", 60
@@ -51,7 +51,7 @@ def _remove_space(layout: Layout, dry_run: bool, sync: Callable[[Store], object]
                 # A process that still has the files open must find nothing in them, and add nothing.
                 with store.transaction(), store.messages_db.transaction():
                     transfer.wipe(store)
-                    refuse_messages(store.messages_db, "this space was removed")
+                    refuse_messages(store.messages_db, REMOVED)
         for target in copies:
             with closing(store.sibling(target)) as other:
                 sync(other)

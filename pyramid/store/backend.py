@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -121,9 +121,8 @@ class SqliteBackend(Backend):
         try:
             refuse_newer(format := db.format(), layout.root)
             if format < FORMAT:
-                _migrate(db, name)
-            if name == "memory" and not format:
-                _note_loss(db, layout)
+                with FileLock(layout.db / "migrate.lock").held():
+                    _prepare(db, name, layout)
         except BaseException:
             db.close()
             raise
@@ -158,7 +157,7 @@ class SqliteBackend(Backend):
 
     def set_seal_key(self, key: bytes) -> None:
         if not self.layout.settings.seal_key_file:
-            write_key(self.layout.seal_key, key)
+            write_whole(self.layout.seal_key, key)
 
     def exists(self) -> bool:
         return (self.layout.db / "messages.db").exists()
@@ -178,7 +177,7 @@ class SqliteBackend(Backend):
 
     def set_moved(self, moved: bool) -> None:
         if moved:
-            write_key(self.layout.default.db / MOVED, b"")
+            write_whole(self.layout.default.db / MOVED, b"")
         else:
             (self.layout.default.db / MOVED).unlink(missing_ok=True)
 
@@ -190,10 +189,33 @@ def messages_lost(layout: Layout) -> str:
     )
 
 
-def _note_loss(memory: SqliteDatabase, layout: Layout) -> None:
-    with closing(SqliteDatabase(layout.db / "messages.db")) as messages:
-        if last := messages.format() and messages.last_number("messages"):
-            memory.set(LOST, last)
+def _prepare(db: SqliteDatabase, name: str, layout: Layout) -> None:
+    """A new file gets its name only when it is whole, as another request may open it at that moment."""
+    lost = 0
+    if name == "memory" and not db.format():
+        with closing(SqliteDatabase(layout.db / "messages.db")) as messages:
+            lost = messages.format() and messages.last_number("messages")
+    if db.path.exists():
+        _migrate(db, name)
+    else:
+        # The log of a file that was deleted would be read into this one.
+        _remove_files(layout.db, name)
+        try:
+            write_whole(db.path, _empty(name), mode=0o644)
+        except OSError as error:
+            raise PyramidError(f"{db.path} can't be made: {error.strerror}.") from error
+    if lost:
+        db.set(LOST, lost)
+
+
+@cache
+def _empty(name: str) -> bytes:
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="pyramid-") as folder:
+        with closing(SqliteDatabase(Path(folder, "empty.db"))) as db:
+            _migrate(db, name)
+        return db.path.read_bytes()
 
 
 def _remove_files(folder: Path, *names: str) -> None:
@@ -219,10 +241,9 @@ def _migrate(db: SqliteDatabase, name: str) -> None:
 
     from pyramid.store.migrations import ALL
 
-    with FileLock(db.path.with_name("migrate.lock")).held():
-        db.use_wal()
-        with db.connected() as connection:
-            ALL[name].apply(sqlite_utils.Database(connection, execute_plugins=False))
+    db.use_wal()
+    with db.connected() as connection:
+        ALL[name].apply(sqlite_utils.Database(connection, execute_plugins=False))
 
 
 def refuse_newer(format: int, what: Path | str) -> None:
@@ -239,7 +260,7 @@ def key_in(file: Path, lock: Lock) -> bytes:
         if not file.exists():
             with lock.held():
                 if not file.exists():
-                    write_key(file, new_key())
+                    write_whole(file, new_key())
         return file.read_bytes().strip()
     except OSError as error:
         raise PyramidError(f"The seal key {file} can't be used: {error.strerror}.") from error
@@ -249,10 +270,10 @@ def new_key() -> bytes:
     return os.urandom(32).hex().encode()
 
 
-def write_key(file: Path, key: bytes) -> None:
+def write_whole(file: Path, data: bytes, mode: int = 0o600) -> None:
     draft = file.with_name(f"{file.name}.new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
-        stream.write(key)
+    with open(draft, "wb", opener=partial(os.open, mode=mode)) as stream:
+        stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())
     draft.replace(file)

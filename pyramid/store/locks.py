@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyramid.errors import LockBusyError, PyramidError
+from pyramid.errors import LockBusyError, PyramidError, RemovedError
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -35,6 +35,9 @@ class FileLock(Lock):
     def held(self, wait: float = WAIT_SECONDS) -> Iterator[None]:
         import filelock
 
+        # filelock would make the folder again.
+        if not self._path.parent.is_dir():
+            raise RemovedError(f"{self._path.parent} was removed.")
         lock: BaseFileLock = self._local.__dict__.setdefault("lock", filelock.FileLock(self._path))
         try:
             lock.acquire(timeout=wait, poll_interval=_POLL_SECONDS)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyramid.errors import PyramidError
+from pyramid.errors import PyramidError, RemovedError
 from pyramid.store.database import Database, Row
 from pyramid.store.sqlite_pool import Pool
 
@@ -28,6 +28,8 @@ SQLITE_VERSION: str = driver.sqlite_version
 BUSY_SECONDS = 60
 # How long erasure waits for other processes' readers to leave the write-ahead log.
 SCRUB_SECONDS = 20
+# What the file of a removed space answers to a write.
+REMOVED = "this space was removed"
 
 
 Prepare = Callable[[driver.Connection], None]
@@ -167,9 +169,9 @@ class SqliteDatabase(Database):
 
     def scrub(self) -> bool:
         """Rewrite the file and empty its log, so no deleted bytes remain. False if a reader prevented it."""
-        self.run("VACUUM")
-        deadline = time.monotonic() + SCRUB_SECONDS
         with self.connected():
+            self.run("VACUUM")
+            deadline = time.monotonic() + SCRUB_SECONDS
             self.run("PRAGMA busy_timeout=1000")
             try:
                 while self.value("PRAGMA wal_checkpoint(TRUNCATE)") != 0:
@@ -181,12 +183,13 @@ class SqliteDatabase(Database):
                 self.run(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
 
     def faults(self) -> list[str]:
-        try:
-            return [
-                f"{self.path.name}: {line}" for line in self.column("PRAGMA integrity_check") if line != "ok"
-            ]
-        except PyramidError as error:
-            return [str(error)]
+        """On a new connection: in a used one, FTS5 may check the file against its own outdated cache."""
+        with closing(SqliteDatabase(self.path)) as fresh:
+            try:
+                lines = fresh.column("PRAGMA integrity_check")
+            except PyramidError as error:
+                return [str(error)]
+        return [f"{self.path.name}: {line}" for line in lines if line != "ok"]
 
     def close(self) -> None:
         for connection in () if self._closed else self._pool().kept:
@@ -194,6 +197,8 @@ class SqliteDatabase(Database):
         self._closed = True
 
     def _explain(self, error: Exception) -> PyramidError:
+        if str(error) == REMOVED:
+            return RemovedError(f"{self.path}: {error}.")
         advice = ""
         if "full" in str(error) or "I/O" in str(error):
             advice = " Check that the disk has room; what was stored before is intact."

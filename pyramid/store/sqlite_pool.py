@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 _MOST = 4
-# After this a thread opens one more for its turn, as those who hold the others may be waiting for it.
-_PATIENCE_SECONDS = 1.0
+_LOOK_AGAIN_SECONDS = 0.02
 
 
 class Pool:
@@ -38,8 +37,10 @@ class Pool:
                 if len(self.kept) < _MOST:
                     self.kept.append(self._connect())
                     return self.kept[-1]
-        with suppress(Empty):
-            return self._idle.get(timeout=_PATIENCE_SECONDS)
+        # One that is out for a single statement is soon back. The others' holders may be waiting for this thread.
+        while not {*self.kept} <= {*self._lent.values()}:
+            with suppress(Empty):
+                return self._idle.get(timeout=_LOOK_AGAIN_SECONDS)
         return self._connect()
 
     def give_back(self, connection: Connection) -> None:

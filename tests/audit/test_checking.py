@@ -80,3 +80,14 @@ def test_lost_or_damaged_index_is_rebuilt_to_the_same_hits(known, home, damage):
     with Memory(home, background=False) as memory:
         memory.reindex()
         assert [hit.id for hit in memory.recall("music I enjoy")] == before and memory.check() == []
+
+
+@pytest.mark.sqlite_only
+def test_index_that_another_process_has_merged_is_not_taken_for_damaged(memory, home):
+    memory.append("I keep bees.")
+    assert memory.recall("bees")
+    with Memory(home, background=False) as other:
+        for number in range(40):
+            other.append(f"Note {number}.")
+            other.recall("note")
+    assert memory._store.index.db.faults() == []
