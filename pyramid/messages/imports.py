@@ -9,6 +9,7 @@ from dataclasses import replace
 from pyramid.errors import PyramidError
 from pyramid.messages.importers.drafts import LeftOut, Notice, Title, shown
 from pyramid.messages.importers.formats import Found, ReadOptions, read_messages
+from pyramid.messages.importers.identity import digest
 from pyramid.messages.importers.sources import total_bytes
 from pyramid.messages.incoming import keep, message_from
 from pyramid.messages.titles import Titles
@@ -28,6 +29,7 @@ Progress = Callable[[int, int | None], None]
 # Stores another program's memory as an atom. False if it was there already.
 Remember = Callable[[Store, Message], bool]
 EVERYONE = "*"
+_LAST_USER = "imported user"
 
 
 def import_files(
@@ -54,6 +56,7 @@ def import_files(
 
     results = [restore() for restore in restorers.values() if restore]
     found = _of_one_user(read_messages(paths, options, on_bytes), user)
+    found = found if user == EVERYONE else _noting_the_user(store, found)
     return _together([*results, _stored(store, found, me, remember)])
 
 
@@ -103,13 +106,30 @@ def _of_one_user(found: Iterable[Found], user: str | None) -> Iterator[Found]:
     if user is None and len(users) > 1:
         reason = (
             f"the records are of {len(users):,} users ({named}), so none of theirs was imported. "
-            'Choose one with --user, merge them with --user "*", or give each a memory with `Memories.import_files`.'
+            'Choose one with the option "user", or merge them with "*" for it. '
+            "To give each a memory, use `pyramid users import` or `Memories.import_files`."
         )
         yield Problem("user_id", None, reason)
     elif user not in (None, EVERYONE, *users):
         yield Problem("user_id", None, f"no record is of {shown(user)}. The users are: {named or 'none'}.")
     else:
         yield from waiting
+
+
+def _noting_the_user(store: Store, found: Iterable[Found]) -> Iterator[Found]:
+    """One person has several ids, so a second import with another is not refused."""
+    user = None
+    for each in found:
+        if isinstance(each, Incoming) and each.user and not each.speaker:
+            user = each.user
+        yield each
+    if user:
+        if store.messages_db.setting(_LAST_USER, digest(user)) != digest(user):
+            yield Notice(
+                f"{shown(user)} now shares this memory with another user whose records were imported before. "
+                "To give each a memory, use `pyramid users import`."
+            )
+        store.messages_db.set(_LAST_USER, digest(user))
 
 
 def _stored(store: Store, every: Iterable[Found], me: str | None, remember: Remember) -> Imported:

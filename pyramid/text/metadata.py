@@ -38,6 +38,8 @@ def masked(metadata: Mapping[str, Any], mask: Callable[[str], str]) -> Metadata:
             return masked(value, mask)
         if isinstance(value, list):
             return [clean(key, each) for each in value]
+        if type(value) is int:
+            return value if (text := clean(key, str(value))) == str(value) else text
         if not isinstance(value, str):
             return value
         read = mask(f"{key}: {value}")

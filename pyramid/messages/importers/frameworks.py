@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from pyramid.messages.importers.identity import digest
 from pyramid.text.json_shapes import as_dict, as_list
 
 MEM0 = "mem0"
@@ -27,6 +28,8 @@ def as_plain(record: dict[str, Any]) -> dict[str, Any]:
             "role": "user",
             "content": record["memory"],
             "conversation": MEM0,
+            # Whatever else an export holds, and in whatever order. mem0 keeps its id when it rewords a memory.
+            "id": digest(str(record.get("user_id")), str(record.get("id")), record["memory"]),
             "at": record.get("updated_at") or record.get("created_at"),
             "user_id": record.get("user_id"),
             "metadata": own | as_dict(record.get("metadata")),
