@@ -42,6 +42,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 class MemoryStore(BaseStore):
     def __init__(self, memories: Memories, *, user_at: int) -> None:
         """`user_at` is the place of the user's id in a namespace: 1 for `("memories", user_id)`."""
+        if not isinstance(memories, Memories):
+            raise PyramidError("MemoryStore needs a Memories, also in an async graph.")
         self._memories, self._user_at = memories, user_at
         self._putting = Lock()
 
@@ -123,8 +125,7 @@ class MemoryStore(BaseStore):
 
     def _items(self, user: str) -> dict[str, Item]:
         """By their messages' ids, oldest first."""
-        messages = self._memories[user].log(where=_OURS) if user in self._memories else []
-        return {each.id: _item(each) for each in messages}
+        return {each.id: _item(each) for each in self._memories[user].log(where=_OURS)}
 
     def _versions(self, op: GetOp | PutOp) -> dict[str, Item]:
         """More than one only if a put was cut off, or met another."""

@@ -7,17 +7,22 @@ from typing import Any, cast
 from agents import SessionSettings, TResponseInputItem
 from agents.run import CallModelData, ModelInputData
 
+from pyramid.errors import PyramidError
 from pyramid.memory.awaited import AsyncMemory
 from pyramid.records import Message
 from pyramid.text.json_shapes import as_dict, as_list
 from pyramid.text.limits import QUERY_CHARACTERS
 from pyramid.text.screens import startup_block
 
+_OF_TOOLS = ("function_call", "function_call_output")
+
 
 class MemorySession:
     """One conversation of one user. Its history is what the user and the agent said, without the tools' turns."""
 
     def __init__(self, memory: AsyncMemory, session_id: str, *, budget: int = 800) -> None:
+        if not isinstance(memory, AsyncMemory):
+            raise PyramidError("MemorySession needs an AsyncMemory, such as AsyncMemories(home)[user_id].")
         self.session_id, self._memory, self._budget = str(session_id), memory, budget
         self._added: set[str] = set()
         self.session_settings: SessionSettings | None = None
@@ -27,10 +32,9 @@ class MemorySession:
         return said if limit is None else said[max(len(said) - limit, 0) :]
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        # One by one, as these are always new. The SDK has many kinds of item that hold no words.
-        for each in map(as_dict, items):
-            if "role" in each or each.get("type") in ("function_call", "function_call_output"):
-                self._added.update(stored.id for stored in await self._memory.add(each, self.session_id))
+        # The SDK has many kinds of item that hold no words.
+        said = [each for each in map(as_dict, items) if "role" in each or each.get("type") in _OF_TOOLS]
+        self._added.update(each.id for each in await self._memory.add(said, self.session_id, all_new=True))
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Erases it, with all that was learned from it."""
@@ -56,9 +60,10 @@ class MemorySession:
         query = " ".join(each for each in parts if isinstance(each, str))[:QUERY_CHARACTERS]
         lines = (await self._memory.context(budget=self._budget, query=query)).splitlines()
         # The prompt is stored by now, and is its own best match.
-        known = startup_block(
-            "\n".join(e for e in lines if e.rpartition("[")[2].rstrip("]") not in self._added)
-        )
+        lines = [each for each in lines if each.rpartition("[")[2].rstrip("]") not in self._added]
+        while lines and (not lines[-1] or lines[-1].startswith("#")):
+            del lines[-1]
+        known = startup_block("\n".join(lines))
         return ModelInputData(data.input, "\n\n".join(filter(None, (data.instructions, known))) or None)
 
     async def _stored(self) -> list[Message]:

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_ai import AgentRunResult, RunContext
 from pydantic_ai.capabilities import AbstractCapability
 
+from pyramid.errors import PyramidError
 from pyramid.memory.awaited import AsyncMemory
 from pyramid.text.limits import QUERY_CHARACTERS
 from pyramid.text.screens import startup_block
@@ -25,10 +26,15 @@ class LongTermMemory(AbstractCapability[Any]):
         async def known(run: RunContext[Any]) -> str:
             parts = [run.prompt] if isinstance(run.prompt, str) else run.prompt or ()
             query = " ".join(each for each in parts if isinstance(each, str))[:QUERY_CHARACTERS]
-            return startup_block(await self.memory_of(run).context(budget=self.budget, query=query))
+            return startup_block(await self._memory(run).context(budget=self.budget, query=query))
 
         return known
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
-        await self.memory_of(ctx).add(result.new_messages(), ctx.conversation_id or "default")
+        await self._memory(ctx).add(result.new_messages(), ctx.conversation_id or "default", all_new=True)
         return result
+
+    def _memory(self, run: RunContext[Any]) -> AsyncMemory:
+        if not isinstance(memory := self.memory_of(run), AsyncMemory):
+            raise PyramidError("LongTermMemory needs an AsyncMemory, such as AsyncMemories(home)[user_id].")
+        return memory

@@ -81,9 +81,13 @@ def store_history(
     conversation: str | None,
     at: datetime,
     offloaded: bool = False,
+    after: str = "",
 ) -> None:
-    """`at` is when the request came; its reply is dated now. With `offloaded`, results are steps already."""
-    placed = list(_placed(Turns(store.messages_db), history, reply, conversation))
+    """`at` is when the request came; its reply is dated now. With `offloaded`, results are steps already.
+
+    `after` is the id of the reply that these turns follow, where the provider keeps the earlier ones.
+    """
+    placed = list(_placed(Turns(store.messages_db), history, reply, conversation, after))
     for place, (turn, (seen, is_new)) in enumerate(zip([*history, *reply], placed, strict=True)):
         name, id = conversation or seen.conversation, seen.id if is_new else None
         if not is_new and place == len(history) - 1 and not any(each.by_model for each in history):
@@ -103,14 +107,14 @@ def _id_if_said_anew(store: Store, opening: Turn, conversation: str, id: str) ->
 
 
 def _placed(
-    index: Turns, history: Sequence[Turn], reply: Sequence[Turn], name: str | None
+    index: Turns, history: Sequence[Turn], reply: Sequence[Turn], name: str | None, after: str = ""
 ) -> Iterator[tuple[SeenTurn, bool]]:
     """Each turn's entry in the index, and whether it is new there."""
     # These have been through a model, and so most likely through here.
     answered = max((place + 1 for place, turn in enumerate(history) if turn.by_model), default=0)
     # Erasure doesn't reach the index, so that gets no name that a person chose.
     named = name and f"chat-{digest(name)[:16]}"
-    conversation, parent = named, named or ""
+    conversation, parent = named, (named or "") + after
     for place, turn in enumerate([*history, *reply]):
         id = digest(parent, turn.words)
         known = index.get(id)

@@ -28,14 +28,16 @@ from pyramid.text.screens import Screen
 _LOOK_BACK = 20
 
 
-def add(store: Store, given: object, conversation: str, metadata: Mapping[str, Any] | None) -> list[Message]:
+def add(
+    store: Store, given: object, conversation: str, metadata: Mapping[str, Any] | None, all_new: bool
+) -> list[Message]:
     """All of it or none."""
     turns, db = list(_turns(given)), store.messages_db
     # Erasure doesn't reach the index of turns, so that gets no name that a person chose.
     index, name, added = Turns(db), f"list-{digest(conversation)[:16]}", []
     with db.transaction():
         # A lone message is always new.
-        latest = index.latest(name, _LOOK_BACK * len(turns)) if len(turns) > 1 else []
+        latest = index.latest(name, _LOOK_BACK * len(turns)) if len(turns) > 1 and not all_new else []
         repeated = _repeated([each.words for each in latest], turns)
         # Among the turns that it repeats, an app may have put a summary or changed a reply.
         seen = {each.words for each in latest}

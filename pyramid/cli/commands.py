@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 from pyramid.cli.output import warn
 from pyramid.cli.parser import build_parser
 from pyramid.errors import PyramidError
-from pyramid.home.layout import Layout, find_layout
+from pyramid.home.layout import DEFAULT_SPACE, Layout, find_layout
 from pyramid.home.users import space_of, user_meant
 from pyramid.lazy import Lazy
 from pyramid.memory import Memory
 from pyramid.memory.blank import BlankMemory, is_blank
-from pyramid.text import arguments
 
 if TYPE_CHECKING:
     from pyramid.cli import project_ids
@@ -30,13 +29,14 @@ def run(words: Sequence[str]) -> int:
     options = build_parser(() if {"-h", "--help"} & {*words} else words).parse_args(words)
     try:
         if user := user_meant(options.space):
-            options.space = space_of(arguments.name(user, "--space"))
+            options.space = space_of(user)
+            if not options.only_reads:
+                with closing(homes.Home(find_layout(options.home, DEFAULT_SPACE, {}))) as home:
+                    home.enter_user(user)
         if options.opens_home:
             with ExitStack() as opened:
                 layout = find_layout(options.home, options.space, {})
                 memory = opened.enter_context(_memory(layout, options.only_reads))
-                if user and not isinstance(memory, BlankMemory):
-                    opened.enter_context(closing(homes.Home(layout))).enter_user(user)
                 id = getattr(options, "id", None) or getattr(options, "target", None) or ""
                 if id.startswith(("a-", "m-")) and (
                     space := project_ids.space_of(id, memory, layout, options)

@@ -16,6 +16,7 @@ from pyramid.memory import Memory
 from pyramid.records import (
     ALL_TYPES,
     ROLES,
+    Imported,
     Problem,
     Status,
     Synced,
@@ -119,16 +120,21 @@ def import_files(memory: Memory, options: Namespace) -> int:
             encoding=options.encoding,
             progress=progress,
         )
+    lines = [told_of_import(result)]
+    if not options.no_process and (result.added or result.already_known):
+        lines.append(summary(finish(memory)))
+    show(options, result, lines)
+    return 1 if result.problems else 0
+
+
+def told_of_import(result: Imported) -> str:
+    """Warns of its problems, and returns its counts."""
     warn_of(result.problems[:_PROBLEMS_SHOWN])
     if more := len(result.problems[_PROBLEMS_SHOWN:]):
         warn(f"…and {more:,} more. --json lists them all.")
     for notice in result.notices[:_PROBLEMS_SHOWN]:
         warn(notice)
-    lines = [f"Added {counted(result.added, 'message')}; {result.already_known:,} already known."]
-    if not options.no_process and (result.added or result.already_known):
-        lines.append(summary(finish(memory)))
-    show(options, result, lines)
-    return 1 if result.problems else 0
+    return f"Added {counted(result.added, 'message')}; {result.already_known:,} already known."
 
 
 def append(memory: Memory, options: Namespace) -> None:

@@ -13,6 +13,8 @@ from pyramid.store.space import Store
 from pyramid.text.times import now
 
 _WAITING = "unstamped"
+# After this long without another save, whoever edited a file has most likely finished.
+SAVE_SECONDS = 60.0
 
 
 def stamped(text: str, lines: Sequence[Line], document: str, number: int) -> tuple[str, Sequence[Line]]:
@@ -51,6 +53,10 @@ def stamp_saves(store: Store, quiet_seconds: float, link: Callable[[Document], o
                 _stamp(store, document)
             del waiting[id]
         store.memory_db.set(_WAITING, waiting)
+
+
+def has_unstamped(store: Store) -> bool:
+    return bool(store.memory_db.setting(_WAITING, {}))
 
 
 def _is_due(store: Store, id: str, number: int, quiet_seconds: float) -> bool:

@@ -48,7 +48,7 @@ def _awaited(
 ) -> Callable[Concatenate[_Awaited[Any], Arguments], Coroutine[Any, Any, Result]]:
     @wraps(method)
     async def call(self: _Awaited[Any], /, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
-        # By name, as a user's memory has its own form of some methods.
+        # By name, as a user's memory has its own form of each method.
         result: Result = await to_thread(lambda: getattr(self._plain(), method.__name__)(*given, **named))
         return result
 

@@ -126,7 +126,10 @@ class Exchange:
             texts = sent.added.to_keep(reply) | sent.bindings.records(sent.body["messages"], message)
             keep(keeper._store, texts, sent.added.erasure)
         if memory:
-            store_history(memory._store, self._history, reply, self._conversation, self._at, self._offloaded)
+            after = str(self._body.get("previous_response_id") or "")
+            store_history(
+                memory._store, self._history, reply, self._conversation, self._at, self._offloaded, after
+            )
         self._stored_in = memory
         return memory is not None
 

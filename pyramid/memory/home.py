@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any
 
 from pyramid.errors import PyramidError, UnavailableError
-from pyramid.home.layout import Layout, find_layout, space_folder
+from pyramid.home.layout import Layout, find_layout
 from pyramid.home.rights import Space, User
 from pyramid.home.users import space_of
 from pyramid.memory.blank import is_blank
@@ -62,13 +62,17 @@ class Home:
         return directory.list_users(self._backend, self._db)
 
     def has_user(self, id: str) -> bool:
-        return self._backend.of(space_folder(space_of(id))).exists()
+        return not is_blank(self._layout.named(space_of(id)))
+
+    def check_user(self, id: str) -> None:
+        directory.check_user(self._db, id)
 
     def enter_user(self, id: str) -> None:
         directory.enter_user(self._db, id)
 
     def erase_user(self, id: str, dry_run: bool) -> Removed:
         """One who has no memory counts as erased."""
+        self.check_user(id)
         layout = self._layout.named(space_of(id))
         going: dict[str, Any] = {"messages": 0, "files": 0}
         if not is_blank(layout):
@@ -77,6 +81,7 @@ class Home:
             # Unless a request has begun their memory anew.
             if is_blank(layout):
                 directory.strike(self._db, layout.space)
+            self.accesses.strike(layout.name)
             self._db.scrub()
         return Removed(id, going["messages"], going["files"])
 

@@ -1,64 +1,71 @@
-"""The `Memory` of one of an app's users."""
+"""The `Memory` of one of an app's users. It holds nothing open, and looks their memory up at each call."""
 
 from __future__ import annotations
 
+import inspect
+import time
 from collections.abc import Callable
-from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from functools import wraps
+from pathlib import Path
+from typing import Any
 
+from pyramid.errors import PyramidError, RemovedError
+from pyramid.home.layout import Layout
 from pyramid.memory.memory import Memory
-from pyramid.store.space import Store
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def _after_edits(method: Method) -> Method:
-    @wraps(method)
-    def call(self: Memory, *given: object, **named: object) -> object:
-        self._read_edits()
-        return method(self, *given, **named)
-
-    return cast(Method, call)
+# These make the user's memory if there is none. The others find a blank one, which all such users share.
+_MAKING = (
+    *("append", "add", "remember", "import_files", "restore", "offload", "compact", "ingest"),
+    *("merge_entity", "split_entity", "digest", "redistil", "next_work", "watch"),
+)
+# No watcher stays with a user, and these don't look for edits themselves.
+_AFTER_EDITS = ("recall", "atoms")
+# These may have used up a stream.
+_UNREPEATABLE = ("import_files", "export")
+_TRIES, _PAUSE_SECONDS = 100, 0.05
 
 
 class Member(Memory):
-    """No watcher stays with it, so it looks for edits itself."""
+    def __init__(self, layout: Layout, open: Callable[[bool], Memory]) -> None:
+        """`open` takes whether to make the memory if there is none."""
+        self._layout, self._open = layout, open
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._warned = store, set()
+    @property
+    def path(self) -> Path:
+        return self._layout.root
 
     def close(self) -> None:
-        """Other requests may be using it. Its files close when nothing holds it any more."""
+        """There is nothing to close."""
 
-    recall, atoms = _after_edits(Memory.recall), _after_edits(Memory.atoms)
+    def _call(self, name: str, given: tuple[object, ...], named: dict[str, object]) -> object:
+        """A call that meets the user's erasure is made again, as if it had come just after."""
+        if named.get("spaces") is not None:
+            raise PyramidError('A user\'s memory reaches no other. Leave out "spaces".')
+        for _ in range(_TRIES):
+            memory = None
+            try:
+                memory = self._open(name in _MAKING)
+                if name in _AFTER_EDITS:
+                    memory._read_edits()
+                return getattr(memory, name)(*given, **named)
+            except (PyramidError, OSError) as error:
+                is_gone = isinstance(error, RemovedError) or (
+                    memory and not memory._store.backend.is_current()
+                )
+                if not is_gone or name in _UNREPEATABLE:
+                    raise
+            time.sleep(_PAUSE_SECONDS)
+        raise RemovedError("This user's erasure was cut off. Erase them again.")
 
 
-def _making_nothing(method: Method) -> Method:
+def _forwarded(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
-    def call(self: Newcomer, *given: object, **named: object) -> object:
-        # A blank memory has no other spaces beside it.
-        return getattr(self._open(named.get("spaces") is not None), method.__name__)(*given, **named)
+    def call(self: Member, /, *given: object, **named: object) -> object:
+        return self._call(method.__name__, given, named)
 
-    return cast(Method, call)
+    return call
 
 
-class Newcomer(Member):
-    """For a user who has no memory yet. The first write makes it, and until then it reads as empty."""
-
-    def __init__(self, open: Callable[[bool], Memory]) -> None:
-        """`open` takes whether to make the memory if there is still none."""
-        self._open, self._warned = open, set()
-
-    @cached_property
-    def _store(self) -> Store:  # type: ignore[override]
-        return self._open(True)._store
-
-    context, recall = _making_nothing(Memory.context), _making_nothing(Memory.recall)
-    answer, atoms = _making_nothing(Memory.answer), _making_nothing(Memory.atoms)
-    log, conversations = _making_nothing(Memory.log), _making_nothing(Memory.conversations)
-    entities, conflicts = _making_nothing(Memory.entities), _making_nothing(Memory.conflicts)
-    status, trace = _making_nothing(Memory.status), _making_nothing(Memory.trace)
-    export, check = _making_nothing(Memory.export), _making_nothing(Memory.check)
-    tasks, skills = _making_nothing(Memory.tasks), _making_nothing(Memory.skills)
-    process, sync = _making_nothing(Memory.process), _making_nothing(Memory.sync)
-    forget, proposals = _making_nothing(Memory.forget), _making_nothing(Memory.proposals)
+for _name, _method in inspect.getmembers(Memory, inspect.isfunction):
+    if not _name.startswith("_") and _name not in vars(Member):
+        setattr(Member, _name, _forwarded(_method))

@@ -5,22 +5,20 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 from uuid import UUID
 
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, find_layout
-from pyramid.home.users import space_of
+from pyramid.home.users import checked_id, space_of
 from pyramid.memory.blank import BlankMemory, is_blank
 from pyramid.memory.home import Home
-from pyramid.memory.members import Member, Newcomer
+from pyramid.memory.members import Member
 from pyramid.memory.memory import Memory, PathLike
 from pyramid.memory.open_spaces import OpenSpaces
 from pyramid.memory.parts import acts, formats, imports, worker_background
 from pyramid.records import Imported, Removed
-from pyramid.store.space import Store
 from pyramid.text import arguments
 from pyramid.text.times import zone_named
 
@@ -37,8 +35,10 @@ class Memories:
         background: bool = True,
         settings: Mapping[str, object] | None = None,
     ) -> None:
-        layout = find_layout(arguments.path(home, "home") if home else None, DEFAULT_SPACE, settings or {})
-        self._layout = replace(layout, settings=replace(layout.settings, working_copy=False))
+        self._settings = {**(settings or {}), "working_copy": False}
+        self._layout = find_layout(
+            arguments.path(home, "home") if home else None, DEFAULT_SPACE, self._settings
+        )
         self._home, self._open, self._is_closed = Home(self._layout), OpenSpaces(), False
         self._home.ping()
         self._stop_background: Callable[[], object] = lambda: None
@@ -47,9 +47,9 @@ class Memories:
             self._stop_background = weakref.finalize(self, worker.stop)
 
     def __getitem__(self, id: Id) -> Memory:
-        """That user's memory, which their first write makes. Ask again for each request."""
+        """That user's memory, which their first write makes."""
         id = self._checked(id)
-        return self._found(id) or Newcomer(partial(self._opened, id))
+        return Member(self._layout.named(space_of(id)), partial(self._opened, id))
 
     def __contains__(self, id: Id) -> bool:
         return self._home.has_user(self._checked(id))
@@ -103,20 +103,21 @@ class Memories:
     def _checked(self, id: Id) -> str:
         if self._is_closed:
             raise PyramidError("This Memories is closed. Open a new one.")
-        return arguments.name(str(id) if isinstance(id, UUID) else id, "id")
+        return checked_id(id, "id")
 
     @cached_property
     def _blank(self) -> Memory:
         return BlankMemory()
 
-    def _found(self, id: str) -> Memory | None:
-        name = space_of(id)
-        return self._open.get(name) or (None if is_blank(self._layout.named(name)) else self._made(id))
-
-    def _made(self, id: str) -> Memory:
-        member = Member(Store(self._layout.named(name := space_of(id))))
-        self._home.enter_user(id)
-        return self._open.keep(name, member)
-
     def _opened(self, id: str, makes: bool) -> Memory:
-        return self._found(id) or (self._made(id) if makes else self._blank)
+        if memory := self._open.get(name := space_of(self._checked(id))):
+            return memory
+        if not makes and is_blank(self._layout.named(name)):
+            return self._blank
+        return self._open.open(name, partial(self._new, id))
+
+    def _new(self, id: str) -> Memory:
+        self._home.check_user(id)
+        memory = Memory(self._layout.home, space=space_of(id), background=False, settings=self._settings)
+        self._home.enter_user(id)
+        return memory

@@ -185,10 +185,17 @@ class Memory:
             self._store, Incoming(text, role, speaker, conversation, said, external_id, metadata=own)
         )
 
-    def add(self, messages: Any, conversation: str = "default", metadata: Object = None) -> list[Message]:
-        """Store a provider's or framework's messages: the latest turn, or the whole history. Returns the new ones."""
+    def add(
+        self, messages: Any, conversation: str = "default", metadata: Object = None, *, all_new: bool = False
+    ) -> list[Message]:
+        """Store a provider's or framework's messages: the latest turn, or the whole history. Returns the new ones.
+
+        With `all_new`, none is taken for a repetition.
+        """
         conversation = arguments.name(conversation, "conversation")
-        return message_lists.add(self._store, messages, conversation, checked_metadata(metadata))
+        return message_lists.add(
+            self._store, messages, conversation, checked_metadata(metadata), bool(all_new)
+        )
 
     def remember(
         self,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from pyramid.memory.memory import Memory
@@ -12,6 +13,7 @@ _MOST_FILES = 250
 # In PostgreSQL a space holds no file or connection, only the small arrays of its index.
 _MOST_SHARED = 2_000
 _ALLOWED_FILES = 10_000
+_LOCKS = 256
 
 
 class OpenSpaces:
@@ -22,6 +24,7 @@ class OpenSpaces:
         # By name, the longest unused first.
         self._kept: dict[str, Memory] = {}
         self._lock = threading.Lock()
+        self._opening = [threading.Lock() for _ in range(_LOCKS)]
 
     def get(self, name: str) -> Memory | None:
         """None too if the space has been removed since it was opened."""
@@ -29,11 +32,21 @@ class OpenSpaces:
         if memory is None:
             return None
         if memory._store.backend.is_current():
-            return self.keep(name, memory)
+            return self._keep(name, memory)
         self.drop(name)
         return None
 
-    def keep(self, name: str, memory: Memory) -> Memory:
+    def open(self, name: str, opener: Callable[[], Memory]) -> Memory:
+        """Requests that come together open it once: SQLite would keep the files of each opening."""
+        with self._opening[hash(name) % _LOCKS]:
+            if memory := self.get(name):
+                return memory
+            memory = opener()
+            # Its mark may have been lost in a power cut, or its folder may have been copied in.
+            memory._store.call_for_work()
+            return self._keep(name, memory)
+
+    def _keep(self, name: str, memory: Memory) -> Memory:
         with self._lock:
             # These are held until the lock is free, as closing their files takes a moment.
             dropped = [self._kept.pop(name, None)]

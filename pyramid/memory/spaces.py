@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 from pyramid.home.layout import Layout, space_folder
@@ -39,13 +39,14 @@ class Spaces:
         return BlankMemory()
 
     def open(self, name: str, right: Right = "write") -> Memory:
+        """Only the right to write makes a space: exporting one that was erased must not bring it back."""
         if (memory := self._open.get(name)) is None:
-            if right == "read" and is_blank(self.layout.named(name)):
+            if right != "write" and is_blank(self.layout.named(name)):
                 return self._blank
             # A server on PostgreSQL starts no working copy of the other spaces.
             bare = {"working_copy": False} if self._is_server and name != self.default else {}
-            memory = self._open.keep(
-                name, Memory(self.layout.home, space=name, background=False, settings=bare)
+            memory = self._open.open(
+                name, partial(Memory, self.layout.home, space=name, background=False, settings=bare)
             )
         if self._background and not self._is_server:
             self._background.include(space_folder(name))

@@ -17,11 +17,12 @@ from starlette.requests import HTTPConnection
 from pyramid.errors import PyramidError
 from pyramid.home import rights
 from pyramid.home.rights import EVERY_SPACE, Right, Space, Token
-from pyramid.home.users import space_of, user_meant
+from pyramid.home.users import checked_id, space_of, user_meant
 from pyramid.memory import Memory
 from pyramid.memory.home import Home
 from pyramid.memory.spaces import Opener, Spaces
 from pyramid.server.limits import RateLimits
+from pyramid.server.signatures import USER
 from pyramid.text import arguments
 from pyramid.text.times import now
 
@@ -108,16 +109,21 @@ class Access:
 
 
 def reach(
-    request: HTTPConnection, right: Right, space: object = None, about: Mapping[str, object] | None = None
+    request: HTTPConnection,
+    right: Right,
+    space: object = None,
+    about: Mapping[str, object] | None = None,
+    makes: bool = False,
 ) -> Opener:
     """The one check between a request and a space: the one named in its body, its address or its header.
 
-    `about` is its arguments. The ids among them go into the audit log.
+    `about` is its arguments. The ids among them go into the audit log. With `makes`, it makes the space as a
+    write does.
     """
     given = about or {}
     # A skill's file and its versions hold drafts, which no agent may read before a person has.
     is_of_drafts = given.get("drafts") or any("skill.md" in str(given.get(each)).lower() for each in _PLACES)
-    return _reach(request, "admin" if is_of_drafts else right, *_named(request, space), given.values())
+    return _reach(request, "admin" if is_of_drafts else right, *_named(request, space), given.values(), makes)
 
 
 def reach_also(request: HTTPConnection, right: Right, space: object) -> Opener:
@@ -170,21 +176,33 @@ def _named(request: HTTPConnection, space: object) -> tuple[str, str | None]:
 
 def _meant(space: str) -> tuple[str, str | None]:
     user = user_meant(space)
-    return (space_of(arguments.name(user, "space")) if user else space), user
+    return (space_of(user) if user else space), user
 
 
 def _user(request: HTTPConnection) -> str | None:
     """An empty one is refused, or all who lack an id would share the default space."""
-    header = request.headers.get("x-pyramid-user")
-    return None if header is None else arguments.name(header_text(header), "X-Pyramid-User")
+    given = [
+        *map(header_text, request.headers.getlist("x-pyramid-user")),
+        *request.query_params.getlist(USER),
+    ]
+    ids = {checked_id(each, USER) for each in (*given, *getattr(request.state, USER, ()))}
+    if len(ids) > 1:
+        raise PyramidError("The request names two different users.")
+    return next(iter(ids), None)
 
 
 def _reach(
-    request: HTTPConnection, right: Right, space: str, user: str | None, about: Iterable[object]
+    request: HTTPConnection,
+    right: Right,
+    space: str,
+    user: str | None,
+    about: Iterable[object],
+    makes: bool = False,
 ) -> Opener:
     caller: Caller = request.state.caller
     access = caller.access
-    opener = access.spaces.opener(space, right)
+    use = "write" if makes else right
+    opener = access.spaces.opener(space, use)
     if not caller.reaches_memory:
         return _unreachable
     note = permit(request, right, space, about)
@@ -192,8 +210,10 @@ def _reach(
     def opened() -> Memory:
         # First, so that nothing is read or changed that the log doesn't show.
         note()
+        if user:
+            access.home.check_user(user)
         memory = opener()
-        if user and right != "read":
+        if user and use == "write":
             access.home.enter_user(user)
         return memory
 

@@ -21,6 +21,8 @@ Arguments = type[BaseModel]
 
 # What the command line and the import format call the same things.
 _ALIASES = {"types": "type", "not_types": "not_type", "text": "content", "id_or_location": "id"}
+# Names the space by its user. It is left on the request's state, for the check of rights.
+USER = "user_id"
 _MAY_BE_OBJECTS = ("metadata", "where", "messages")
 # By the kind of Pydantic's error.
 _REASONS = {
@@ -35,12 +37,17 @@ _CONFIG = ConfigDict(extra="forbid")
 def arguments_of(
     method: Callable[..., object] | None, without: Container[str] = (), **more: tuple[Any, object]
 ) -> Arguments:
-    """With `space`, and any `more`, each as a type and a default."""
+    """With `space` and `user_id`, and any `more`, each as a type and a default."""
     parameters = list(inspect.signature(method).parameters.values())[1:] if method else []
     hints = get_type_hints(method) if method else {}
     own = {p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters}
     fields: dict[str, Any] = {}
-    for name, (hint, default) in {**own, **more, "space": (str | None, None)}.items():
+    for name, (hint, default) in {
+        **own,
+        **more,
+        "space": (str | None, None),
+        USER: (str | int, None),
+    }.items():
         # `Memory` checks its arguments, and its errors say more. Pydantic reads the numbers and switches.
         checked = hint if hint in (int, bool, int | None, bool | None) else Annotated[hint, SkipValidation]
         fields[name] = (
@@ -75,6 +82,9 @@ def bind(arguments: Arguments, request: Request, body: dict[str, Any]) -> dict[s
     known = arguments.model_fields
     meant = {alias: name for name, alias in _ALIASES.items() if name in known and alias not in known}
     given = _from_query(request, arguments, meant)
+    if USER in known:
+        given.pop(USER, None)
+        setattr(request.state, USER, [body.pop(USER)] if USER in body else [])
     for written, value in body.items():
         field = known.get(name := meant.get(written, written))
         # Null never overrides the query. It is a value only where the method takes None.

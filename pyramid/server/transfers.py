@@ -49,7 +49,7 @@ def add_transfers(app: FastAPI) -> None:
 async def _import(request: Request) -> Response:
     """The body is one file or zip, in any format that `pyramid import` reads."""
     given = bind(_IMPORT, request, {})
-    opener = reach(request, "admin", given.pop("space", None))
+    opener = reach(request, "admin", given.pop("space", None), makes=True)
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise PyramidError("Send the file itself as the body, not a form: curl --data-binary @FILE.")
     with tempfile.TemporaryDirectory(prefix="pyramid-") as folder:

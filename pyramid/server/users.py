@@ -6,14 +6,13 @@ from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from pyramid.home.rights import User
-from pyramid.home.users import space_of
+from pyramid.home.users import checked_id, space_of
 from pyramid.records import Removed
 from pyramid.server.access import Caller, note_use, permit
 from pyramid.server.replies import json_reply
-from pyramid.server.signatures import arguments_of, bind, described, read_body
-from pyramid.text import arguments
+from pyramid.server.signatures import USER, arguments_of, bind, described, read_body
 
-_ERASE = arguments_of(None, ("space",), id=(str | int, ...), dry_run=(bool, False))
+_ERASE = arguments_of(None, ("space", USER), id=(str | int, ...), dry_run=(bool, False))
 
 
 def add_users(app: FastAPI) -> None:
@@ -43,7 +42,7 @@ def _users(request: Request) -> Response:
 async def _erase(request: Request) -> Response:
     given = bind(_ERASE, request, read_body(await request.body()))
     caller: Caller = request.state.caller
-    note = permit(request, "admin", space_of(id := arguments.name(given["id"], "id")))
+    note = permit(request, "admin", space_of(id := checked_id(given["id"], "id")))
 
     def erase() -> Removed:
         note()

@@ -35,5 +35,9 @@ class Accesses:
             )
         ]
 
+    def strike(self, space: str) -> None:
+        """The entries stay, without the name of their space."""
+        self.db.run("UPDATE accesses SET space_name = '(erased)', ids = '' WHERE space_name = ?", space)
+
     def drop_before(self, moment: datetime) -> int:
         return len(self.db.rows("DELETE FROM accesses WHERE at_us < ? RETURNING 1", micros(moment)))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from pyramid.errors import PyramidError
-from pyramid.home.layout import Layout
+from pyramid.home.layout import Layout, space_folder
 from pyramid.home.rights import Space, User
 from pyramid.home.users import space_of
 from pyramid.store.backend import Backend
 from pyramid.store.database import Database
 
-KINDS = ("person", "agent", "team")
+TEAM = "team"
+KINDS = ("person", "agent", TEAM)
 # Before a space's name, the key of a user's id that is not that name.
 _USER_OF = "user of "
 
@@ -36,13 +37,18 @@ def strike(db: Database, folder: str) -> None:
     db.unset(_USER_OF + folder)
 
 
+def check_user(db: Database, id: str) -> None:
+    """Nobody gets at a team's memory by choosing its name as their id."""
+    if db.value("SELECT 1 FROM directory WHERE folder = ? AND kind = ?", space_folder(space_of(id)), TEAM):
+        raise PyramidError(f"\"{id}\" is the name of a team's space, so it can't be a user's id.")
+
+
 def enter_user(db: Database, id: str) -> None:
     if (space := space_of(id)) != id and db.setting(_USER_OF + space, None) is None:
         db.set(_USER_OF + space, id)
 
 
 def list_users(backend: Backend, db: Database) -> list[User]:
-    """Every space but the default one is some id's, unless it has a made name and that id was never given."""
-    names = (each.name for each in list_spaces(backend, db))
+    names = (each.name for each in list_spaces(backend, db) if each.kind != TEAM)
     ids = ((name, name if space_of(name) == name else db.setting(_USER_OF + name, None)) for name in names)
     return sorted(User(id, name) for name, id in ids if id)

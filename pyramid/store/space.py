@@ -19,6 +19,7 @@ from pyramid.store.documents import Documents
 from pyramid.store.jobs import Jobs
 from pyramid.store.matters import Matters
 from pyramid.store.messages import Messages
+from pyramid.store.sqlite import SqliteDatabase
 from pyramid.store.work import WorkLog
 
 # A cold `append` or `context` uses none of these tables.
@@ -124,6 +125,10 @@ class Store:
     def has_work(self) -> bool:
         """Whether a worker has yet to distil some message or bring some file up to date."""
         return self.jobs.waiting(self.messages.last_seq()) > 0 or self.has_unread_work() or self.is_behind()
+
+    def call_for_work(self) -> None:
+        if isinstance(self.memory_db, SqliteDatabase) and self.has_work():
+            self.memory_db.announce()
 
     def has_unread_work(self) -> bool:
         """Whether an agent's log has messages from which no episode has been made yet."""

@@ -28,8 +28,13 @@ def text(value: object, name: str, limit: int, may_be_blank: bool = False) -> st
 
 
 def name(value: object, what: str) -> str:
-    """A speaker, conversation, subject or id. Numbers make good ids, so they count as text."""
-    checked = text(str(value) if type(value) is int else value, what, NAME_CHARACTERS)
+    """A speaker, conversation, subject or id. Numbers and UUIDs make good ids, so they count as text."""
+    if not isinstance(value, str):
+        # Only here, as it would slow every command's start.
+        from uuid import UUID
+
+        value = str(value) if type(value) is int or isinstance(value, UUID) else value
+    checked = text(value, what, NAME_CHARACTERS)
     if "\0" in checked:
         raise PyramidError(f'"{what}" has a NUL character.')
     return checked

@@ -12,6 +12,7 @@ from functools import partial
 from pyramid.errors import LockBusyError
 from pyramid.home.layout import Layout
 from pyramid.home.logs import reason_of
+from pyramid.home.notes import read_note, write_note
 from pyramid.store.backend import SqliteBackend
 from pyramid.store.due_marks import FAILED, LLM_WORK, LOCAL_WORK, Marks
 from pyramid.store.locks import FileLock
@@ -30,6 +31,8 @@ from pyramid.worker.turns import (
 log = logging.getLogger("pyramid")
 
 _STAND_BY_SECONDS = 1.0
+# Which models the working crew uses.
+_MODELS = "models.json"
 # Thousands may be put off, as when the LLM's daily cap is reached, and each look reads them all.
 _REST_SECONDS_A_MARK = 0.002
 
@@ -39,22 +42,36 @@ class Crew:
         """The space `hosted` has a worker of its own in this process."""
         self._layout, self._stop, self._hosted = layout, stop, hosted
         self._folder = layout.default.db / "due"
+        settings = layout.settings
+        # A command may hold a key.
+        llm = settings.llm_model or "a command" * bool(settings.llm_command)
+        self._models = {"llm_model": llm, "embedding_model": settings.embedding_model}
+        self._warned_of: object = None
         self._local, self._llm, self._failed = (
             Marks(layout, each) for each in (LOCAL_WORK, LLM_WORK, FAILED)
         )
 
     def run(self) -> None:
         """Until it is stopped."""
-        self._layout.default.create()
         while not self._stop.is_set():
-            with suppress(LockBusyError), FileLock(self._folder / "crew.lock").held(wait=0):
-                self._take_over()
-                for _ in range(LLM_THREADS if self._layout.settings.calls_llm else 0):
-                    threading.Thread(target=self._serve, args=(self._llm, self._consult), daemon=True).start()
-                self._serve(self._local, self._work)
-            self._stop.wait(_STAND_BY_SECONDS)
+            try:
+                self._layout.default.create()
+                self._folder.mkdir(exist_ok=True)
+                with FileLock(self._folder / "crew.lock").held(wait=0):
+                    self._take_over()
+                    for _ in range(LLM_THREADS if self._layout.settings.calls_llm else 0):
+                        threading.Thread(
+                            target=self._serve, args=(self._llm, self._consult), daemon=True
+                        ).start()
+                    self._serve(self._local, self._work)
+            except LockBusyError:
+                self._stop.wait(_STAND_BY_SECONDS)
+                self._compare_models()
+            except Exception as error:
+                self._held_up(error)
 
     def _take_over(self) -> None:
+        write_note(self._folder / _MODELS, self._models)
         for marks in (self._failed, self._llm, self._local):
             marks.create()
             marks.put_back()
@@ -63,6 +80,18 @@ class Crew:
             for space in SqliteBackend(self._layout.default).spaces():
                 self._local.add(space)
             begun.touch()
+
+    def _compare_models(self) -> None:
+        if (used := read_note(self._folder / _MODELS)) not in ({}, self._models, self._warned_of):
+            self._warned_of = used
+            log.error(
+                "Another process does this home's background work, with %s. Give all the same in config.toml.",
+                " and ".join(f'{name} = "{value}"' for name, value in used.items()),
+            )
+
+    def _held_up(self, error: Exception) -> None:
+        log.error("Background work is held up, and will be tried again: %s", reason_of(error))
+        self._stop.wait(RETRY_SECONDS)
 
     def _serve(self, marks: Marks, work: Callable[[str], float | None]) -> None:
         put_off = 0
@@ -78,8 +107,7 @@ class Crew:
                                 marks.add(space, later)
                             marks.done(space)
             except Exception as error:
-                log.error("Background work is held up, and will be tried again: %s", reason_of(error))
-                self._stop.wait(RETRY_SECONDS)
+                self._held_up(error)
 
     def _work(self, space: str) -> float | None:
         backend = SqliteBackend(self._layout.of(space), leaves_marks=False)

@@ -68,7 +68,7 @@ class Fleet:
     def _visit(self, space: str, kinds: tuple[str, ...], turn: Turn) -> bool:
         """False if another worker is there."""
         backend = self._backend(self._layout.of(space))
-        if not backend.exists():
+        if not backend.attach():
             return False
         waiting = Waiting(backend.database("memory"), kinds)
         with suppress(LockBusyError), backend.lock(f"turn at {kinds[0]}").held(wait=0):

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from pyramid.documents.stamps import SAVE_SECONDS
 from pyramid.documents.state import needs_reading, problems
 from pyramid.editing.refresh import finish_saves
 from pyramid.errors import LockBusyError
@@ -23,8 +24,6 @@ log = logging.getLogger("pyramid")
 _POLL_SECONDS = 0.1
 _LLM_POLL_SECONDS = 1.0
 _RETRY_SECONDS = 2.0
-# After this long without another save, whoever edited a file has most likely finished.
-_STAMP_SECONDS = 60.0
 # With no new message, how often to look for a model that another process may have fetched.
 _UPGRADE_SECONDS = 60.0
 # While a backlog lasts, the files are rewritten no more often than this.
@@ -64,7 +63,7 @@ class Worker:
                     paths = self._pipeline.sync()
                     if self._on_edit:
                         self._on_edit(Synced(tuple(paths), tuple(problems(self._store))))
-                finish_saves(self._store, _STAMP_SECONDS)
+                finish_saves(self._store, SAVE_SECONDS)
 
     def _consult(self) -> None:
         """The LLM's work, in a thread of its own: a slow model holds up nothing else."""

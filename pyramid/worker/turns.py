@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
+from pyramid.documents.stamps import SAVE_SECONDS, has_unstamped
+from pyramid.editing.refresh import finish_saves
 from pyramid.errors import LockBusyError
 from pyramid.home.logs import reason_of
 from pyramid.recall.indexer import index_words
@@ -69,7 +71,10 @@ def local_turn(stop: threading.Event, pipeline: Pipeline) -> float | None:
         index_words(store)
         while (more := bool(store.index.count_unembedded()) and pipeline.embed_batch()) and has_time():
             pass
-    return 0 if more or store.jobs.waiting(goal) else None
+    finish_saves(store, SAVE_SECONDS)
+    if more or store.jobs.waiting(goal):
+        return 0
+    return SAVE_SECONDS if has_unstamped(store) else None
 
 
 def llm_turn(pipeline: Pipeline) -> float | None:

@@ -114,6 +114,9 @@ def test_pydantic_ai_capability_and_its_saved_history(home, model, tmp_path):
             (file := tmp_path / "history.json").write_bytes(both.all_messages_json())
             await memories["copy"].import_files(file)
             assert [each.text for each in await memories["copy"].log()] == said
+            for _ in range(2):
+                await agent.run("yes", deps="cy", conversation_id="one")
+            assert len(await memories["cy"].log()) == 4
 
     asyncio.run(use())
 
@@ -169,7 +172,15 @@ def test_proxy_gives_memory_to_the_responses_api_by_a_users_id(home, model, stre
             asked = {"model": "m", "input": "Dinner ideas?", "instructions": "Be brief.", "stream": stream}
             assert "Noted." in client.post("/proxy/openai/v1/responses", json=asked, headers=user).text
             assert client.get("/v1/log", headers={"X-Pyramid-User": ""}).status_code == 400
-        (sent,) = model.requests
+            (sent,) = model.requests
+            for earlier in ("resp_1", "resp_2", "resp_2"):
+                chained = {"model": "m", "input": "yes", "previous_response_id": earlier}
+                client.post(
+                    "/proxy/openai/v1/responses",
+                    json=chained,
+                    headers={"X-Pyramid-User": "bo", "X-Pyramid-Conversation": "one"},
+                )
+            assert [each.text for each in memories["bo"].log()] == ["yes", "Noted."] * 2
         assert sent.keys() == asked.keys() and sent["instructions"].startswith("Be brief.")
         assert "peanuts" in sent["instructions"]
         assert [each.text for each in memories["Auth0|7"].log()][1:] == ["Dinner ideas?", "Noted."]

@@ -141,3 +141,8 @@ def test_commands_take_lists_and_metadata(pyramid):
     assert [each["text"] for each in pyramid("log", "--where", '{"app": "a"}', "--json")] == ["Hello.", "Hi."]
     assert len(pyramid("recall", "hello", "--where", '{"app": "b"}', "--json")) == 1
     assert "not valid JSON" in pyramid("add", "Hello.", status=1).stderr
+
+
+def test_number_in_metadata_is_masked_only_if_it_is_a_secret(memory):
+    given = {"password": 84731905, "max_tokens": 4000, "token_count": 123456, "order": 1767225600123}
+    assert memory.append("Hello.", metadata=given).metadata == given | {"password": "[secret masked]"}

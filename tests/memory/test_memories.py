@@ -8,13 +8,14 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from random import Random
 
 import pytest
 
 from pyramid import AsyncMemories, AsyncMemory, Memories, Memory, PyramidError
+from pyramid.store.backend import LOST
+from pyramid.store.locks import FileLock
 
 pytestmark = pytest.mark.both_stores
 WORDS_ONLY = {"embedding_model": "none"}
@@ -95,10 +96,29 @@ def test_user_has_the_space_of_their_name_and_no_second_name_opens_it(memories, 
         memories["ANA"].log()
 
 
+@pytest.mark.sqlite_only
+def test_first_requests_that_come_together_do_not_take_the_memory_for_lost(memories, home, monkeypatch):
+    held, others = FileLock.held, ["ana"]
+
+    def after_another_request(lock, *given):
+        if others and (home / "spaces/ana/db/messages.db").exists():
+            with Memory(home, space=others.pop(), background=False) as other:
+                other.add("I came second, and finished first.")
+        return held(lock, *given)
+
+    monkeypatch.setattr(FileLock, "held", after_another_request)
+    memories["ana"].add("I came first.")
+    with Memory(home, space="ana", background=False) as ana:
+        assert len(ana.log()) == 2 and not ana._store.memory_db.setting(LOST)
+
+
 def test_reading_makes_no_user(memories):
     visitor = memories["auth0|1"]
     assert (visitor.context(query="me"), visitor.recall("me"), visitor.log()) == ("", [], [])
     visitor.export(io.StringIO())
+    assert visitor.prune(message_days=1, dry_run=True).messages == () and not visitor.path.exists()
+    with pytest.raises(PyramidError):
+        visitor.retract("a-000000000")
     assert memories.ids() == [] and "auth0|1" not in memories
     memories["auth0|1"].add("I keep bees.")
     assert len(visitor.log()) == 1 and visitor.add("Hello.") and memories.ids() == ["auth0|1"]
@@ -185,6 +205,8 @@ def test_file_of_several_users_is_parted_and_never_merged_unasked(memories, tmp_
     assert refused.added == 0 and "2 users" in str(refused.problems[0])
     assert "no record is of" in str(memories["one"].import_files(file, user="carol").problems[0])
     assert memories["one"].import_files(file, user=7).added == 1
+    assert "another user" not in str(memories["one"].import_files(file, user=7).notices)
+    assert "another user" in str(memories["one"].import_files(file, user="alice").notices)
     assert memories["all"].import_files(file, user="*").added == 3
     assert (memories.import_files(file).added, memories.import_files(file).already_known) == (3, 3)
     assert [(m.text, m.metadata) for m in memories["alice"].log()] == [
@@ -241,15 +263,58 @@ def test_groups_chat_with_ids_and_names_stays_one_chat(memories, tmp_path):
     assert len(memories["group"].conversations()) == 1
 
 
-def test_erase_succeeds_beside_a_writer(memories):
-    def write():
-        for number in range(40):
-            with suppress(PyramidError):
-                memories["ana"].add(f"Note {number}.")
+def test_requests_and_erasures_of_one_user_all_succeed(memories):
+    ana = memories["auth0|1"]
 
-    memories["ana"].add("I keep a quokka.")
-    with ThreadPoolExecutor(1) as threads:
-        writing = threads.submit(write)
-        assert memories.erase("ana").messages
-        writing.result()
-    assert memories["ana"].add("Back again.") and "quokka" not in str(memories["ana"].log())
+    def request(number):
+        ana.context(query="note")
+        return ana.add(f"Note {number}.") if number % 3 else ana.remember(f"Fact {number}.")
+
+    ana.add("I keep a quokka.")
+    with ThreadPoolExecutor(3) as threads:
+        requests = threads.map(request, range(90))
+        for _ in range(4):
+            memories.erase("auth0|1")
+        assert all(requests)
+    assert ana.add("Back again.") and "quokka" not in str(ana.log())
+    assert memories.ids() == ["auth0|1"] and ana.check() == []
+
+
+def test_user_reaches_no_other_user_and_no_team(memories, pyramid):
+    pyramid("spaces", "create", "platform", "--kind", "team")
+    memories["bo"].add("I keep goats.")
+    for refused in (
+        lambda: memories["ana"].recall("goats", spaces="*"),
+        lambda: memories["platform"].log(),
+        lambda: memories.erase("platform"),
+        lambda: memories["a\ud800"],
+    ):
+        with pytest.raises(PyramidError, match=r"no other|team's space|half of a character"):
+            refused()
+    assert memories.ids() == ["bo"]
+
+
+def test_later_export_of_mem0_adds_only_what_is_new(memories, tmp_path, pyramid):
+    def export(*rows):
+        records = [
+            {"id": id, "memory": text, "user_id": "ana", "created_at": "2026-03-01"} for id, text in rows
+        ]
+        (file := tmp_path / "mem0.json").write_text(json.dumps(records))
+        return pyramid("users", "import", file, "--json")["added"]
+
+    rows = [("a", "Lives in Berlin"), ("b", "Has diabetes"), ("c", "Is vegetarian")]
+    assert export(*rows) == 3
+    memories["ana"].forget(next(each.id for each in memories["ana"].atoms() if "diabetes" in each.text))
+    assert export(("d", "Keeps bees"), ("a", "Lives in Oslo"), *rows[:0:-1]) == 2
+    assert "diabetes" not in str(memories["ana"].log())
+
+
+@pytest.mark.sqlite_only
+def test_work_whose_mark_was_lost_is_done_when_the_user_returns(home, eventually):
+    with Memories(home):
+        eventually((home / "db/due/begun").exists)
+    with Memories(home, background=False) as memories:
+        memories["ana"].add("I live in Oslo.")
+    (home / "db/due/local/waiting/ana").unlink()
+    with Memories(home) as memories:
+        eventually(lambda: "Oslo" in memories["ana"].context())

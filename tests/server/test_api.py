@@ -41,7 +41,11 @@ def test_every_route_is_in_the_manual_and_the_openapi_page(api):
     paths = result(api.get("/openapi.json"))["paths"]
     assert [path for path in paths if f"`{path}`" not in manual] == []
     body = paths["/v1/messages"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert list(body["properties"]) == [*list(inspect.signature(Memory.append).parameters)[1:], "space"]
+    assert list(body["properties"]) == [
+        *list(inspect.signature(Memory.append).parameters)[1:],
+        "space",
+        "user_id",
+    ]
 
 
 def test_openapi_page_loads_nothing_from_elsewhere(api):

@@ -4,6 +4,7 @@ import httpx2
 import pytest
 
 from pyramid import Memories
+from pyramid.home.users import space_of
 
 pytestmark = pytest.mark.both_stores
 
@@ -17,9 +18,17 @@ def test_server_takes_the_ids_of_memories_and_lists_and_erases_them(home, servin
     with serving(home, "--no-worker") as server, client(server) as api:
         for id in ids:
             api.post("/v1/add", json={"messages": f"I am <{id}>.", "space": id})
-        for id in ("../ana", "default"):
-            api.post("/v1/add", json={"messages": f"I am <{id}>."}, headers={"X-Pyramid-User": id})
+        for id in ("../ana", "default", " 名前", space_of("auth0|1")):
+            api.post("/v1/add", json={"messages": f"I am <{id}>.", "user_id": id})
+            assert api.get("/v1/log", params={"user_id": id}).json()[0]["text"] == f"I am <{id}>."
             ids.append(id)
+        assert len(api.get("/v1/log", headers={"X-Pyramid-User": "../ana"}).json()) == 1
+        assert api.post("/v1/add", json={"messages": "Whose?", "user_id": None}).status_code == 400
+        assert api.get("/v1/export", params={"user_id": "never|seen"}).is_success
+        assert api.post(
+            "/v1/import?user_id=new|1", json=[{"role": "user", "content": "I am <new|1>."}]
+        ).is_success
+        ids.append("new|1")
         assert api.get("/v1/log", params={"space": "never|seen"}).json() == []
         assert [each["id"] for each in api.get("/v1/users").json()] == sorted(ids)
         with Memories(home, background=False) as memories:
@@ -30,6 +39,7 @@ def test_server_takes_the_ids_of_memories_and_lists_and_erases_them(home, servin
         assert [each["id"] for each in api.get("/v1/users").json()] == ["auth0|1"]
         assert api.post("/v1/erase_user", json={"id": "auth0|1"}).json()["messages"] == 1
     assert len(pyramid("users", "--json")) == len(ids) - 1
+    assert "auth0" not in (audit := pyramid("audit").stdout) and "erase_user  (erased)" in audit
 
 
 def test_next_server_finishes_the_work_of_users_who_never_return(home, serving, pyramid, eventually):

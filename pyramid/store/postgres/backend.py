@@ -45,12 +45,15 @@ class PostgresBackend(Backend):
     @cached_property
     def _space(self) -> tuple[int, str]:
         """Its number and its seal key."""
-        home, name = self.database("home"), self.layout.space
-        sql = "SELECT id, seal_key FROM pyramid_data.space_numbers WHERE name = ?"
-        while (row := home.row(sql, name)) is None:
+        while (found := self._looked_up()) is None:
             insert = "INSERT OR IGNORE INTO pyramid_data.space_numbers (name, seal_key) VALUES (?, ?)"
-            home.run(insert, name, new_key().decode())
-        return row[0], row[1]
+            self.database("home").run(insert, self.layout.space, new_key().decode())
+        return found
+
+    def _looked_up(self) -> tuple[int, str] | None:
+        sql = "SELECT id, seal_key FROM pyramid_data.space_numbers WHERE name = ?"
+        row = self.database("home").row(sql, self.layout.space)
+        return (row[0], row[1]) if row else None
 
     def database(self, name: str) -> PostgresDatabase:
         return PostgresDatabase(self._pool, self.schema, HOME if name == "home" else self._space[0], name)
@@ -80,8 +83,13 @@ class PostgresBackend(Backend):
         del self._space
 
     def exists(self) -> bool:
-        sql = "SELECT 1 FROM pyramid_data.space_numbers WHERE name = ?"
-        return bool(self.database("home").value(sql, self.layout.space))
+        return self._looked_up() is not None
+
+    def attach(self) -> bool:
+        """As `exists`. If the space is removed after this, using it does not make it again."""
+        if found := self._looked_up():
+            self._space = found
+        return bool(found)
 
     def is_current(self) -> bool:
         sql = "SELECT id, seal_key FROM pyramid_data.space_numbers WHERE name = ?"

@@ -22,7 +22,7 @@ from weakref import WeakSet
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from pyramid.errors import PyramidError, UnavailableError
+from pyramid.errors import PyramidError, RemovedError, UnavailableError
 from pyramid.store.postgres.dialect import loaded
 from pyramid.store.postgres.leases import Leases
 from pyramid.text.limits import KEY_LIMIT
@@ -184,7 +184,7 @@ class Pool:
         if isinstance(error, psycopg.errors.ProgramLimitExceeded) and "index row" in said:
             return PyramidError(f"A name is too long. {KEY_LIMIT}")
         if isinstance(error, psycopg.errors.ForeignKeyViolation):
-            return PyramidError("This space was removed. Open it again to start a new one.")
+            return RemovedError("This space was removed. Open it again to start a new one.")
         kind = UnavailableError if isinstance(error, psycopg.OperationalError) else PyramidError
         return kind(f"{self.name}: {re.sub('^connection (?:failed|is bad): ', '', said)}.")
 
