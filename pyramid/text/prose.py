@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from pyramid.text.screens import PLACEHOLDER
 from pyramid.text.unicode import CJK
 
 # People rarely type more than this (about 1,200 words). Of a longer message, only the short paragraph at
@@ -23,6 +24,8 @@ _BLOCKS = re.compile(
 )
 # What an app puts into a message, such as "[Image #1]". The text of a Markdown link is not that.
 _INSERTS = re.compile(r"(?<![\w\]])\[[^\[\]\n]{0,400}\](?!\()|【[^【】\n]{0,200}】")
+# A private sentence is no paste, of which the words around it might be speaking.
+_PRIVATE = re.compile(rf"(?:^|(?<=[.!?。！？\n])) ?{re.escape(PLACEHOLDER)}(?!\s*[a-z,.])")
 _MACHINE_LINE = re.compile(
     r"""^(?:[ ]{0,3}(?:>|\$[ ]|//|\||@@|[+-]{3}|</?\w|[{}])
     |[ \t]*(?:\[?\d{4}-\d\d-\d\d[T ]\d|\[?\d\d:\d\d:\d\d|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b
@@ -41,7 +44,8 @@ _MARKER = re.compile(r"[\s\0]*(?:(?:[-*•–]|\d{1,6}[.)])\s+|\d{1,3}、)?")
 def prose(message: str) -> Iterator[tuple[int, str]]:
     """The parts that are read, each with its offset."""
     for offset, part in _typed_parts(message):
-        yield offset, _INSERTS.sub(_blank, _MACHINE_LINE.sub(_blank, _BLOCKS.sub(_blank, part)))
+        typed = _PRIVATE.sub(lambda mark: " " * len(mark[0]), part)
+        yield offset, _INSERTS.sub(_blank, _MACHINE_LINE.sub(_blank, _BLOCKS.sub(_blank, typed)))
 
 
 def sentences(message: str) -> list[tuple[int, str]]:

@@ -165,3 +165,12 @@ def test_frame_that_was_set_turns_ago_still_holds_and_then_ends(shelf, memory, t
         tell(said)
         tell(reply, role="assistant")
     assert believed() == "User: I live in Leeds.\nUser: I'm allergic to sesame."
+
+
+@pytest.mark.parametrize(
+    "text", ["I live in Oslo. <private>I am ill.</private>", "<private>I am ill.</private> I live in Oslo."]
+)
+def test_private_sentence_does_not_hide_its_neighbours(memory, text):
+    memory.add(text)
+    memory.process()
+    assert [each.sources[0].quote for each in memory.atoms()] == ["I live in Oslo."]
