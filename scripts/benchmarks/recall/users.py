@@ -76,7 +76,8 @@ def measure(folder: Path, data: Path, users: int) -> None:
         time.sleep(_IDLE_SECONDS)
         print(f"Idle: {(seconds_of_cpu() - before) / _IDLE_SECONDS:.1%} of a core")
         lines = (line for each in processes() for line in (each / "status").read_text().splitlines())
-        print(f"Peak memory: {sum(int(each.split()[1]) for each in lines if 'VmHWM' in each) // 1024} MB")
+        app, worker = (int(each.split()[1]) // 1024 for each in lines if "VmHWM" in each)
+        print(f"Peak memory: {app} MB in the app, {worker} MB in its worker")
 
 
 def main() -> None:
