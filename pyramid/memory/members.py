@@ -16,7 +16,7 @@ from pyramid.memory.memory import Memory
 # These make the user's memory if there is none. The others find a blank one, which all such users share.
 _MAKING = (
     *("append", "add", "remember", "import_files", "restore", "offload", "compact", "ingest"),
-    *("merge_entity", "split_entity", "digest", "redistil", "next_work", "watch"),
+    *("merge_entity", "split_entity", "digest", "redistil", "prune", "next_work", "watch"),
 )
 # No watcher stays with a user, and these don't look for edits themselves.
 _AFTER_EDITS = ("recall", "atoms")

@@ -39,9 +39,8 @@ class Spaces:
         return BlankMemory()
 
     def open(self, name: str, right: Right = "write") -> Memory:
-        """Only the right to write makes a space: exporting one that was erased must not bring it back."""
         if (memory := self._open.get(name)) is None:
-            if right != "write" and is_blank(self.layout.named(name)):
+            if right == "read" and is_blank(self.layout.named(name)):
                 return self._blank
             # A server on PostgreSQL starts no working copy of the other spaces.
             bare = {"working_copy": False} if self._is_server and name != self.default else {}

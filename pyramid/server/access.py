@@ -113,12 +113,12 @@ def reach(
     right: Right,
     space: object = None,
     about: Mapping[str, object] | None = None,
-    makes: bool = False,
+    makes: bool = True,
 ) -> Opener:
     """The one check between a request and a space: the one named in its body, its address or its header.
 
-    `about` is its arguments. The ids among them go into the audit log. With `makes`, it makes the space as a
-    write does.
+    `about` is its arguments. The ids among them go into the audit log. A right above reading makes the
+    space, unless `makes` is false: exporting one that was erased must not bring it back.
     """
     given = about or {}
     # A skill's file and its versions hold drafts, which no agent may read before a person has.
@@ -135,6 +135,8 @@ def reach_also(request: HTTPConnection, right: Right, space: object) -> Opener:
 
 def reach_all(request: HTTPConnection, spaces: object) -> list[Opener]:
     """To read several spaces; "*" is all that the caller may. It asks the database, so call it in a thread."""
+    if _user(request):
+        raise PyramidError('A user\'s memory reaches no other. Leave out "spaces".')
     asked = list(spaces) if isinstance(spaces, list | tuple) else [spaces]
     names = [each.name for each in readable(request)]
     wanted = names if EVERY_SPACE in asked else [arguments.name(each, "spaces") for each in asked]
@@ -197,11 +199,11 @@ def _reach(
     space: str,
     user: str | None,
     about: Iterable[object],
-    makes: bool = False,
+    makes: bool = True,
 ) -> Opener:
     caller: Caller = request.state.caller
     access = caller.access
-    use = "write" if makes else right
+    use: Right = right if makes else "read"
     opener = access.spaces.opener(space, use)
     if not caller.reaches_memory:
         return _unreachable
@@ -213,7 +215,7 @@ def _reach(
         if user:
             access.home.check_user(user)
         memory = opener()
-        if user and use == "write":
+        if user and use != "read":
             access.home.enter_user(user)
         return memory
 

@@ -72,7 +72,8 @@ def _endpoint(route: Route, known: Arguments, is_paged: bool) -> Callable[[Reque
             spaces := given.pop("spaces", None) or (space == EVERY_SPACE and [space])
         ):
             return await run_in_threadpool(_recall_across, request, spaces, given)
-        return await run_in_threadpool(call, reach(request, route.right, space, given), given)
+        opener = reach(request, route.right, space, given, makes=route.method != "forget")
+        return await run_in_threadpool(call, opener, given)
 
     return endpoint
 

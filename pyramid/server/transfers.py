@@ -49,7 +49,7 @@ def add_transfers(app: FastAPI) -> None:
 async def _import(request: Request) -> Response:
     """The body is one file or zip, in any format that `pyramid import` reads."""
     given = bind(_IMPORT, request, {})
-    opener = reach(request, "admin", given.pop("space", None), makes=True)
+    opener = reach(request, "admin", given.pop("space", None))
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise PyramidError("Send the file itself as the body, not a form: curl --data-binary @FILE.")
     with tempfile.TemporaryDirectory(prefix="pyramid-") as folder:
@@ -73,7 +73,7 @@ async def _import(request: Request) -> Response:
 async def _export(request: Request) -> Response:
     """Everything in the space, as JSON Lines that an import restores whole."""
     given = bind(_EXPORT, request, {})
-    opener = reach(request, "admin", given.get("space"))
+    opener = reach(request, "admin", given.get("space"), makes=False)
 
     def write() -> IO[bytes]:
         # All of it first: an export holds locks, which a slow reader must not keep.

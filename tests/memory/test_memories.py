@@ -116,7 +116,7 @@ def test_reading_makes_no_user(memories):
     visitor = memories["auth0|1"]
     assert (visitor.context(query="me"), visitor.recall("me"), visitor.log()) == ("", [], [])
     visitor.export(io.StringIO())
-    assert visitor.prune(message_days=1, dry_run=True).messages == () and not visitor.path.exists()
+    assert visitor.check() == [] and not visitor.path.exists()
     with pytest.raises(PyramidError):
         visitor.retract("a-000000000")
     assert memories.ids() == [] and "auth0|1" not in memories

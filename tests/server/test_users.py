@@ -24,6 +24,10 @@ def test_server_takes_the_ids_of_memories_and_lists_and_erases_them(home, servin
             ids.append(id)
         assert len(api.get("/v1/log", headers={"X-Pyramid-User": "../ana"}).json()) == 1
         assert api.post("/v1/add", json={"messages": "Whose?", "user_id": None}).status_code == 400
+        assert api.post("/v1/forget", json={"subject": "Bo", "user_id": "never|seen"}).is_error
+        assert (
+            api.post("/v1/recall", json={"query": "I", "user_id": "ana", "spaces": ["*"]}).status_code == 400
+        )
         assert api.get("/v1/export", params={"user_id": "never|seen"}).is_success
         assert api.post(
             "/v1/import?user_id=new|1", json=[{"role": "user", "content": "I am <new|1>."}]
