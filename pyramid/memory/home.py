@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any
 
 from pyramid.errors import PyramidError, UnavailableError
-from pyramid.home.layout import Layout, find_layout
+from pyramid.home.layout import Layout
 from pyramid.home.rights import Space, User
 from pyramid.home.users import space_of
 from pyramid.memory.blank import is_blank
@@ -55,7 +55,7 @@ class Home:
         return directory.list_spaces(self._backend, self._db)
 
     def create_space(self, name: str, kind: str | None) -> None:
-        with closing(Store(find_layout(self._layout.home, name, {}))) as store:
+        with closing(Store(self._layout.named(name))) as store:
             directory.enter(self._db, store.layout, kind)
 
     def users(self) -> list[User]:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 from uuid import UUID
 
 from pyramid.errors import PyramidError
 from pyramid.home.layout import DEFAULT_SPACE, find_layout
 from pyramid.home.users import checked_id, space_of
-from pyramid.memory.blank import BlankMemory, is_blank
 from pyramid.memory.home import Home
 from pyramid.memory.members import Member
 from pyramid.memory.memory import Memory, PathLike
@@ -91,7 +90,7 @@ class Memories:
         self._stop_background()
         self._is_closed = True
         # A request may still be using one, so each is left to close when it is let go.
-        self._open = OpenSpaces()
+        self._open.clear()
         self._home.close()
 
     def __enter__(self) -> Self:
@@ -105,16 +104,8 @@ class Memories:
             raise PyramidError("This Memories is closed. Open a new one.")
         return checked_id(id, "id")
 
-    @cached_property
-    def _blank(self) -> Memory:
-        return BlankMemory()
-
     def _opened(self, id: str, makes: bool) -> Memory:
-        if memory := self._open.get(name := space_of(self._checked(id))):
-            return memory
-        if not makes and is_blank(self._layout.named(name)):
-            return self._blank
-        return self._open.open(name, partial(self._new, id))
+        return self._open.open(self._layout, space_of(self._checked(id)), makes, partial(self._new, id))
 
     def _new(self, id: str) -> Memory:
         self._home.check_user(id)

@@ -6,7 +6,10 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 
+from pyramid.home.layout import Layout
+from pyramid.memory.blank import BlankMemory, is_blank
 from pyramid.memory.memory import Memory
 
 _MOST_FILES = 250
@@ -26,7 +29,26 @@ class OpenSpaces:
         self._lock = threading.Lock()
         self._opening = [threading.Lock() for _ in range(_LOCKS)]
 
-    def get(self, name: str) -> Memory | None:
+    @cached_property
+    def _blank(self) -> Memory:
+        """Stands for every space that does not exist."""
+        return BlankMemory()
+
+    def open(self, home: Layout, name: str, makes: bool, opener: Callable[[], Memory]) -> Memory:
+        """Requests that come together open it once: SQLite would keep the files of each opening."""
+        if memory := self._get(name):
+            return memory
+        if not makes and is_blank(home.named(name)):
+            return self._blank
+        with self._opening[hash(name) % _LOCKS]:
+            if memory := self._get(name):
+                return memory
+            memory = opener()
+            # Its mark may have been lost in a power cut, or its folder may have been copied in.
+            memory._store.call_for_work()
+            return self._keep(name, memory)
+
+    def _get(self, name: str) -> Memory | None:
         """None too if the space has been removed since it was opened."""
         memory = self._kept.get(name)
         if memory is None:
@@ -35,16 +57,6 @@ class OpenSpaces:
             return self._keep(name, memory)
         self.drop(name)
         return None
-
-    def open(self, name: str, opener: Callable[[], Memory]) -> Memory:
-        """Requests that come together open it once: SQLite would keep the files of each opening."""
-        with self._opening[hash(name) % _LOCKS]:
-            if memory := self.get(name):
-                return memory
-            memory = opener()
-            # Its mark may have been lost in a power cut, or its folder may have been copied in.
-            memory._store.call_for_work()
-            return self._keep(name, memory)
 
     def _keep(self, name: str, memory: Memory) -> Memory:
         with self._lock:
@@ -58,6 +70,10 @@ class OpenSpaces:
     def drop(self, name: str) -> None:
         with self._lock:
             _closing = self._kept.pop(name, None)
+
+    def clear(self) -> None:
+        with self._lock:
+            _closing, self._kept = self._kept, {}
 
     def _is_overfull(self, is_shared: bool) -> bool:
         if is_shared:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 
 from pyramid.home.layout import Layout, space_folder
 from pyramid.home.rights import Right
-from pyramid.memory.blank import BlankMemory, is_blank
+from pyramid.memory.blank import BlankMemory
 from pyramid.memory.memory import Memory
 from pyramid.memory.open_spaces import OpenSpaces
 from pyramid.worker.background import Background
@@ -34,19 +34,13 @@ class Spaces:
         space_folder(name)
         return lambda: self.open(name, right)
 
-    @cached_property
-    def _blank(self) -> Memory:
-        return BlankMemory()
-
     def open(self, name: str, right: Right = "write") -> Memory:
-        if (memory := self._open.get(name)) is None:
-            if right == "read" and is_blank(self.layout.named(name)):
-                return self._blank
-            # A server on PostgreSQL starts no working copy of the other spaces.
-            bare = {"working_copy": False} if self._is_server and name != self.default else {}
-            memory = self._open.open(
-                name, partial(Memory, self.layout.home, space=name, background=False, settings=bare)
-            )
+        # A server on PostgreSQL starts no working copy of the other spaces.
+        bare = {"working_copy": False} if self._is_server and name != self.default else {}
+        opener = partial(Memory, self.layout.home, space=name, background=False, settings=bare)
+        memory = self._open.open(self.layout, name, right != "read", opener)
+        if isinstance(memory, BlankMemory):
+            return memory
         if self._background and not self._is_server:
             self._background.include(space_folder(name))
         if right == "read":
