@@ -52,10 +52,10 @@ def _import(options: Namespace) -> int:
 
 
 def _erase(home: Home, id: str, options: Namespace) -> None:
+    going = home.erase_user(id, dry_run=True)
     if not home.has_user(id):
         warn(f'"{id}" has no memory. `pyramid users` lists those who do.')
-        return show(options, home.erase_user(id, dry_run=True), [])
-    going = home.erase_user(id, dry_run=True)
+        return show(options, going, [])
     if not options.yes or options.dry_run:
         warn(f"This would erase {_described(going)}.")
     if is_done := agreed(options, "Erase it for good?"):

@@ -22,11 +22,11 @@ def list_spaces(backend: Backend, db: Database) -> list[Space]:
 
 def enter(db: Database, layout: Layout, kind: str | None = None) -> None:
     """With no `kind`, one that was given before stays."""
-    sql, row = "SELECT name FROM directory WHERE folder = ?", {"folder": layout.space, "name": layout.name}
-    if db.value(sql, layout.space) is None:
-        db.insert("directory", row | {"kind": kind or KINDS[0]}, "INSERT OR IGNORE")
+    while (name := db.value("SELECT name FROM directory WHERE folder = ?", layout.space)) is None:
+        row: dict[str, object] = {"folder": layout.space, "name": layout.name, "kind": kind or KINDS[0]}
+        db.insert("directory", row, "INSERT OR IGNORE")
     # A folder's name has only a short hash of the space's, so someone could seek out a second name for it.
-    if db.value(sql, layout.space) != layout.name:
+    if name != layout.name:
         raise PyramidError(f'The folder for "{layout.name}" belongs to another space. Use another name.')
     if kind:
         db.run("UPDATE directory SET kind = ? WHERE folder = ?", kind, layout.space)

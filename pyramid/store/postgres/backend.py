@@ -50,9 +50,9 @@ class PostgresBackend(Backend):
             self.database("home").run(insert, self.layout.space, new_key().decode())
         return found
 
-    def _looked_up(self) -> tuple[int, str] | None:
+    def _looked_up(self, through: str = "home") -> tuple[int, str] | None:
         sql = "SELECT id, seal_key FROM pyramid_data.space_numbers WHERE name = ?"
-        row = self.database("home").row(sql, self.layout.space)
+        row = self.database(through).row(sql, self.layout.space)
         return (row[0], row[1]) if row else None
 
     def database(self, name: str) -> PostgresDatabase:
@@ -92,8 +92,7 @@ class PostgresBackend(Backend):
         return bool(found)
 
     def is_current(self) -> bool:
-        sql = "SELECT id, seal_key FROM pyramid_data.space_numbers WHERE name = ?"
-        return self._space == tuple(self.database("messages").row(sql, self.layout.space) or ())
+        return self._space == self._looked_up("messages")
 
     def spaces(self) -> list[str]:
         return self.database("home").column(
