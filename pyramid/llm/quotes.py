@@ -82,22 +82,20 @@ def by_quotes(store: Store, question: str, cues: Cues, hits: Sequence[Hit]) -> A
     has_model = store.settings.embedding_model != NO_MODEL and reads(RERANKER, question) and sure >= _HOPELESS
     picker = load_picker() if has_model else None
     if cues.is_only_a_time:
-        then = [h for h in hits if any(p.first <= h.sources[-1].at.date() < p.end for p in cues.periods)]
+        then = [hit for hit in hits if cues.names_day(hit.sources[-1].at.date())]
         hits, picker = [hit for hit in then if hit.sources[-1].role == "user"] or then, None
     if cues.kind == ORDER:
         # A thing has its place where it was first told.
         hits = [replace(hit, sources=hit.sources[:1]) for hit in hits]
     found = (_quote(store, question, hit, picker) for hit in hits if sure >= _HOPELESS)
     quotes = [each for each in found if each and _is_of_whom_asked(question, cues, each)]
-    if cues.is_only_a_time or cues.kind not in (ONE, SET):
-        # No one sentence answers it, so the search decides.
-        chosen = quotes * (sure >= SURE)
-    else:
-        chosen = _answering(quotes, cues.kind == SET)
+    is_broad = cues.is_only_a_time or cues.kind not in (ONE, SET)
+    # No one sentence answers such a question, so the search decides.
+    chosen = quotes * (sure >= SURE) if is_broad else _answering(quotes, cues.kind == SET)
     chosen = list({each.words: each for each in reversed(chosen)}.values())[::-1][:_MOST_QUOTES]
     if not chosen:
         return not_held(question, QUOTES)
-    if cues.is_only_a_time or cues.kind not in (ONE, SET):
+    if is_broad:
         chosen.sort(key=lambda each: each.hit.sources[-1].at)
     return Answer("\n".join(map(str, chosen)), True, tuple(each.hit for each in chosen), QUOTES)
 

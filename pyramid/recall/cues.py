@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from pathlib import Path
 
@@ -112,6 +113,9 @@ class Cues:
     asks_former: bool
     # It only keeps a conversation going.
     is_filler: bool
+
+    def names_day(self, day: date) -> bool:
+        return any(period.first <= day < period.end for period in self.periods)
 
 
 def read_cues(store: Store, view: View, query: Query) -> Cues:

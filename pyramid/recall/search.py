@@ -76,7 +76,7 @@ def _sure(query: Query, found: _Found, hits: Sequence[Hit]) -> float:
     """By the best match, or by the day alone for a question that names nothing but a time."""
     candidates = (*found.standings.messages.values(), *found.standings.atoms.values())
     days = (source.at.date() for hit in hits if found.cues.is_only_a_time for source in hit.sources)
-    if any(period.first <= day < period.end for day in days for period in found.cues.periods):
+    if any(map(found.cues.names_day, days)):
         return found.sureness.of(Evidence(is_exact=True))
     sure, code = found.sureness.of_the_best(each.evidence for each in candidates), query.text.strip().lower()
     # A code that is nearly the same is another code.
